@@ -121,6 +121,8 @@ fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Recipe> {
     recipes.extend(
         classes_if_default(&[6, 8, 12, 16, 24, 32]).map(|class| recipe(COMMON, class, group)),
     );
-    recipes.extend(classes(&[0, 8, 32, 64, 256]).map(|class| recipe(EVERYTHING, class, in_memory)));
+    // In memory, the exchanges of so many small groups would meet in the same banks.
+    recipes.push(recipe(EVERYTHING, 1..=8, group));
+    recipes.extend(classes(&[8, 32, 64, 256]).map(|class| recipe(EVERYTHING, class, in_memory)));
     recipes
 }

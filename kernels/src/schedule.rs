@@ -17,6 +17,9 @@ pub struct Schedule {
     pub(crate) selects: Loops,
     /// The right-hand sides that are solved together, each filling the others' waits.
     pub(crate) abreast: i32,
+    /// A group permutes a right-hand side in turns, each for this many consecutive original rows.
+    /// That bounds its bank conflicts, which would otherwise depend on the pivots.
+    pub(crate) window: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +66,7 @@ impl Schedule {
             loops: Loops::ROLLED,
             selects: Loops(0),
             abreast: 1,
+            window: capacity.cast_signed(),
         }
     }
 

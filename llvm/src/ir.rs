@@ -8,7 +8,9 @@ use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, core as llvm};
 use inkwell::module::Module;
 use inkwell::types::{BasicType, BasicTypeEnum, FunctionType, VectorType};
-use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode};
+use inkwell::values::{
+    AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode, InstructionValue,
+};
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
 pub(crate) type Raw = BasicValueEnum<'static>;
@@ -360,6 +362,23 @@ impl Ir {
             llvm::LLVMReplaceAllUsesWith(placeholder.as_value_ref(), value.as_value_ref());
             llvm::LLVMInstructionEraseFromParent(placeholder.as_value_ref());
         }
+    }
+
+    /// Gives each instruction that uses a placeholder a value of its own, built just before it.
+    pub(crate) fn rebuild_at_uses(&self, placeholder: Raw, build: impl Fn() -> Raw) {
+        let back = self.here();
+        while let Some(usage) = placeholder.get_first_use() {
+            // SAFETY: a placeholder is an instruction, which only instructions can use.
+            let user = unsafe { InstructionValue::new(usage.get_user().as_value_ref()) };
+            self.builder.position_before(&user);
+            let value = build();
+            for operand in 0..user.get_num_operands() {
+                if user.get_operand(operand).and_then(|it| it.value()) == Some(placeholder) {
+                    user.set_operand(operand, value);
+                }
+            }
+        }
+        self.resume(back);
     }
 
     /// Moves the body of `draft`, which must not be used again, into `function`.

@@ -7,6 +7,7 @@ mod blocked;
 mod condition;
 mod determinant;
 mod factor;
+mod permute;
 mod pivot;
 mod rows;
 mod substitute;

@@ -48,7 +48,9 @@ impl<'k, T: Real> Lu<'k, T> {
     /// The factors, with the swaps turned into the order of the rows, so that each right-hand side
     /// is permuted in one pass. Registers cannot be indexed, and repeat the swaps instead.
     pub(crate) fn sequenced(&self) -> Factors<'_, 'k, T> {
-        if !self.schedule.is_one_lane_in_registers() {
+        if self.group.lanes().known().is_some_and(|lanes| lanes > 1) {
+            self.trace_rows();
+        } else if !self.schedule.is_one_lane_in_registers() {
             self.each_row(|i| self.order.set(i, i.cast::<T::Int>()));
             self.group.sync();
             // In so short a column, a vector's lanes would keep waiting for each other's stores.
@@ -120,7 +122,7 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
             lu.descending(Loops::UNROLLED, lu.n, |k| lu.swap(&[y], k));
             lu.each_row(|i| b.set(i, y.get(i)));
         } else {
-            lu.each_row(|i| b.at(lu.order.get(i)).store(y.get(i)));
+            lu.each_row(|i| lu.with_origin(i, |origin| b.at(origin).store(y.get(i))));
         }
         lu.group.sync();
         status
@@ -136,8 +138,9 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
         } else {
             let loops = if bs.len() == 1 { lu.sweep_loops() } else { Loops::ROLLED };
             lu.share(loops, lu.all(), |i| {
-                let source = lu.order.get(i);
-                ys.iter().zip(bs).for_each(|(y, b)| y.set(i, b.at(source).load()));
+                lu.with_origin(i, |origin| {
+                    ys.iter().zip(bs).for_each(|(y, b)| y.set(i, b.at(origin).load()));
+                });
             });
         }
         lu.sweep(lu.matrix, Direction::Down, &ys, None);
