@@ -137,7 +137,10 @@ impl Builder {
         let hidden = HIDDEN_PARAMS.iter().map(|param| param.name).zip(frame.hidden);
         let slots: Vec<_> = own.chain(hidden).collect();
         let formals = match self.warp() {
-            Some(_) => slots,
+            Some(warp) => {
+                warp.receive_params(ir, &Vec::from_iter(slots.iter().map(|slot| slot.1)));
+                slots
+            }
             None => {
                 for (slot, (_, placeholder)) in (0..).zip(slots) {
                     let address = ir.offset(ir.int_type(64), frame.host[0], ir.int(64, slot));

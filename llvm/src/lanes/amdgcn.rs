@@ -5,10 +5,11 @@
 use lanesolve_abi::Arch;
 
 use super::{Mask, Warp};
-use crate::ir::{Function, Ir, Ordering};
+use crate::ir::{Function, Ir, Ordering, Raw};
 use crate::{Builder, Number, Ptr, Value};
 
 const KERNEL_CONVENTION: u32 = 91;
+const CONSTANT_SPACE: u16 = 4;
 
 // LLVM's names for the scopes.
 const WAVE: &str = "wavefront";
@@ -104,6 +105,25 @@ impl Warp for Amd {
         function.set_call_conventions(KERNEL_CONVENTION);
         ir.setting(function, "amdgpu-flat-work-group-size", &format!("{lanes},{lanes}"));
         ir.setting(function, "uniform-work-group-size", "true");
+    }
+
+    /// LLVM would load them all at the entry, into scalar registers, which thirty parameters and a
+    /// few masks exhaust. So each use loads its own, and the optimiser merges those in a row.
+    fn receive_params(&self, ir: &Ir, placeholders: &[Raw]) {
+        let (words, mut end) = ([ir.int_type(32), ir.context.f32_type().into()], 0u32);
+        for &placeholder in placeholders {
+            let ty = placeholder.get_type();
+            let bytes = if words.contains(&ty) { 4 } else { 8 };
+            let offset = end.next_multiple_of(bytes);
+            end = offset + bytes;
+            ir.rebuild_at_uses(placeholder, || {
+                let pointer = Some(ir.pointer_type(CONSTANT_SPACE));
+                let segment = ir.call("llvm.amdgcn.kernarg.segment.ptr", pointer, &[]);
+                let (segment, offset) =
+                    (segment.expect("it has a result"), ir.int(64, offset.into()));
+                ir.load(ty, ir.offset(ir.int_type(8), segment, offset), bytes)
+            });
+        }
     }
 
     fn shared_limit(&self) -> u32 {

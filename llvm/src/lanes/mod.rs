@@ -21,7 +21,7 @@ pub(crate) use nvptx::Nvidia;
 pub(crate) use stop::Stops;
 
 use crate::builder::Execution;
-use crate::ir::{Function, Ir};
+use crate::ir::{Function, Ir, Raw};
 use crate::{Builder, Ptr, Value};
 
 /// A set of the lanes of a warp or wave, one bit each.
@@ -31,6 +31,9 @@ type Mask<'k> = Value<'k, u64>;
 pub(crate) trait Warp: Sync {
     /// Makes `function` an entry point for blocks of `lanes` lanes.
     fn mark_kernel(&self, ir: &Ir, function: Function, lanes: u32);
+    /// May serve the uses of these placeholders, one for each of a kernel's parameters in their
+    /// order, in a better way than the function's own parameters would.
+    fn receive_params(&self, _ir: &Ir, _placeholders: &[Raw]) {}
     /// The bytes of shared memory that a module may declare.
     fn shared_limit(&self) -> u32;
     /// The bytes of private memory that a lane has on every chip.
