@@ -1,19 +1,46 @@
 //! Padding that keeps a warp's accesses to shared memory out of each other's banks.
 //!
-//! Both vendors have 32 banks of four bytes, and serve 128 bytes' worth of lanes at a time.
+//! Both vendors have 32 banks of four bytes, and serve 128 bytes' worth of lanes at a time: a
+//! *phase*. Its conflict is the number of different elements that it wants from one bank.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-/// A matrix for each system of a block, side by side in shared memory. Distances are in elements.
+use super::coalesce;
+
+/// Two lanes to a bank cost little time, and much less memory than one.
+const TOLERATED: u8 = 2;
+
+/// Where the entries of one system's matrix lie. Distances are in elements.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub(super) rows: i32,
     pub(super) columns: i32,
-    pub(super) row_stride: i32,
+    /// Without one, it follows the order at run time, and is `n | 1`.
+    pub(super) row_stride: Option<i32>,
     pub(super) column_stride: i32,
+    /// The distance between systems is a multiple of this.
+    pub(super) align: i32,
 }
 
-/// Who accesses the matrices.
+/// A way in which lanes are dealt to entries. All the groups of a warp take it together.
+#[derive(Clone, Copy)]
+pub(super) enum Access {
+    /// The members of a group all want the same entry.
+    Entry,
+    /// They want consecutive entries of a column.
+    Column,
+    /// They want consecutive entries of a row.
+    Row,
+    /// [`Entry`](Self::Entry) and [`Column`](Self::Column), for only the first four bytes of each
+    /// element, so that a phase has 32 lanes.
+    Words,
+    /// Each wants any entry of a column, among this many consecutive ones.
+    Gather(i32),
+    /// The block moves n rows of this many columns, or of n, to or from global memory.
+    Transfer(Option<i32>),
+}
+
+/// The lanes of a block, which has a matrix for each of its systems, side by side.
 pub(super) struct Users {
     pub(super) systems: i32,
     pub(super) group_lanes: i32,
@@ -22,67 +49,134 @@ pub(super) struct Users {
     pub(super) abreast: i32,
     /// The orders of the systems, which may fill only a corner of their matrices.
     pub(super) sizes: RangeInclusive<i32>,
+    pub(super) element_bytes: i32,
 }
 
-/// Two lanes to a bank cost little time, and much less memory than one.
-const TOLERATED: u8 = 2;
+/// A layout, with the distance from each system to the next.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    pub(super) layout: Layout,
+    pub(super) stride: i32,
+}
 
 impl Layout {
-    /// The first of `layouts` that has the fewest conflicts, and the smallest distance between
-    /// systems, a multiple of `align`, that gives it those.
-    pub(super) fn best<T>(layouts: &[Self], users: &Users, align: i32) -> (Self, i32) {
-        let padded = |&layout: &Self| {
-            let Self { rows, columns, row_stride, column_stride } = layout;
-            let smallest =
-                ((rows - 1) * row_stride + (columns - 1) * column_stride + align) / align * align;
-            (smallest..smallest + slots::<T>())
-                .step_by(align as usize)
-                .map(move |stride| (layout, stride))
+    fn row_stride(self, n: i32) -> i32 {
+        self.row_stride.unwrap_or(n | 1)
+    }
+
+    fn len(self) -> i32 {
+        (self.rows - 1) * self.row_stride(self.rows) + (self.columns - 1) * self.column_stride + 1
+    }
+}
+
+impl Users {
+    /// The elements that fill all the banks once.
+    pub(super) fn slots(&self) -> i32 {
+        128 / self.element_bytes
+    }
+
+    /// Finds the first of `plans` that one of `layouts` can serve, with the least padding that lets
+    /// it, and gives that plan's index too. If conflicts beyond those that are tolerated cannot be
+    /// avoided, it keeps them to the fewest.
+    pub(super) fn place(&self, layouts: &[Layout], plans: &[Vec<Access>]) -> (Placement, usize) {
+        let padded = |&layout: &Layout| {
+            let align = layout.align;
+            let smallest = (layout.len() + align - 1) / align * align;
+            let strides = (smallest..smallest + self.slots()).step_by(align as usize);
+            strides.map(move |stride| Placement { layout, stride })
         };
         let within = |ways| {
-            layouts
-                .iter()
-                .flat_map(padded)
-                .find(|&(layout, stride)| layout.conflicts_stay_within::<T>(ways, users, stride))
+            plans.iter().enumerate().find_map(|(index, plan)| {
+                let serves = |&placement: &Placement| {
+                    let trial = Trial { users: self, placement, ways };
+                    plan.iter().all(|&access| trial.allows(access))
+                };
+                Some((layouts.iter().flat_map(padded).find(serves)?, index))
+            })
         };
         (TOLERATED..).find_map(within).expect("no bank has more ways than a warp has lanes")
     }
-
-    /// Tries each way in which lanes are dealt to entries.
-    fn conflicts_stay_within<T>(self, ways: u8, users: &Users, stride: i32) -> bool {
-        let &Users { systems, group_lanes, warp, abreast, .. } = users;
-        let spreads = |lanes: i32, from: i32, address: &dyn Fn(i32) -> i32| {
-            let mut served = [0; 32];
-            (from..lanes.min(from + slots::<T>())).all(|lane| {
-                let bank = &mut served[(address(lane) % slots::<T>()) as usize];
-                *bank += 1;
-                *bank <= ways
-            })
-        };
-        let members = (warp / group_lanes).clamp(1, systems) * group_lanes;
-        let a_row_each = |lane| lane / group_lanes * stride + lane % group_lanes * self.row_stride;
-        let one_entry = |group| group * stride;
-        let groups_served_together = (slots::<T>() + 2 * group_lanes - 2) / group_lanes;
-        let is_moved_well = |n: i32| {
-            let columns = if self.column_stride == 1 && self.columns >= self.rows { n } else { 1 };
-            let (entries, total) = (n * columns, n * columns * systems);
-            let entry = |e: i32| e / columns * self.row_stride + e % columns * self.column_stride;
-            [1, abreast].into_iter().all(|abreast| {
-                let system = |e| e / abreast / entries * abreast + e % abreast;
-                let address = |e| system(e) * stride + entry(e / abreast % entries);
-                // Patterns repeat from row to row, so the first rows and the seams show them all.
-                let seams = (1..systems / abreast).map(|party| party * abreast * entries);
-                let first_rows = (0..4 * columns * abreast).step_by(slots::<T>() as usize);
-                first_rows.chain(seams).all(|e| spreads(total, e - e % slots::<T>(), &address))
-            })
-        };
-        (0..members).step_by(slots::<T>() as usize).all(|from| spreads(members, from, &a_row_each))
-            && spreads(groups_served_together.min(members / group_lanes), 0, &one_entry)
-            && users.sizes.clone().all(is_moved_well)
-    }
 }
 
-/// The elements that fill all the banks once.
-fn slots<T>() -> i32 {
-    128 / size_of::<T>() as i32
+/// Tries whether a placement keeps conflicts within `ways`.
+struct Trial<'a> {
+    users: &'a Users,
+    placement: Placement,
+    ways: u8,
+}
+
+impl Trial<'_> {
+    fn allows(&self, access: Access) -> bool {
+        let (layout, slots) = (self.placement.layout, self.users.slots());
+        let mut sizes = self.users.sizes.clone();
+        let entry = |phase| self.members(phase, 0, |_| 0..1);
+        let column = |phase, n| self.members(phase, layout.row_stride(n), |ranks| ranks);
+        match access {
+            Access::Entry => entry(slots),
+            Access::Column => sizes.all(|n| column(slots, n)),
+            Access::Row => self.members(slots, layout.column_stride, |ranks| ranks),
+            Access::Words => entry(32) && sizes.all(|n| column(32, n)),
+            Access::Gather(window) => {
+                self.members(slots, layout.row_stride(layout.rows), |_| 0..window)
+            }
+            Access::Transfer(columns) => sizes.all(|n| {
+                let moves = |abreast| self.transfer(n, columns.unwrap_or(n), abreast);
+                moves(1) && (self.users.abreast == 1 || moves(self.users.abreast))
+            }),
+        }
+    }
+
+    /// In each phase of `phase` lanes, the members of a group that have these ranks want some of
+    /// the `entries` of a line whose elements are `step` apart.
+    fn members(&self, phase: i32, step: i32, entries: impl Fn(Range<i32>) -> Range<i32>) -> bool {
+        let &Users { systems, group_lanes, warp, .. } = self.users;
+        let members = (warp / group_lanes).clamp(1, systems) * group_lanes;
+        (0..members).step_by(phase as usize).all(|from| {
+            let (to, mut wanted) = (members.min(from + phase), [0; 32]);
+            (from / group_lanes..=(to - 1) / group_lanes).all(|group| {
+                let first = group * group_lanes;
+                let ranks = (from - first).max(0)..(to - first).min(group_lanes);
+                let mut own = [0; 32];
+                entries(ranks.clone()).all(|entry| {
+                    let bank = self.bank(group * self.placement.stride + entry * step);
+                    own[bank] += 1;
+                    // No group wants more elements than it has lanes.
+                    wanted[bank] += u8::from(own[bank] <= ranks.len());
+                    wanted[bank] <= self.ways
+                })
+            })
+        })
+    }
+
+    /// Consecutive lanes take `abreast` systems' copies of consecutive entries, row after row.
+    fn transfer(&self, rows: i32, columns: i32, abreast: i32) -> bool {
+        let (Placement { layout, stride }, slots) = (self.placement, self.users.slots());
+        let (row, party) = (columns * abreast, rows * columns * abreast);
+        let (total, row_stride) = (rows * columns * self.users.systems, layout.row_stride(rows));
+        let spreads = |from: i32| {
+            let mut wanted = [0; 32];
+            (from.max(0)..total.min(from + slots)).all(|e| {
+                let (system, i, j) =
+                    (e / party * abreast + e % abreast, e % party / row, e % row / abreast);
+                let bank = self.bank(system * stride + i * row_stride + j * layout.column_stride);
+                wanted[bank] += 1;
+                wanted[bank] <= self.ways
+            })
+        };
+        // Within one party of systems, phases that start at the same place in a row are alike.
+        let mut is_tried = vec![false; row as usize];
+        let skews = coalesce::skews(self.users.systems as u32, self.users.element_bytes as u32);
+        (0..skews as i32).all(|skew| {
+            (-skew..total).step_by(slots as usize).all(|from| {
+                let is_inside = from >= 0 && from % party + slots <= party;
+                let is_repeat =
+                    is_inside && std::mem::replace(&mut is_tried[(from % row) as usize], true);
+                is_repeat || spreads(from)
+            })
+        })
+    }
+
+    fn bank(&self, element: i32) -> usize {
+        (element % self.users.slots()) as usize
+    }
 }

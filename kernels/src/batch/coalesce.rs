@@ -14,6 +14,12 @@ pub(super) const SECTOR_BYTES: u32 = 32;
 /// A lane starts this many loads before it waits for the first.
 const IN_FLIGHT: u32 = 4;
 
+/// The places within a sector at which a block of `systems` systems may start.
+pub(super) fn skews(systems: u32, element_bytes: u32) -> u32 {
+    let per_sector = SECTOR_BYTES / element_bytes;
+    if systems.is_multiple_of(per_sector) { 1 } else { per_sector }
+}
+
 /// A number of elements within a block.
 type Count<'k> = Value<'k, u32>;
 
@@ -97,10 +103,9 @@ impl<'k, T: Number> Transfer<'k, T> {
         let (k, [rows, columns]) = (self.first.builder(), self.size);
         let (lanes, total) = (k.block_lanes(), rows * columns * self.systems);
         // From the start of a sector, even if the block's first system starts later.
-        let per_sector = SECTOR_BYTES / size_of::<T>() as u32;
-        let skew = match self.systems % per_sector {
-            0 => k.constant(0),
-            _ => self.view.offset(self.first).cast::<u32>() % per_sector,
+        let skew = match skews(self.systems, size_of::<T>() as u32) {
+            1 => k.constant(0),
+            skews => self.view.offset(self.first).cast::<u32>() % skews,
         };
         let turns = total.known().map_or(IN_FLIGHT, |total| total.div_ceil(lanes));
         let together =

@@ -1,0 +1,167 @@
+//! The size of a GPU block, and where its systems lie in shared memory.
+
+use lanesolve_llvm::Real;
+
+use crate::Lu;
+use crate::batch::Recipe;
+use crate::batch::banks::{Access, Layout, Placement, Users};
+use crate::batch::coalesce::SECTOR_BYTES;
+use crate::schedule::Storage;
+use crate::task::Task;
+
+/// The shared memory that a block plans with: the least that a vendor allows, less padding.
+const SHARED_BYTES: u32 = 45 << 10;
+/// What waves of 64 may have if that holds too few systems for them.
+const WAVE64_SHARED_BYTES: u32 = 58 << 10;
+
+/// The size of a kernel's blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub(crate) block_lanes: u32,
+    pub(crate) systems: u32,
+    /// The elements of global memory for a matrix that shared memory cannot hold, or 0.
+    pub(crate) scratch: u32,
+    pub(super) warp: u32,
+    pub(super) group_lanes: u32,
+    pub(super) columns: u32,
+    sizes: [u32; 2],
+}
+
+impl Shape {
+    pub(in crate::batch) fn new<T: Real>(recipe: &Recipe, warp: u32) -> Self {
+        let (capacity, group_lanes) = (recipe.schedule.capacity as u32, recipe.schedule.lanes());
+        let per_sector = SECTOR_BYTES / size_of::<T>() as u32;
+        let columns = if recipe.is_fused() { 1 } else { 4 };
+        let matrix = capacity * pitch(recipe) as u32;
+        let vectors = columns + 1 + if group_lanes > 1 { Lu::<T>::SCRATCH_PER_ROW } else { 0 };
+        let system_bytes = (matrix + vectors * capacity) * size_of::<T>() as u32;
+        let most_systems = SHARED_BYTES / system_bytes;
+        let scratch = if most_systems == 0 { capacity * (capacity + 1) } else { 0 };
+        let shape = |block_lanes, systems| Self {
+            block_lanes,
+            systems,
+            scratch,
+            warp,
+            group_lanes,
+            columns,
+            sizes: [*recipe.sizes.start(), *recipe.sizes.end()],
+        };
+
+        // The smallest block whose systems fill whole sectors and two thirds of its lanes.
+        let within = |most_systems: u32| {
+            (64u32.div_ceil(warp)..=8).find_map(|warps| {
+                let systems =
+                    (warps * (warp / group_lanes)).min(most_systems) / per_sector * per_sector;
+                (3 * systems * group_lanes >= 2 * warps * warp)
+                    .then(|| shape(warps * warp, systems))
+            })
+        };
+        let fitting = within(most_systems)
+            .or_else(|| within(WAVE64_SHARED_BYTES / system_bytes).filter(|_| warp == 64));
+        // Else as much of a sector as fits. But a group that is wider than a warp needs the block's
+        // barrier, and no padding keeps two panels apart in a block that may start anywhere.
+        fitting.unwrap_or_else(|| match group_lanes <= warp && recipe.is_fused() {
+            true => {
+                let systems = 1 << most_systems.clamp(1, per_sector).ilog2();
+                shape(u32::div_ceil(systems, warp / group_lanes) * warp, systems)
+            }
+            false => shape(group_lanes.next_multiple_of(warp), 1),
+        })
+    }
+
+    /// Where the matrices lie, if shared memory holds them.
+    pub(super) fn matrix<T>(self, recipe: &Recipe) -> Placement {
+        let (rows, columns) = (recipe.schedule.capacity, width(recipe));
+        let layout =
+            |row_stride, align| Layout { rows, columns, row_stride, column_stride: 1, align };
+        let [pitch, wider] = [pitch(recipe), pitch(recipe) + 1].map(Some);
+        let layouts = match recipe.schedule.storage {
+            _ if self.group_lanes == 1 => vec![layout(pitch, 1)],
+            // Only the first lets a group read every row in pairs.
+            Storage::Registers => vec![layout(pitch, 2), layout(wider, 2), layout(pitch, 1)],
+            // No one pitch suits the transfers of so many orders.
+            Storage::Memory => vec![layout(None, 1)],
+        };
+        let mut accesses = vec![Access::Entry, Access::Column];
+        accesses.extend(recipe.tasks.contains(&Task::SolveTransposed).then_some(Access::Row));
+        accesses.push(Access::Transfer(None));
+        self.users::<T>().place(&layouts, &[accesses]).0
+    }
+
+    /// Where the right-hand sides lie, and the widest [`window`](crate::Schedule::window) through
+    /// which a group can permute them, whatever its pivots.
+    pub(super) fn panel<T>(self, recipe: &Recipe) -> (Placement, i32) {
+        let rows = recipe.schedule.capacity;
+        if recipe.is_fused() {
+            return (self.columns::<T>(rows, 1), rows);
+        }
+        let (users, columns) = (self.users::<T>(), self.columns as i32);
+        let layouts: Vec<_> = (rows..rows + users.slots())
+            .map(|column_stride| Layout {
+                rows,
+                columns,
+                row_stride: Some(1),
+                column_stride,
+                align: 1,
+            })
+            .collect();
+        let mut windows: Vec<_> = (1..=rows).map(|turns| (rows + turns - 1) / turns).collect();
+        windows.dedup();
+        let plan = |&window: &i32| {
+            let transfers = (1..=columns).rev().map(|width| Access::Transfer(Some(width)));
+            [Access::Gather(window), Access::Entry, Access::Column]
+                .into_iter()
+                .chain(transfers)
+                .collect()
+        };
+        let (placement, plan) = users.place(&layouts, &Vec::from_iter(windows.iter().map(plan)));
+        (placement, windows[plan])
+    }
+
+    /// Where columns lie that are only moved all together.
+    pub(super) fn columns<T>(self, rows: i32, columns: i32) -> Placement {
+        let layout =
+            Layout { rows, columns, row_stride: Some(1), column_stride: rows | 1, align: 1 };
+        let accesses = vec![Access::Entry, Access::Column, Access::Transfer(Some(columns))];
+        self.users::<T>().place(&[layout], &[accesses]).0
+    }
+
+    /// Where one of [`Lu`]'s own arrays lies, which has `columns` elements for each row.
+    pub(super) fn scratch_rows<T>(self, recipe: &Recipe, columns: i32) -> Placement {
+        let rows = recipe.schedule.capacity;
+        let layout =
+            Layout { rows, columns, row_stride: Some(columns), column_stride: 1, align: columns };
+        // Row numbers are stored as wide as a `T`, and LLVM loads only the half that is used.
+        let access = if recipe.is_fused() || columns > 1 { Access::Entry } else { Access::Words };
+        self.users::<T>().place(&[layout], &[vec![access]]).0
+    }
+
+    fn users<T>(self) -> Users {
+        Users {
+            systems: self.systems as i32,
+            group_lanes: self.group_lanes as i32,
+            warp: self.warp as i32,
+            abreast: self.abreast::<T>() as i32,
+            sizes: self.sizes[0] as i32..=self.sizes[1] as i32,
+            element_bytes: size_of::<T>() as i32,
+        }
+    }
+
+    /// Lone lanes move a warp's worth of systems side by side. Groups move one sector's worth, since
+    /// their matrices are too far apart for more to lie in different banks.
+    pub(super) fn abreast<T>(self) -> u32 {
+        let wanted = if self.group_lanes == 1 { 32 } else { SECTOR_BYTES / size_of::<T>() as u32 };
+        wanted.min(1 << self.systems.trailing_zeros())
+    }
+}
+
+/// The distance between the rows of a matrix in shared memory. Twice an odd number spreads a
+/// column over the banks, and lets a group read a row in pairs.
+fn pitch(recipe: &Recipe) -> i32 {
+    if recipe.schedule.lanes() == 1 { width(recipe) } else { (width(recipe) + 1) / 4 * 4 + 2 }
+}
+
+/// The columns of a matrix in shared memory. A lone lane carries its right-hand side in registers.
+fn width(recipe: &Recipe) -> i32 {
+    recipe.schedule.capacity + i32::from(recipe.is_fused() && recipe.schedule.lanes() > 1)
+}
