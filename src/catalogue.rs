@@ -9,10 +9,33 @@ use crate::Scalar;
 /// Every image of this build.
 pub static CATALOGUE: &Bundle = lanesolve_runtime::include_bundle!("catalogue");
 
-/// What a kernel can be asked to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each is the solver's method of that name")]
-pub enum Task {
+/// Declares [`Task`] and all that lists its variants.
+macro_rules! tasks {
+    ($($(#[$doc:meta])* $task:ident,)*) => {
+        /// What a kernel can be asked to do.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs, reason = "each is the solver's method of that name")]
+        pub enum Task {
+            $($(#[$doc])* $task,)*
+        }
+
+        impl Task {
+            pub(crate) const COUNT: usize = [$(Self::$task),*].len();
+
+            /// Every task.
+            pub const ALL: [Self; Self::COUNT] = [$(Self::$task),*];
+
+            /// The tag of the kernels that can do it.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$task => stringify!($task),)*
+                }
+            }
+        }
+    };
+}
+
+tasks! {
     /// `solve`, for one right-hand side.
     SolveOne,
     Solve,
@@ -29,25 +52,6 @@ pub enum Task {
 }
 
 impl Task {
-    pub(crate) const COUNT: usize = Self::Rcond as usize + 1;
-
-    /// The tag of the kernels that can do it.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::SolveOne => "SolveOne",
-            Self::Solve => "Solve",
-            Self::SolveTransposed => "SolveTransposed",
-            Self::Factor => "Factor",
-            Self::SubstituteOne => "SubstituteOne",
-            Self::Substitute => "Substitute",
-            Self::SubstituteTransposed => "SubstituteTransposed",
-            Self::Inverse => "Inverse",
-            Self::Determinant => "Determinant",
-            Self::LogDeterminant => "LogDeterminant",
-            Self::Rcond => "Rcond",
-        }
-    }
-
     /// The special case of this task for `nrhs` right-hand sides, or else itself.
     pub(crate) fn narrowed(self, nrhs: usize) -> Self {
         match (self, nrhs) {

@@ -9,20 +9,6 @@ use super::matrices::Kind;
 use super::number::{Real, narrowed};
 use super::oracle::textbook;
 
-pub(super) const TASKS: [Task; 11] = [
-    SolveOne,
-    Solve,
-    SolveTransposed,
-    Factor,
-    SubstituteOne,
-    Substitute,
-    SubstituteTransposed,
-    Inverse,
-    Determinant,
-    LogDeterminant,
-    Rcond,
-];
-
 pub(super) fn takes_factors(task: Task) -> bool {
     matches!(task, SubstituteOne | Substitute | SubstituteTransposed)
 }

@@ -6,7 +6,7 @@ use lanesolve::internals::Task::{self, *};
 
 use super::{Table, Verdict};
 use crate::check::arrangement::Arrangement::{self, Shared};
-use crate::check::batch::{Answer, Batch, Draw, TASKS, takes_b};
+use crate::check::batch::{Answer, Batch, Draw, takes_b};
 use crate::check::call::{Form, Memory};
 use crate::check::matrices::Kind;
 use crate::check::number::{Real, expect_bits, narrowed};
@@ -145,7 +145,7 @@ fn shared_operand<T: Real>(it: &Subject) -> Result<Verdict> {
 
 /// No systems, and then no right-hand sides, which not even a singular system fails.
 fn empty<T: Real>(it: &Subject) -> Result<Verdict> {
-    for (task, resident) in TASKS.into_iter().flat_map(|task| [(task, false), (task, true)]) {
+    for (task, resident) in Task::ALL.into_iter().flat_map(|task| [(task, false), (task, true)]) {
         let form = Form { resident, ..Form::PACKED };
         expect(&it.answer(&Batch::<T>::of(task, 2, &[], &[]), form)?, &[], &[])?;
         if takes_b(task) {

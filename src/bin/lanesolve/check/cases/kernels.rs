@@ -6,7 +6,7 @@ use lanesolve::runtime::abi::Kernel;
 
 use super::{Case, Verdict, passed, summary};
 use crate::check::arrangement::Arrangement::{self, Packed, StructOfArrays};
-use crate::check::batch::{Draw, TASKS};
+use crate::check::batch::Draw;
 use crate::check::call::Form;
 use crate::check::matrices::Kind;
 use crate::check::number::Real;
@@ -43,7 +43,7 @@ fn cases_of<T: Real>(subject: &Subject, kernel: &'static Kernel) -> Vec<Case> {
 }
 
 fn tasks(kernel: &Kernel) -> impl Iterator<Item = Task> {
-    TASKS.into_iter().filter(|task| kernel.tag(task.name()).is_some())
+    Task::ALL.into_iter().filter(|task| kernel.tag(task.name()).is_some())
 }
 
 /// The verdict on a kernel whose blocks are too large for the device.

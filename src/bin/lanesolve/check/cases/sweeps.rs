@@ -1,11 +1,11 @@
 //! Cases that sweep one thing at a time, on the kernels that a solver chooses.
 
 use anyhow::{Result, ensure};
-use lanesolve::internals::Task::*;
+use lanesolve::internals::Task::{self, *};
 
 use super::{Table, Verdict, passed};
 use crate::check::arrangement::Arrangement;
-use crate::check::batch::{Draw, TASKS};
+use crate::check::batch::Draw;
 use crate::check::call::Form;
 use crate::check::matrices::Kind;
 use crate::check::number::Real;
@@ -72,7 +72,7 @@ fn batch_sizes<T: Real>(subject: &Subject) -> Result<Verdict> {
 fn layouts<T: Real>(subject: &Subject) -> Result<Verdict> {
     let orders: &[usize] = if subject.is_frugal() { &[3] } else { &[3, 9] };
     let systems = if subject.simulated { 5 } else { 37 };
-    for (t, task) in TASKS.into_iter().enumerate() {
+    for (t, task) in Task::ALL.into_iter().enumerate() {
         for (l, arrangement) in Arrangement::ALL.into_iter().enumerate() {
             let ways = if subject.simulated { (t + l) % 4..(t + l) % 4 + 1 } else { 0..4 };
             for (way, &n) in ways.flat_map(|way| orders.iter().map(move |n| (way, n))) {
@@ -88,9 +88,9 @@ fn layouts<T: Real>(subject: &Subject) -> Result<Verdict> {
 fn lapack_types<T: Real>(subject: &Subject) -> Result<Verdict> {
     let (orders, tasks): (&[usize], &[_]) = match (subject.simulated, subject.full) {
         (true, false) => (&[9], &[SolveOne]),
-        (true, true) => (&[3, 9], &TASKS),
-        (false, false) => (&[1, 2, 3, 9, 16], &TASKS),
-        (false, true) => (&[1, 2, 3, 5, 9, 16, 31, 50, 70], &TASKS),
+        (true, true) => (&[3, 9], &Task::ALL),
+        (false, false) => (&[1, 2, 3, 9, 16], &Task::ALL),
+        (false, true) => (&[1, 2, 3, 5, 9, 16, 31, 50, 70], &Task::ALL),
     };
     for kind in Kind::LAPACK {
         for (&n, &task) in orders.iter().flat_map(|n| tasks.iter().map(move |task| (n, task))) {

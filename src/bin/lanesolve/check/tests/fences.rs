@@ -4,14 +4,14 @@ use std::marker::PhantomData;
 
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
-use lanesolve::internals::solver_with_kernel;
+use lanesolve::internals::{Task, solver_with_kernel};
 use lanesolve::runtime::Element;
 use lanesolve::runtime::abi::Kernel;
 use lanesolve::{View, ViewMut};
 use memmap2::MmapMut;
 
 use crate::check::arrangement::Arrangement::*;
-use crate::check::batch::{Draw, TASKS};
+use crate::check::batch::Draw;
 use crate::check::call::{Form, Memory, call_in};
 use crate::check::matrices::Kind;
 use crate::check::number::Real;
@@ -89,7 +89,7 @@ fn run_fenced<T: Real>(host: &Subject, kernel: &'static Kernel) -> Result<()> {
         ..=16 => (&[1, block, block + 1], &[Packed, ColumnMajor, StructOfArrays, Tiles(4)]),
         _ => (&[block], &[Packed]),
     };
-    for task in TASKS.into_iter().filter(|task| kernel.tag(task.name()).is_some()) {
+    for task in Task::ALL.into_iter().filter(|task| kernel.tag(task.name()).is_some()) {
         for &systems in sizes {
             let batch = Draw::new(task, Kind::Random, n, systems).batch::<T>();
             for &arrangement in arrangements {

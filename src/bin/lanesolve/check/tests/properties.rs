@@ -2,11 +2,11 @@
 //! layout of its own. A failure names its seed.
 
 use fastrand::Rng;
-use lanesolve::internals::kernels;
+use lanesolve::internals::{Task, kernels};
 use lanesolve_sim::Sim;
 
 use crate::check::arrangement::Arrangement;
-use crate::check::batch::{Draw, TASKS};
+use crate::check::batch::Draw;
 use crate::check::call::Form;
 use crate::check::matrices::Kind;
 use crate::check::number::Real;
@@ -16,7 +16,7 @@ fn random_call<T: Real>(subject: &Subject, seed: u64, most: [usize; 2]) {
     let mut rng = Rng::with_seed(seed);
     let kinds = [Kind::Random, Kind::Ties, Kind::Mixed, rng.choice(Kind::LAPACK).unwrap()];
     let draw = Draw {
-        task: rng.choice(TASKS).unwrap(),
+        task: rng.choice(Task::ALL).unwrap(),
         kind: rng.choice(kinds).unwrap(),
         n: rng.usize(1..=most[0]).min(rng.usize(1..=most[0])),
         nrhs: rng.usize(1..=9),
