@@ -80,6 +80,9 @@ impl Machine {
 
     /// PTX text, or a relocatable object.
     pub(crate) fn emit(&self, module: &Module<'_>) -> Result<Vec<u8>, String> {
+        if self.target.name.starts_with("gfx11") {
+            crate::amdgcn::pad_traps(module);
+        }
         let is_text = matches!(self.target.arch, Arch::Nvptx { .. });
         let kind = if is_text { FileType::Assembly } else { FileType::Object };
         let buffer =

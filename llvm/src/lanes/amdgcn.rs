@@ -2,6 +2,8 @@
 //!
 //! Prefer [`LaneGroup`](crate::LaneGroup), which is built on them and runs everywhere.
 
+use inkwell::module::Module;
+use inkwell::values::CallSiteValue;
 use lanesolve_abi::Arch;
 
 use super::{Mask, Warp};
@@ -86,6 +88,24 @@ fn release(k: &Builder, scope: &str) {
         _ if is("gfx12") => "s_wait_storecnt 0\ns_wait_loadcnt_dscnt 0",
         _ => "s_waitcnt vmcnt(0) lgkmcnt(0)\ns_waitcnt_vscnt null, 0",
     });
+}
+
+/// Puts an empty instruction after each trap. LLVM 22 emulates gfx11's, and after one that ends its
+/// block it leaves the function's other pseudo-instructions unexpanded (its pull request 174774).
+/// This must follow the optimiser, which deletes whatever follows a trap.
+pub(crate) fn pad_traps(module: &Module<'_>) {
+    let Some(trap) = module.get_function("llvm.trap") else { return };
+    let context = module.get_context();
+    let (builder, ty) = (context.create_builder(), context.void_type().fn_type(&[], false));
+    let pad = context.create_inline_asm(ty, String::new(), String::new(), true, false, None, false);
+    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
+    for end in blocks.filter_map(|block| block.get_terminator()) {
+        let call = end.get_previous_instruction().and_then(|it| CallSiteValue::try_from(it).ok());
+        if call.and_then(|call| call.get_called_fn_value()) == Some(trap) {
+            builder.position_before(&end);
+            builder.build_indirect_call(ty, pad, &[], "").expect("the builder is in a block");
+        }
+    }
 }
 
 #[track_caller]

@@ -41,10 +41,6 @@ impl Builder {
     /// Aborts the launch. On a GPU this ruins the context, and on the CPU it ends the process.
     pub fn trap(&self) {
         self.ir.call("llvm.trap", None, &[]);
-        if let Arch::Amdgcn { .. } = self.target().arch {
-            // LLVM 22 emulates gfx11's trap, and miscompiles what follows one that ends its block.
-            self.ir.assembly("");
-        }
     }
 
     pub(super) fn report(&self, fault: Fault) {

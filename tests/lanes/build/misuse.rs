@@ -1,6 +1,6 @@
 //! Groups that are set up wrongly. Each lane that gets past the join stores its group's size.
 
-use lanesolve_llvm::{Barrier, Block, Builder, Kernel, LaneGroup, Member};
+use lanesolve_llvm::{Barrier, Block, Builder, Fault, Kernel, LaneGroup, Member};
 
 const LANES: u32 = 4;
 
@@ -16,8 +16,18 @@ pub(crate) fn kernels() -> Vec<Kernel> {
             count(k, false, Barrier::Auto);
             k.sync_block();
         }),
+        Kernel::new("after_trap", team, after_trap),
         Kernel::new("pair", Block::team(2), Builder::sync_block),
     ]
+}
+
+/// Adds to each lane's number, unless the whole block traps. The trap comes first in the function,
+/// and a sum of 64 bits is a pseudo-instruction that LLVM must expand after it.
+fn after_trap(k: &Builder) {
+    let (term, number) = (k.param::<i64>("term"), k.pointer::<i64>("numbers").at(k.lane()));
+    k.when_rare(term.eq(0), || k.fault(Fault::IncompleteGroup));
+    k.sync_block();
+    number.store(number.load() + term);
 }
 
 /// All the lanes of the block join one group, which is said to have `lanes` members.

@@ -55,6 +55,20 @@ fn it_traps_where_others_would_wait_for_it() {
     });
 }
 
+/// Without `pad_traps`, LLVM 22 aborts on this kernel for gfx11.
+#[test]
+fn the_code_after_a_trap_is_whole() {
+    on_gpus(1, |rig| {
+        let (function, numbers) = (rig.function("after_trap"), rig.upload(&[1i64, 2, 3, 4]));
+        // SAFETY: each of the four lanes has a number.
+        let add =
+            |term: i64| unsafe { rig.run(&function, 1, &[Arg::value(term), Arg::write(&numbers)]) };
+        add(u32::MAX.into()).unwrap();
+        assert_eq!(rig.download(&numbers), [0, 1, 2, 3].map(|low| (1 << 32) + low));
+        assert!(matches!(add(0), Err(Error::Poisoned { .. })));
+    });
+}
+
 #[test]
 fn a_private_workspace_is_refused() {
     everywhere(1, |rig| {
