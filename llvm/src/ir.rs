@@ -285,6 +285,35 @@ impl Ir {
         self.builder.build_indirect_call(ty, code, &[], "").expect(POSITIONED);
     }
 
+    /// `value` in a register, through empty assembly that hides from LLVM where it came from.
+    pub(crate) fn opaque(&self, value: Raw) -> Raw {
+        self.through_assembly(value, false)
+    }
+
+    /// [`opaque`](Self::opaque), at this very place: nothing computed from it can move above.
+    pub(crate) fn pinned(&self, value: Raw) -> Raw {
+        self.through_assembly(value, true)
+    }
+
+    fn through_assembly(&self, value: Raw, has_effect: bool) -> Raw {
+        let ty = self.function_type(Some(value.get_type()), &[value.get_type()]);
+        let (text, operands) = (String::new(), "=r,0".to_owned());
+        let code =
+            self.context.create_inline_asm(ty, text, operands, has_effect, false, None, false);
+        let call =
+            self.builder.build_indirect_call(ty, code, &[value.into()], "").expect(POSITIONED);
+        // LLVM's encoding of the memory that a call touches: none, or only what no one else can see.
+        let memory = if has_effect { 0b1100 } else { 0 };
+        for (name, value) in [("memory", memory), ("nounwind", 0), ("willreturn", 0)] {
+            let kind = Attribute::get_named_enum_kind_id(name);
+            call.add_attribute(
+                AttributeLoc::Function,
+                self.context.create_enum_attribute(kind, value),
+            );
+        }
+        call.try_as_basic_value().basic().expect("it has a result")
+    }
+
     fn call_function(&self, function: Function, args: &[Raw]) -> Option<Raw> {
         let args: Vec<_> = args.iter().map(|&arg| arg.into()).collect();
         self.builder.build_call(function, &args, "").expect(POSITIONED).try_as_basic_value().basic()

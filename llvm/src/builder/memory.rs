@@ -11,7 +11,7 @@ use inkwell::types::BasicType;
 use lanesolve_abi::{Arch, HOST_SHARED_ALIGN};
 
 use super::scalar::{bytes, llvm_type};
-use super::{Builder, Int, Number, Operand, Value};
+use super::{Builder, Class, Int, Number, Operand, Value};
 use crate::ir::{Op, Raw};
 
 /// The address of a `T` in each lane. Nothing checks that it is in range.
@@ -34,8 +34,8 @@ pub(super) enum Spread<'k> {
     Threads,
     /// Lane l at l times this uniform stride.
     Strided(Value<'k, i64>),
-    /// Anywhere.
-    Scattered(Value<'k, i64>),
+    /// Each lane at its own signed index, times this uniform stride.
+    Scattered(Raw, Value<'k, i64>),
 }
 
 /// A CPU vector's private arrays beyond this size live in the block's memory, not on the stack.
@@ -61,10 +61,49 @@ impl<'k, T: Number> Ptr<'k, T> {
         let offset = offset.value(self.k).cast::<i64>();
         if offset.varying && self.k.vector_lanes().is_some() {
             let offsets = self.offsets().map_or(offset, |own| own + offset);
-            return Self { spread: Spread::Scattered(offsets), ..self };
+            return Self { spread: Spread::Scattered(offsets.raw, self.k.constant(1)), ..self };
         }
         let base = self.k.ir.offset(self.k.type_of::<T>(self.private), self.base, offset.raw);
         Self { base, spread: if offset.varying { Spread::Threads } else { self.spread }, ..self }
+    }
+
+    /// `self.at(index * stride)`, in a form that lets a CPU multiply in its scalar registers.
+    #[doc(hidden)]
+    pub fn stepped<I: Int>(self, index: Value<'k, I>, stride: Value<'k, i32>) -> Self {
+        let is_regular = matches!(self.spread, Spread::Uniform) && !stride.varying;
+        if is_regular
+            && index.varying
+            && I::CLASS == Class::Signed
+            && self.k.vector_lanes().is_some()
+        {
+            return Self { spread: Spread::Scattered(index.raw, stride.cast()), ..self };
+        }
+        self.at(index * stride.cast::<I>())
+    }
+
+    /// The same address, which a CPU then keeps in a register. What is near it takes a short
+    /// displacement, where LLVM would spell out each distance from the stack pointer.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn anchored(self) -> Self {
+        match self.k.vector_lanes() {
+            Some(_) => Self { base: self.k.ir.opaque(self.base), ..self },
+            None => self,
+        }
+    }
+
+    /// The same address, which a CPU vector learns no sooner than the last lane of `index`.
+    ///
+    /// A load that overtakes a store to a late address is a bet that the two differ, and a CPU
+    /// tracks only a few such bets. After a store at `index`, loads through this pointer make none.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after<I: Int>(self, index: Value<'k, I>) -> Self {
+        let Some(lanes) = self.k.vector_lanes() else { return self };
+        let ir = &self.k.ir;
+        let last = ir.cast(Op::SExt, ir.extract(index.shaped(true), lanes - 1), ir.int_type(64));
+        let nothing = ir.binary(Op::Mul, last, ir.opaque(ir.int(64, 0)));
+        Self { base: ir.offset(ir.int_type(8), self.base, nothing), ..self }
     }
 
     /// `self.at(lane * stride)`, in a form that lets a CPU use whole-vector accesses.
@@ -86,7 +125,7 @@ impl<'k, T: Number> Ptr<'k, T> {
                 T::BITS > U::BITS,
                 "a CPU vector's varying pointer cannot be cast to a wider type"
             );
-            spread = Spread::Scattered(offsets * 2);
+            spread = Spread::Scattered(offsets.raw, k.constant(2));
         }
         let interleaved = private && k.vector_lanes().is_some();
         assert!(!interleaved || T::BITS == U::BITS, "a CPU vector's private array keeps its width");
@@ -179,7 +218,10 @@ impl<'k, T: Number> Ptr<'k, T> {
         match self.spread {
             Spread::Uniform | Spread::Threads => None,
             Spread::Strided(stride) => Some(self.k.lane().cast::<i64>() * stride),
-            Spread::Scattered(offsets) => Some(offsets),
+            Spread::Scattered(indices, stride) => {
+                let wide = self.k.ir.cast(Op::SExt, indices, self.k.type_of::<i64>(true));
+                Some(Value::<i64>::new(self.k, wide, true) * stride)
+            }
         }
     }
 
@@ -206,7 +248,8 @@ impl Builder {
             let limit = self.warp().map_or(HOST_PRIVATE_LIMIT, |warp| warp.private_limit());
             self.claim("private", &self.private_bytes, size, limit);
             let ty = self.type_of::<T>(true).array_type(len).into();
-            self.in_prologue(|| self.ir.alloca(ty, element_bytes))
+            let align = self.vector_lanes().map_or(element_bytes, |_| HOST_SHARED_ALIGN as u32);
+            self.in_prologue(|| self.ir.alloca(ty, align))
         };
         Ptr { private: true, ..Ptr::new(self, base) }
     }

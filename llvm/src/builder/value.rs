@@ -181,6 +181,16 @@ impl<'k, T: Int> Value<'k, T> {
         self.known_bits()
     }
 
+    /// The same uniform value. On a CPU vector, nothing that is computed from it moves above this
+    /// place: LLVM would otherwise hoist a seldom taken path's arithmetic into the common one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn pinned(self) -> Self {
+        let is_register =
+            self.k.vector_lanes().is_some() && !self.varying && self.known().is_none();
+        if is_register { self.with(self.k.ir.pinned(self.raw)) } else { self }
+    }
+
     /// The number of bits that are set.
     pub fn count_ones(self) -> Self {
         self.apply("llvm.ctpop", &[])

@@ -5,7 +5,7 @@
 //! | private, uniform index | one vector | one vector |
 //! | private, varying index | a vector per lane, blended | a blend into a vector per lane |
 //! | consecutive lanes | one vector | one vector |
-//! | a run at a stride | 16-byte pieces, transposed | the reverse |
+//! | a run at a stride | 16-byte pieces, transposed | the reverse, two pieces at a time |
 //! | anything else | gather | scatter |
 //!
 //! Private memory is only ever touched by whole vectors, so that every load can be forwarded from
@@ -16,7 +16,7 @@ use lanesolve_abi::HOST_SHARED_ALIGN;
 use super::memory::Spread;
 use super::scalar::{bytes, llvm_type};
 use super::{Number, Ptr, Value};
-use crate::ir::Raw;
+use crate::ir::{Op, Raw};
 
 /// The shuffles of every vector unit are cheapest within pieces of this size.
 const PIECE_BYTES: u32 = 16;
@@ -53,12 +53,27 @@ impl<'k, T: Number> Ptr<'k, T> {
             return (0u32..).zip(values).for_each(|(i, &value)| self.at(i).store(value));
         };
         let (ir, piece) = (&self.k.ir, Self::PIECE);
-        for (start, width) in Self::pieces(values.len() as u32) {
+        let of_lanes = |(start, width): (u32, u32)| {
             let columns = (0..piece).map(|i| values[(start + i % width) as usize].shaped(true));
             let rows = self.transpose_pieces(columns.collect());
-            for lane in 0..self.lanes() {
+            let of_lane = |lane| {
                 let (row, first) = (rows[(lane % piece) as usize], lane / piece * piece);
-                let run = ir.shuffle(row, row, first..first + width);
+                ir.shuffle(row, row, first..first + width)
+            };
+            (start, (0..self.lanes()).map(of_lane).collect::<Vec<_>>())
+        };
+        // Stores are scarcer than shuffles, so two pieces leave together where they fit a vector.
+        let len = values.len() as u32;
+        let paired = if self.lanes() > piece { len - len % (2 * piece) } else { 0 };
+        for start in (0..paired).step_by(2 * piece as usize) {
+            let [(_, low), (_, high)] = [start, start + piece].map(|it| of_lanes((it, piece)));
+            for (lane, (low, high)) in (0..).zip(low.into_iter().zip(high)) {
+                let run = ir.shuffle(low, high, 0..2 * piece);
+                ir.store(run, self.lane_address(stride, lane, start), bytes::<T>());
+            }
+        }
+        for (start, runs) in Self::pieces(len).skip((paired / piece) as usize).map(of_lanes) {
+            for (lane, run) in (0..).zip(runs) {
                 ir.store(run, self.lane_address(stride, lane, start), bytes::<T>());
             }
         }
@@ -109,7 +124,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// nothing for any other pointer.
     pub(super) fn replace_by_blends(pairs: &[(Self, Value<'k, T>)]) -> Option<Vec<Value<'k, T>>> {
         let fits = |(pointer, _): &(Self, _)| {
-            pointer.private && matches!(pointer.spread, Spread::Scattered(_))
+            pointer.private && matches!(pointer.spread, Spread::Scattered(..))
         };
         let this = pairs.first().filter(|_| pairs.iter().all(fits))?.0;
         if this.k.mask().is_some() {
@@ -166,12 +181,19 @@ impl<'k, T: Number> Ptr<'k, T> {
 
     /// The one vector that all lanes address, or else each lane's.
     fn private_vectors(self) -> Vec<Raw> {
-        let Some(offsets) = self.offsets() else { return vec![self.base] };
-        let offsets = self.k.mask().map_or(offsets, |active| active.select(offsets, 0));
-        let (ir, ty) = (&self.k.ir, self.k.type_of::<T>(true));
-        (0..self.lanes())
-            .map(|lane| ir.offset(ty, self.base, ir.extract(offsets.raw, lane)))
-            .collect()
+        let Spread::Scattered(indices, stride) = self.spread else { return vec![self.base] };
+        let ir = &self.k.ir;
+        let zeros = indices.get_type().const_zero();
+        let indices = self.k.mask().map_or(indices, |active| ir.select(active.raw, indices, zeros));
+        // One scalar multiplication per lane. LLVM would expand it, or move it back into the vector.
+        let stride = stride * i64::from(bytes::<T>() * self.lanes());
+        let is_shift = stride.known().is_some_and(|it| it.count_ones() == 1);
+        let stride = if is_shift { stride.raw } else { ir.opaque(stride.raw) };
+        let address = |lane| {
+            let index = ir.cast(Op::SExt, ir.extract(indices, lane), ir.int_type(64));
+            ir.offset(ir.int_type(8), self.base, ir.binary(Op::Mul, ir.opaque(index), stride))
+        };
+        (0..self.lanes()).map(address).collect()
     }
 
     fn load_vector(self, address: Raw) -> Raw {
