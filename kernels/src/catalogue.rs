@@ -32,7 +32,7 @@ pub fn catalogue(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
 fn kernels<T: Real>(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     let recipes = match target.arch {
         Arch::Cpu { machine: "x86_64", features: [], .. } => without_fma(),
-        Arch::Cpu { vector_bytes, .. } => cpu(vector_bytes, sizes),
+        Arch::Cpu { vector_bytes, .. } => cpu::<T>(vector_bytes, sizes),
         // RDNA has too few registers for a row of 64.
         Arch::Amdgcn { wave: 32, .. } => gpu::<T>(sizes, &[16, 20, 24, 32]),
         Arch::Nvptx { .. } | Arch::Amdgcn { .. } => gpu::<T>(sizes, &[16, 20, 24, 32, 64]),
@@ -67,30 +67,27 @@ fn without_fma() -> Vec<Recipe> {
         .collect()
 }
 
-fn cpu(vector_bytes: u32, sizes: &Sizes) -> Vec<Recipe> {
+fn cpu<T>(vector_bytes: u32, sizes: &Sizes) -> Vec<Recipe> {
+    // An exchange in memory costs a store for each lane, so more lanes stay longer in registers.
+    let has_many_lanes = vector_bytes as usize > 4 * size_of::<T>();
+    let in_registers = |n| Schedule::in_registers(n, n);
     let schedule = |n: u32| {
-        let (panel, tail) = match n {
-            ..=4 => return Schedule { abreast: 3, ..Schedule::in_registers(n, n) },
-            5 | 6 => return Schedule { abreast: 2, ..Schedule::in_registers(n, n) },
-            7 | 8 => return Schedule::in_registers(n, n),
-            9 => (4, 4),
-            11..=14 => (3, 5),
-            _ => (4, 6),
+        let slab = match n {
+            ..=4 => return Schedule { abreast: 3, ..in_registers(n) },
+            5 | 6 => return Schedule { abreast: 2, ..in_registers(n) },
+            7 | 8 if has_many_lanes => return in_registers(n),
+            7..=32 => None,
+            33..=64 => Some(8),
+            _ => Some(16),
         };
         // AVX2 has 16 vector registers, and the others 32.
         let strip = if vector_bytes == 32 { 3 } else { 4 };
-        let blocking = Some(Blocking { panel, strip, tail, slab: (n > 64).then_some(16) });
-        Schedule {
-            blocking,
-            loops: Loops(5),
-            selects: Loops(4),
-            abreast: 3,
-            ..Schedule::in_memory(n, n)
-        }
+        let blocking = Some(Blocking { panel: 4, strip, tail: 5, slab });
+        Schedule { blocking, selects: Loops(4), abreast: 3, ..Schedule::in_memory(n, n) }
     };
     let mut recipes = Vec::new();
     recipes.extend(exact(sizes, EXACT, 64).map(|n| recipe(FUSED, n, schedule)));
-    recipes.extend(exact(sizes, 12, 12).map(|n| recipe(SUBSTITUTE, n, schedule)));
+    recipes.extend(exact(sizes, EXACT, EXACT).map(|n| recipe(SUBSTITUTE, n, in_registers)));
     recipes.extend(exact(sizes, EXACT, 64).map(|n| recipe(COMMON, n, schedule)));
     recipes.extend(classes(&[16, 32, 64, 128, 256]).map(|class| recipe(FUSED, class, schedule)));
     recipes.extend(classes(&[0, 32, 256]).map(|class| recipe(EVERYTHING, class, schedule)));

@@ -28,7 +28,7 @@ impl<'k, T: Number> Vector<'k, T> {
     }
 
     pub(crate) fn at<I: Int>(self, i: impl Operand<'k, I>) -> Ptr<'k, T> {
-        self.first.at(i.value(self.first.builder()) * self.stride.cast::<I>())
+        self.first.stepped(i.value(self.first.builder()), self.stride)
     }
 }
 
@@ -87,6 +87,16 @@ impl<'k, T: Number> Matrix<'k, T> {
 
     pub(crate) fn transposed(self) -> Self {
         Self::new(self.first, self.column_stride, self.row_stride)
+    }
+
+    /// See [`Ptr::anchored`].
+    pub(crate) fn anchored(self) -> Self {
+        Self { first: self.first.anchored(), ..self }
+    }
+
+    /// See [`Ptr::after`].
+    pub(crate) fn after<I: Int>(self, index: Value<'k, I>) -> Self {
+        Self { first: self.first.after(index), ..self }
     }
 
     /// The part below and to the right of (i, j), which becomes (0, 0).

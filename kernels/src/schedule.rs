@@ -39,8 +39,15 @@ pub(crate) struct Blocking {
     /// For matrices beyond the cache: the steps, a multiple of `panel`, that a strip takes before
     /// the next strip is touched.
     pub(crate) slab: Option<i32>,
-    /// Where n is known: the most rows, at least `panel`, that are finished without panels.
+    /// The most rows, at least `panel`, that are finished without panels.
     pub(crate) tail: i32,
+}
+
+impl Blocking {
+    /// The panels that come before the tail.
+    pub(crate) fn panels(self, n: Index<'_>) -> Index<'_> {
+        ((n - self.tail).max(0) + (self.panel - 1)) / self.panel
+    }
 }
 
 impl Schedule {
@@ -75,13 +82,16 @@ impl Schedule {
         self.capacity.cast_unsigned().div_ceil(self.rows_per_lane.cast_unsigned())
     }
 
-    /// How many interludes the factorisation of the largest system has, at least.
-    pub(crate) fn interludes(self) -> i32 {
-        let strips = |Blocking { panel, strip, tail, .. }| {
-            let origins = (0..self.capacity - tail).step_by(panel as usize);
-            origins.map(|origin| (self.capacity - origin - panel) / strip).sum()
-        };
-        self.capacity + self.blocking.map_or(0, strips)
+    /// How many interludes a factorisation has, at least: one for each step and each strip.
+    pub(crate) fn interludes(self, n: Index<'_>) -> Index<'_> {
+        let Some(blocking @ Blocking { panel, strip, .. }) = self.blocking else { return n };
+        let panels = blocking.panels(n);
+        n + panels * (n * 2 + 2 - (panels + 1) * panel) / (2 * strip)
+    }
+
+    /// Whether one lane of a CPU has registers for much of the matrix.
+    pub(crate) fn fits_registers(self) -> bool {
+        self.is_one_lane_in_registers() && self.capacity <= 8
     }
 
     /// Whether one lane holds the whole system in registers.

@@ -4,7 +4,7 @@
 use lanesolve_llvm::{Builder, Ptr, Real, Value, Var};
 
 use super::view::{Offset, View};
-use super::{Area, Recipe, Stage, Way};
+use super::{Area, Operands, Recipe, Stage, Way};
 use crate::lu::Norm;
 use crate::schedule::Loops;
 use crate::task::Task::{self, *};
@@ -50,21 +50,10 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
     let [min_n, max_n] = [recipe.sizes.start(), recipe.sizes.end()].map(|n| n.cast_signed());
     // The bounds also tell LLVM which steps need no guard.
     let n = if min_n == max_n { k.constant(max_n) } else { n.max(min_n).min(max_n) };
-    let stage = stage(first, end);
+    let mut stage = stage(first, end);
     let (lu, [matrix, panel]) = stage.solver(recipe, n, scratch);
-    let (one, columns) = (k.constant(1), nrhs.min(i64::from(stage.columns())).cast::<i32>());
-    let fetched = match recipe.schedule.capacity {
-        _ if recipe.has_one_column() => vec![(a, n), (b, one), (x, one)],
-        // The arithmetic of a fetch would outweigh its gain.
-        ..=3 => vec![(a, n)],
-        _ => {
-            // A task without B asks for X twice, rather than for a null pointer.
-            let has_b = task.eq(Solve as u32) | task.eq(Substitute as u32);
-            let columns = task.eq(Factor as u32).select(n, columns);
-            vec![(a, n), (b.or(!has_b, x), columns), (x, columns)]
-        }
-    };
-    let lu = lu.with_interlude(stage.prefetcher(n, &fetched));
+    let lu =
+        lu.with_interlude(stage.plan_fetches(recipe, Operands { task, n, nrhs, a, b, x, pivots }));
     let entry = Entry::<T, S> {
         k,
         recipe,
@@ -164,14 +153,12 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             let note =
                 |status: Index<'k>| self.status.set(status.ne(0).select(status, self.status.get()));
             let all = k.constant(0)..columns;
-            k.when(is_inverse, || {
-                let unit =
-                    |j| self.lu.set_unit(panel.own.column(j), first.cast::<i32>() + j, k.real(1.0));
-                Loops::ROLLED.each(all.clone(), unit);
-            });
             let transposed = |j| note(factors.substitute_transposed(panel.own.column(j)));
             let plain = |j, width| {
-                note(factors.substitute_abreast(&panel.own.corner(0, j).columns(0..width)))
+                let identity = (is_inverse, first.cast::<i32>() + j);
+                note(
+                    factors.substitute_abreast(&panel.own.corner(0, j).columns(0..width), identity),
+                )
             };
             k.either(
                 self.is(TRANSPOSED),
@@ -190,7 +177,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             self.lu.lead(|| self.stage.store_status(statuses, status));
             k.when_rare(self.is(SOLVES) & status.ne(0), || {
                 k.repeat(0, self.nrhs, 1, |j| {
-                    let (column, system) = (self.x.skip_columns(j), self.stage.system());
+                    let (column, system) = (self.x.pinned().skip_columns(j), self.stage.system());
                     let poison = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
                     self.lu.lead(|| k.repeat(0, self.n, 1, poison));
                 });

@@ -4,7 +4,7 @@
 mod banks;
 mod coalesce;
 mod entry;
-mod prefetch;
+
 mod summary;
 mod vector;
 mod view;
@@ -86,6 +86,18 @@ impl Recipe {
     }
 }
 
+/// What a launch asks for.
+#[derive(Clone, Copy)]
+struct Operands<'k, T> {
+    task: Value<'k, u32>,
+    n: Index<'k>,
+    nrhs: Offset<'k>,
+    a: View<'k, T>,
+    b: View<'k, T>,
+    x: View<'k, T>,
+    pivots: View<'k, i32>,
+}
+
 /// Which way entries move between a batch and the chip.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Way {
@@ -139,12 +151,8 @@ trait Stage<'k> {
         statuses.at(self.system()).store(status);
     }
 
-    /// What fetches a little more of these views, each with its number of columns, for a later block.
-    fn prefetcher<T: Number>(
-        &self,
-        _n: Index<'k>,
-        _views: &[(View<'k, T>, Index<'k>)],
-    ) -> Interlude<'k> {
-        Rc::new(|| {})
+    /// What fetches a little more of a later block's operands, each time that it is called.
+    fn plan_fetches<T: Real>(&mut self, _: &Recipe, _: Operands<'k, T>) -> Interlude<'k> {
+        Rc::new(|_| {})
     }
 }

@@ -61,6 +61,13 @@ impl<'k, T: Number> View<'k, T> {
         }
     }
 
+    /// See [`Value::pinned`].
+    pub(super) fn pinned(self) -> Self {
+        let [shift, tile, system, row, column] =
+            [self.shift, self.tile, self.system, self.row, self.column].map(Value::pinned);
+        Self { shift, tile, system, row, column, ..self }
+    }
+
     pub(super) fn transposed(self) -> Self {
         Self { row: self.column, column: self.row, ..self }
     }

@@ -21,8 +21,8 @@ pub(super) struct Divisor<'k, T> {
 }
 
 impl<'k, T: Real> Divisor<'k, T> {
-    /// Also runs `if_extreme` for a pivot that needs scaling, is zero or is not finite.
-    pub(super) fn new(pivot: Value<'k, T>, if_extreme: impl FnOnce()) -> Self {
+    /// Also passes the scale to `if_extreme`, for a pivot that needs scaling, is zero or is not finite.
+    pub(super) fn new(pivot: Value<'k, T>, if_extreme: impl FnOnce(Value<'k, T>)) -> Self {
         let k = pivot.builder();
         let power = |exponent| power_of_two::<T>(k, exponent);
         let (scale, scaled) = (k.var(power(0)), k.var(pivot));
@@ -32,7 +32,7 @@ impl<'k, T: Real> Divisor<'k, T> {
             let shift = 8 * size_of::<T>() as i32;
             scale.set(size.lt(power(0)).select(power(shift), power(-shift)));
             scaled.set(pivot * scale.get());
-            if_extreme();
+            if_extreme(scale.get());
         });
         Self { scale: scale.get(), reciprocal: power(0) / scaled.get() }
     }

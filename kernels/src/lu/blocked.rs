@@ -8,39 +8,27 @@ use std::ops::Range;
 
 use lanesolve_llvm::{Real, Value};
 
-use super::Lu;
 use super::arithmetic::eliminate;
 use super::factor::Stretch;
-use super::rows::displace;
+use super::rows::displace_by_index;
+use super::{Lu, Phase};
 use crate::Index;
 use crate::schedule::{Blocking, Loops};
 
 impl<'k, T: Real> Lu<'k, T> {
     pub(super) fn eliminate_in_panels(&self, blocking: Blocking, whole: Stretch<'k>) {
         let Blocking { panel, strip, slab, tail } = blocking;
-        let (k, loops) = (self.builder(), self.schedule.loops);
-        let rest = match self.n.known() {
-            Some(n) => k.constant(n - ((n - tail).max(0) + panel - 1) / panel * panel),
-            None => (self.n.cast::<u32>() % panel.cast_unsigned()).cast::<i32>(),
-        };
-        let last = self.n - rest;
+        // Every panel runs the same instructions, so that they all stay in the CPU's cache of decoded ones.
+        let (k, loops) = (self.builder(), Loops::ROLLED);
+        let last = blocking.panels(self.n) * panel;
+        let rest = self.n - last;
 
         let update_strip = |origin, j, strip| self.update_strip(origin, panel, j, strip);
         // Takes `steps`, updating the columns before `end`.
         let panels = |steps: Range<Index<'k>>, end: Index<'k>| {
             loops.every(panel, steps, |origin| {
-                let width = k.constant(panel);
-                let stretch = Stretch {
-                    origin,
-                    steps: width,
-                    height: self.n - origin,
-                    width,
-                    moves_multipliers: true,
-                    loops,
-                };
-                self.eliminate_in_place(stretch);
-                Loops::ROLLED
-                    .tiles(strip, origin + panel..end, |j, strip| update_strip(origin, j, strip));
+                self.factor_panel(origin, panel);
+                loops.tiles(strip, origin + panel..end, |j, strip| update_strip(origin, j, strip));
             });
         };
         match slab {
@@ -48,7 +36,7 @@ impl<'k, T: Real> Lu<'k, T> {
             Some(slab) => loops.every(slab, whole.origin..last, |start| {
                 let end = (start + slab).min(last);
                 panels(start..end, end);
-                Loops::ROLLED.tiles(strip, end..whole.width, |j, strip| {
+                loops.tiles(strip, end..whole.width, |j, strip| {
                     loops.every(panel, start..end, |origin| update_strip(origin, j, strip));
                 });
             }),
@@ -63,17 +51,15 @@ impl<'k, T: Real> Lu<'k, T> {
                 loops: Loops::UNROLLED,
                 ..whole
             };
-            k.when(
-                rest.eq(steps) & (steps.lt(panel) | k.constant(self.n.known().is_some())),
-                || self.eliminate_in_place(stretch),
-            );
+            k.when(rest.eq(steps), || self.eliminate_in_place(stretch));
         }
 
         // Until here, a panel's multipliers have kept the order in which its updates needed them.
+        // The last step exchanges nothing.
         if whole.moves_multipliers {
-            Loops::ROLLED.every(panel, whole.origin..last, |first_column| {
-                Loops::ROLLED.each(first_column + panel..self.n, |step| {
-                    let columns = self.matrix.corner(0, first_column).columns(0..panel);
+            loops.every(panel, whole.origin..last, |first_column| {
+                let columns = self.matrix.corner(0, first_column).anchored().columns(0..panel);
+                loops.each(first_column + panel..self.n - 1, |step| {
                     self.exchange(&columns, step, self.pivots.get(step), step + 1..self.n);
                 });
             });
@@ -82,8 +68,11 @@ impl<'k, T: Real> Lu<'k, T> {
 
     /// Applies the `panel` steps from `origin` to the `strip` columns from `first_column`.
     fn update_strip(&self, origin: Index<'k>, panel: i32, first_column: Index<'k>, strip: i32) {
-        (self.interlude)();
-        let (l, a) = (self.matrix.corner(0, origin), self.matrix.corner(0, first_column));
+        (self.interlude)(Phase::Factoring);
+        let (l, a) = (
+            self.matrix.corner(0, origin).anchored(),
+            self.matrix.corner(0, first_column).anchored(),
+        );
         let update = |i: Index<'k>, mut row: Vec<Value<'k, T>>, u: &[Vec<_>]| {
             for (k, above) in (0..).zip(u) {
                 let multiplier = l.get(i, k);
@@ -99,11 +88,10 @@ impl<'k, T: Real> Lu<'k, T> {
         let mut u = Vec::new();
         for k in (0..panel).map(|k| origin + k) {
             let pivot = self.pivots.get(k);
-            let row =
-                displace(self.schedule.selects, &a.columns(0..strip), k, pivot, k + 1..self.n);
+            let row = displace_by_index(&a.columns(0..strip), k, pivot);
             u.push(update(k, row, &u));
         }
-        self.schedule.loops.each(origin + panel..self.n, |i| {
+        Loops::ROLLED.each(origin + panel..self.n, |i| {
             update(i, (0..strip).map(|j| a.get(i, j)).collect(), &u);
         });
     }

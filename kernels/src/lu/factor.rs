@@ -5,7 +5,7 @@ use lanesolve_llvm::{Real, Value};
 use super::arithmetic::{Divisor, eliminate};
 use super::pivot::Search;
 use super::rows::{Held, InPlace, Rows};
-use super::{Factors, Lu};
+use super::{Factors, Lu, Phase};
 use crate::schedule::{Loops, Storage};
 use crate::{Index, Vector};
 
@@ -100,8 +100,8 @@ impl<'k, T: Real> Lu<'k, T> {
             let pivot = search.finish(&self.group, k + 1);
             self.lead(|| self.pivots.set(origin + k, pivot + origin.cast::<T::Int>()));
             rows.promote(k, pivot, if moves_multipliers { zero } else { k }..width);
-            let divisor = self.accept_pivot(origin + k, u.get(k, k));
-            (self.interlude)();
+            let divisor = self.accept_pivot(origin + k, u.get(k, k), |_| {});
+            (self.interlude)(Phase::Factoring);
 
             rows.from(k + 1, &|rows| {
                 let multipliers: Vec<_> =
@@ -122,10 +122,17 @@ impl<'k, T: Real> Lu<'k, T> {
     }
 
     /// Prepares the pivot of step `k` for division. The first bad one decides the status.
-    pub(super) fn accept_pivot(&self, k: Index<'k>, pivot: Value<'k, T>) -> Divisor<'k, T> {
-        let divisor = Divisor::new(pivot, || {
+    /// `if_extreme` is that of [`Divisor::new`].
+    pub(super) fn accept_pivot(
+        &self,
+        k: Index<'k>,
+        pivot: Value<'k, T>,
+        if_extreme: impl FnOnce(Value<'k, T>),
+    ) -> Divisor<'k, T> {
+        let divisor = Divisor::new(pivot, |scale| {
             let is_zero = pivot.eq(self.builder().real(0.0));
             self.fail(is_zero.select(k + 1, pivot.is_finite().select(0, -1)));
+            if_extreme(scale);
         });
         self.lead(|| {
             self.divisors.set(k, 0, divisor.scale);

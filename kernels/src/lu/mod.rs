@@ -7,6 +7,7 @@ mod blocked;
 mod condition;
 mod determinant;
 mod factor;
+mod panel;
 mod permute;
 mod pivot;
 mod rows;
@@ -44,8 +45,21 @@ pub struct Lu<'k, T: Real> {
     interlude: Interlude<'k>,
 }
 
-/// Other work, to be spread through a factorisation: it is called at each step and each strip.
-pub(crate) type Interlude<'k> = Rc<dyn Fn() + 'k>;
+/// Other work, to be spread through the solver's own.
+pub(crate) type Interlude<'k> = Rc<dyn Fn(Phase) + 'k>;
+
+/// Where an [`Interlude`] is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// At each step and each strip of a factorisation, or each step of adopting one.
+    Factoring,
+    /// At each step, or each panel of steps, of a triangular solve.
+    Sweeping,
+    /// At each row of a matrix that comes on chip, if that is done in a loop.
+    Loading,
+    /// Likewise, on the way back.
+    Storing,
+}
 
 /// Triangular solves are short, and unroll for a known n up to this even where elimination loops.
 const UNROLLED_SWEEP: i32 = 16;
@@ -133,7 +147,7 @@ impl<'k, T: Real> Lu<'k, T> {
             pivots: Vector::new(take(1).cast(), 1),
             order: Vector::new(take(1).cast(), 1),
             work: Matrix::new(take(schedule.abreast.cast_unsigned()), schedule.abreast, 1),
-            interlude: Rc::new(|| {}),
+            interlude: Rc::new(|_| {}),
             status: n.builder().var(0),
             group,
             schedule,

@@ -23,10 +23,20 @@ impl<'k, T: Real> Search<'k, T> {
     }
 
     pub(super) fn consider(&self, row: &Row<'k, T>, column: Index<'k>) {
-        let (candidate, position) = (row.entries.get(column).abs(), row.position.cast::<T::Int>());
-        let (best, best_position) = (self.magnitude.get(), self.position.get());
+        self.offer(row.entries.get(column), row.position.cast(), row.unsorted);
+    }
+
+    /// [`consider`](Self::consider), for the parts of a [`Row`].
+    pub(super) fn offer(
+        &self,
+        entry: Value<'k, T>,
+        position: Value<'k, T::Int>,
+        unsorted: Option<Value<'k, bool>>,
+    ) {
+        let (candidate, best, best_position) =
+            (entry.abs(), self.magnitude.get(), self.position.get());
         let mut wins = candidate.gt(best);
-        if let Some(is_candidate) = row.unsorted {
+        if let Some(is_candidate) = unsorted {
             wins = is_candidate & (wins | (candidate.eq(best) & position.lt(best_position)));
         }
         self.magnitude.set(wins.select(candidate, best));

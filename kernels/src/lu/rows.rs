@@ -133,9 +133,7 @@ pub(super) fn displace<'k, U: Number, I: Int>(
     among: Range<Index<'k>>,
 ) -> Vec<Value<'k, U>> {
     let Some(among) = selects.unrolls(&among, 1) else {
-        let pairs: Vec<_> =
-            columns.iter().map(|column| (column.at(other), column.get(k))).collect();
-        return Ptr::replace(&pairs);
+        return displace_by_index(columns, k, other);
     };
     let by_selects = |column: &Vector<'k, U>| {
         let displaced = column.get(k);
@@ -146,4 +144,13 @@ pub(super) fn displace<'k, U: Number, I: Int>(
         })
     };
     columns.iter().map(by_selects).collect()
+}
+
+/// [`displace`], always by indexing.
+pub(super) fn displace_by_index<'k, U: Number, I: Int>(
+    columns: &[Vector<'k, U>],
+    k: Index<'k>,
+    other: Value<'k, I>,
+) -> Vec<Value<'k, U>> {
+    Ptr::replace(&Vec::from_iter(columns.iter().map(|column| (column.at(other), column.get(k)))))
 }

@@ -3,9 +3,9 @@
 
 use lanesolve_llvm::{Real, Value};
 
-use super::Lu;
 use super::rows::displace;
 use super::sweep::Direction;
+use super::{Lu, Phase};
 use crate::schedule::Loops;
 use crate::{Index, Vector};
 
@@ -33,8 +33,8 @@ impl<'k, T: Real> Lu<'k, T> {
             let is_valid = swap.gt(k) & swap.le(self.n);
             all_valid.set(all_valid.get() & is_valid);
             self.lead(|| self.pivots.set(k, (is_valid.select(swap, k + 1) - 1).cast::<T::Int>()));
-            self.accept_pivot(k, self.matrix.get(k, k));
-            (self.interlude)();
+            self.accept_pivot(k, self.matrix.get(k, k), |_| {});
+            (self.interlude)(Phase::Factoring);
         });
         self.status.set(all_valid.get().select(self.status.get(), -1));
         self.group.sync();
@@ -64,7 +64,7 @@ impl<'k, T: Real> Lu<'k, T> {
                         k,
                         displace(selects, &[self.order], k, self.pivots.get(k), k + 1..self.n)[0],
                     );
-                    (self.interlude)();
+                    (self.interlude)(Phase::Factoring);
                 });
             });
         }
@@ -109,7 +109,8 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
     /// [`status`](Self::status), or -1 if that is 0 and the solution is not finite. Unless it
     /// returns 0, `b` holds nothing of use.
     pub fn substitute(self, b: Vector<'k, T>) -> Value<'k, i32> {
-        self.substitute_abreast(&[b])
+        let k = self.lu.builder();
+        self.substitute_abreast(&[b], (k.constant(false), k.constant(0)))
     }
 
     /// [`substitute`](Self::substitute) for Aᵀ x = b.
@@ -129,19 +130,36 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
     }
 
     /// [`substitute`](Self::substitute) for as many right-hand sides as the schedule solves abreast.
-    pub(crate) fn substitute_abreast(self, bs: &[Vector<'k, T>]) -> Value<'k, i32> {
-        let (lu, ys) = (self.lu, self.lu.work.columns(0..bs.len() as i32));
+    /// If `is_identity`, they are not read: they are the columns of the identity from `first` on.
+    pub(crate) fn substitute_abreast(
+        self,
+        bs: &[Vector<'k, T>],
+        (is_identity, first): (Value<'k, bool>, Index<'k>),
+    ) -> Value<'k, i32> {
+        let (lu, k, ys) = (self.lu, self.lu.builder(), self.lu.work.columns(0..bs.len() as i32));
+        let unit = |i, origin: Value<'k, T::Int>| {
+            for (j, y) in (0..).zip(&ys) {
+                y.set(
+                    i,
+                    origin.eq((first + j).cast::<T::Int>()).select(k.real(1.0), k.real::<T>(0.0)),
+                );
+            }
+        };
+        let copy = |i, origin: Value<'k, T::Int>| {
+            ys.iter().zip(bs).for_each(|(y, b)| y.set(i, b.at(origin).load()));
+        };
         lu.group.sync();
         if lu.schedule.is_one_lane_in_registers() {
-            lu.each_row(|i| ys.iter().zip(bs).for_each(|(y, b)| y.set(i, b.get(i))));
+            let each_row = |fill: &dyn Fn(_, _)| lu.each_row(|i| fill(i, i.cast()));
+            k.either(is_identity, || each_row(&unit), || each_row(&copy));
             lu.ascending(Loops::UNROLLED, lu.n, |k| lu.swap(&ys, k));
         } else {
             let loops = if bs.len() == 1 { lu.sweep_loops() } else { Loops::ROLLED };
-            lu.share(loops, lu.all(), |i| {
-                lu.with_origin(i, |origin| {
-                    ys.iter().zip(bs).for_each(|(y, b)| y.set(i, b.at(origin).load()));
-                });
-            });
+            k.either(
+                is_identity,
+                || lu.share(Loops::ROLLED, lu.all(), |i| unit(i, lu.order.get(i))),
+                || lu.share(loops, lu.all(), |i| lu.with_origin(i, |origin| copy(i, origin))),
+            );
         }
         lu.sweep(lu.matrix, Direction::Down, &ys, None);
         let status = lu.back_substitute(&ys, bs);

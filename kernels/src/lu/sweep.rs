@@ -2,8 +2,8 @@
 
 use lanesolve_llvm::{Real, Value};
 
-use super::Lu;
 use super::arithmetic::{Divisor, eliminate};
+use super::{Lu, Phase};
 use crate::schedule::Loops;
 use crate::{Index, Matrix, Vector};
 
@@ -32,6 +32,7 @@ impl<'k, T: Real> Lu<'k, T> {
         };
         loops.tiles(panel, self.all(), |done, steps| {
             self.group.sync();
+            (self.interlude)(Phase::Sweeping);
             let mut solved: Vec<(Index<'k>, Vec<Value<'k, T>>)> = Vec::new();
             let updated = |i: Index<'k>, solved: &[(Index<'k>, Vec<_>)]| {
                 solved.iter().fold(ys.iter().map(|y| y.get(i)).collect(), |row: Vec<_>, (k, xs)| {

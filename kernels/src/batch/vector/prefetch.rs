@@ -1,18 +1,26 @@
 //! Fetching a later block's systems into a CPU's cache, a few lines at a time, so that memory works
-//! while the factorisation does.
+//! while the solver does. A CPU drops the prefetches that it has no room for, so an even pace counts.
 //!
 //! Packed systems are walked in the order of memory. A struct of arrays has a stream per entry,
 //! too many for the CPU to foresee; each block takes a share of the entries, and fetches enough of
 //! each for all the blocks that take turns.
 
-use lanesolve_llvm::{Number, Ptr, Var};
+use std::rc::Rc;
 
-use super::view::{Offset, View};
-use crate::{Index, Schedule};
+use lanesolve_llvm::{Number, Ptr, Real, Value, Var};
 
-const LINE_BYTES: i64 = 64;
+use super::transfer::UNROLLED_ROW;
+use crate::batch::view::{Offset, View};
+use crate::batch::{Operands, Recipe};
+use crate::lu::{Interlude, Phase};
+use crate::task::Task;
+use crate::{Index, MAX_N, Schedule};
+
+const LINE_BYTES: i32 = 64;
 /// How far beyond the next block packed systems are fetched.
 const AHEAD_BYTES: i64 = 2048;
+/// The lines of a run, where the pace is not known. Memory is slow to give shorter ones.
+const RUN_LINES: i32 = 4;
 /// Up to this many entries, a struct of arrays is fetched as it is moved.
 const FEW_STREAMS: i32 = 32;
 
@@ -22,63 +30,166 @@ pub(super) fn walks_across([rows, columns]: [Index<'_>; 2]) -> bool {
         && (rows * columns).known().is_none_or(|entries| entries > FEW_STREAMS)
 }
 
+/// Whether the transfers of an n x n matrix have an interlude for each row.
+pub(super) fn moves_by_rows(schedule: Schedule, n: Index<'_>) -> bool {
+    !schedule.fits_registers() && n.known().is_some_and(|n| n <= UNROLLED_ROW)
+}
+
+/// Spreads the fetching over the phases of the work of the block that starts at system `first`.
+pub(super) fn plan<'k, T: Real>(
+    recipe: &Recipe,
+    first: Offset<'k>,
+    Operands { task, n, nrhs, a, b, x, pivots }: Operands<'k, T>,
+) -> Interlude<'k> {
+    let (k, schedule) = (n.builder(), recipe.schedule);
+    let rows = if moves_by_rows(schedule, n) { n } else { k.constant(0) };
+    let like_a = |view, size, turns| Walk::new(view, first, size, Pace { entries: n * n, turns });
+
+    if recipe.has_one_column() {
+        fetch_column(b, first, n);
+        fetch_column(x, first, n);
+    }
+    if recipe.is_fused() {
+        let matrix = like_a(a, [n, n], schedule.interludes(n));
+        return Rc::new(move |phase| {
+            if phase == Phase::Factoring {
+                matrix.advance();
+            }
+        });
+    }
+    if recipe.has_one_column() {
+        fetch_column(pivots, first, n);
+        // Loading a row takes as long as two of the steps of adopting and of the two sweeps.
+        let matrix = like_a(a, [n, n], rows * 2 + n * 3);
+        return Rc::new(move |phase| {
+            matrix.advance();
+            if phase == Phase::Loading {
+                matrix.advance();
+            }
+        });
+    }
+
+    let [is_solve, is_factor, is_substitute] =
+        [Task::Solve, Task::Factor, Task::Substitute].map(|it| task.eq(it as u32));
+    k.when(is_factor, || fetch_column(pivots, first, n));
+    let size = [n, is_factor.select(n, nrhs.min(i64::from(MAX_N)).cast())];
+    let turns = rows + schedule.interludes(n);
+    let matrix = like_a(a, [n, n], turns);
+    // B, or the result of a task that has none, keeps step with A until it is all there.
+    let second = like_a(b.or(!(is_solve | is_substitute), x), size, turns).bounded(size);
+    // Each of the two sweeps covers a half.
+    let entries = schedule.abreast * schedule.blocking.map_or(1, |blocking| blocking.panel);
+    let solutions =
+        Walk::new(x, first, size, Pace { entries: k.constant(entries), turns: k.constant(2) });
+    Rc::new(move |phase| {
+        second.advance();
+        match phase {
+            Phase::Loading | Phase::Factoring => matrix.advance(),
+            Phase::Sweeping => solutions.advance(),
+            Phase::Storing => {}
+        }
+    })
+}
+
+/// A column is so few lines that they are fetched at once.
+fn fetch_column<'k, T: Number>(view: View<'k, T>, first: Offset<'k>, n: Index<'k>) {
+    let one = n.builder().constant(1);
+    Walk::new(view, first, [n, one], Pace { entries: n, turns: one }).advance();
+}
+
+/// A [`Walk`] covers this many entries of each system in this many advances.
+#[derive(Clone, Copy)]
+struct Pace<'k> {
+    entries: Index<'k>,
+    turns: Index<'k>,
+}
+
 /// Runs of cache lines, at a constant distance.
-pub(super) struct Walk<'k, T> {
+struct Walk<'k, T> {
     start: Ptr<'k, T>,
-    lines: i64,
+    lines: i32,
     step: Offset<'k>,
     cursor: Var<'k, i64>,
-    /// Needed only if the systems may be smaller than the schedule's largest.
     end: Option<Offset<'k>>,
+    /// For a pace that is not known during generation: what an advance earns, what a run costs,
+    /// and the balance. Otherwise an advance is one run.
+    account: Option<(Index<'k>, Index<'k>, Var<'k, i32>)>,
 }
 
 impl<'k, T: Number> Walk<'k, T> {
-    const LINE: i64 = LINE_BYTES / size_of::<T>() as i64;
+    const LINE: i32 = LINE_BYTES / size_of::<T>() as i32;
 
-    /// The walk of the block that starts at system `first`, to be spread over a factorisation.
-    pub(super) fn new(
-        schedule: Schedule,
+    /// The walk of the block that starts at system `first`.
+    fn new(
         view: View<'k, T>,
         first: Offset<'k>,
-        size: [Index<'k>; 2],
+        [rows, columns]: [Index<'k>; 2],
+        pace: Pace<'k>,
     ) -> Self {
-        let (k, [rows, columns]) = (first.builder(), size);
-        let (lanes, entries) = (i64::from(k.block_lanes()), (rows * columns).cast::<i64>());
-        let most =
-            lanes * i64::from(schedule.capacity * columns.known().unwrap_or(schedule.capacity));
-        let lines = (most - 1) / (Self::LINE * i64::from(schedule.interludes())) + 1;
-        let run = lines * Self::LINE;
+        let k = first.builder();
+        let (lanes, entries) = (k.block_lanes().cast_signed(), (rows * columns).cast::<i64>());
+        let (income, line_cost) = (pace.entries * lanes, pace.turns * Self::LINE);
+        let known_lines = divide_up(income, line_cost).known();
+        let lines = known_lines.unwrap_or(RUN_LINES);
+        let account = known_lines.is_none().then(|| (income, line_cost * lines, k.uniform_var(0)));
+        let (run, lanes) = (i64::from(lines * Self::LINE), i64::from(lanes));
 
         // Any other view keeps asking for its start, which costs nothing.
         let is_packed =
             view.system.eq(entries) | (!view.is_untiled() & (view.tile >> view.shift).eq(entries));
-        let blocks_ahead =
-            1 + AHEAD_BYTES / (lanes * i64::from(schedule.capacity.pow(2)) * size_of::<T>() as i64);
-        let mut start = (first + blocks_ahead * lanes) * is_packed.select(entries, 0);
-        let (mut step, mut is_useful) = (k.constant(run), is_packed);
-        if walks_across(size) {
-            let (is_across, stream) = (
-                view.is_untiled() & view.system.eq(1),
-                columns.eq(1).select(view.row, view.row.min(view.column)),
-            );
-            let (blocks, run) = (run / lanes, run.cast_unsigned());
-            let into_run = (first.cast::<u64>() % run).cast::<i64>();
-            let first_entry = into_run / lanes * ((entries + (blocks - 1)) / blocks);
-            start = is_across.select(first - into_run + step + first_entry * stream, start);
+        let ahead = AHEAD_BYTES / size_of::<T>() as i64;
+        let mut start = (first + lanes) * is_packed.select(entries, 0) + ahead;
+        let mut step = k.constant(run);
+        if walks_across([rows, columns]) {
+            let is_across = view.is_untiled() & view.system.eq(1);
+            let stream = columns.eq(1).select(view.row, view.row.min(view.column));
+            let into_run = (first.cast::<u64>() % run.cast_unsigned()).cast::<i64>();
+            let share = divide_up(rows * columns, k.constant((run / lanes) as i32)).cast::<i64>();
+            let first_entry = into_run / lanes * share;
+            start = is_across.select(first - into_run + run + first_entry * stream, start);
             step = is_across.select(stream, step);
-            is_useful = is_useful | is_across;
         }
-        let end = entries
-            .known()
-            .is_none()
-            .then(|| is_useful.select((entries * lanes + (run - 1)) / run * step, 0));
-        Self { start: view.data.at(start), lines, step, cursor: k.uniform_var(0), end }
+        Self {
+            start: view.data.at(start),
+            lines,
+            step,
+            cursor: k.uniform_var(0),
+            end: None,
+            account,
+        }
     }
 
-    pub(super) fn advance(&self) {
+    /// The same walk, which stops once it has covered systems of this size.
+    fn bounded(self, [rows, columns]: [Index<'k>; 2]) -> Self {
+        let k = rows.builder();
+        let runs = divide_up(
+            rows * columns * k.block_lanes().cast_signed(),
+            k.constant(self.lines * Self::LINE),
+        );
+        Self { end: Some(runs.cast::<i64>() * self.step), ..self }
+    }
+
+    fn advance(&self) {
+        let Some((income, cost, balance)) = self.account else { return self.fetch_run() };
+        let k = income.builder();
+        let due = balance.get() + income;
+        balance.set(due);
+        k.repeat(0, due, cost, |_| {
+            self.fetch_run();
+            balance.set(balance.get() - cost);
+        });
+    }
+
+    fn fetch_run(&self) {
         let cursor = self.cursor.get();
         (0..self.lines).for_each(|line| self.start.at(cursor).at(line * Self::LINE).prefetch());
         // A branch here would cut the steps of an unrolled factorisation apart.
         self.cursor.set(self.end.map_or(cursor + self.step, |end| end.min(cursor + self.step)));
     }
+}
+
+fn divide_up<'k>(dividend: Index<'k>, divisor: Index<'k>) -> Index<'k> {
+    let [dividend, divisor]: [Value<'k, u32>; 2] =
+        [dividend + divisor - 1, divisor].map(Value::cast);
+    (dividend / divisor).cast()
 }
