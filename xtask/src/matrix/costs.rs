@@ -2,22 +2,25 @@
 //! A, few bank conflicts, and busy lanes.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use lanesolve_kernels::{Sizes, catalogue};
 use lanesolve_llvm::{Kernel, Target};
 use lanesolve_sim::{Counters, Sim, read_counters};
 
-use super::image::{Shape, Tags, counted, is_fused, tags};
+use super::image::{Shape, counted, tags};
 use super::report::Cell;
 use super::suite::Machine;
 
 const SECTOR_BYTES: u64 = 32;
-const LEAST_SECTOR_USE: f64 = 0.9;
-const MOST_CONFLICT: u32 = 2;
 /// Up to this order systems share a warp, and two thirds of its lanes must hold rows.
 const SHARED_WARP_ORDER: u32 = 32;
-/// The position of `a` among a kernel's parameters.
+/// The right-hand sides that a kernel holds at once.
+const PANEL_COLUMNS: u64 = 4;
+/// The positions of `n`, `nrhs` and `a` among a kernel's parameters.
+const N: usize = 3;
+const NRHS: usize = 4;
 const A: usize = 5;
 
 const LAYOUTS: [&str; 2] = ["packed", "struct-of-arrays"];
@@ -25,7 +28,7 @@ const LAYOUTS: [&str; 2] = ["packed", "struct-of-arrays"];
 /// The figures that have a limit. In each, more is worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Cost {
-    /// The share of the requested sectors' bytes that was not used.
+    /// The percentage of the requested sectors' bytes that was not used.
     Waste,
     PassesOverA,
     Conflict,
@@ -37,7 +40,8 @@ impl Cost {
     fn of(self, launch: &Counters) -> f64 {
         match self {
             Self::Waste => {
-                1.0 - launch.sector_bytes_used as f64 / (SECTOR_BYTES * launch.sectors) as f64
+                let requested = SECTOR_BYTES * launch.sectors;
+                (100 * (requested - launch.sector_bytes_used)) as f64 / requested as f64
             }
             Self::PassesOverA => {
                 let a = launch.allocations.iter().find(|it| it.params.contains(&A));
@@ -47,41 +51,63 @@ impl Cost {
         }
     }
 
-    fn allows(self, figure: f64) -> bool {
+    /// The figures that pass.
+    fn limit(self) -> RangeInclusive<f64> {
         match self {
-            Self::Waste => figure <= 1.0 - LEAST_SECTOR_USE,
-            Self::PassesOverA => figure == 1.0,
-            Self::Conflict => figure <= MOST_CONFLICT.into(),
-        }
-    }
-
-    /// Why a kernel is known to miss this limit.
-    fn excuse(self, tags: &Tags, layout: &str) -> Option<&'static str> {
-        let shape = Shape::of(tags)?;
-        match self {
-            Self::Waste if shape.scratch > 0 => {
-                Some("the largest systems are factored in global memory")
-            }
-            Self::Waste if shape.min_n > SHARED_WARP_ORDER && layout != "packed" => {
-                Some("a block has too few large systems to fill a sector of a struct of arrays")
-            }
-            Self::Conflict if tags.contains_key("Rcond") => {
-                Some("the kernels for every operation are compact, not tuned")
-            }
-            Self::Conflict if !is_fused(tags) && shape.lanes > 1 => {
-                Some("a lane group permutes right-hand sides by a gather that follows the pivots")
-            }
-            _ => None,
+            Self::Waste => 0.0..=10.0,
+            Self::PassesOverA => 1.0..=1.0,
+            Self::Conflict => 0.0..=2.0,
         }
     }
 
     fn describe(self, figure: f64) -> String {
         match self {
-            Self::Waste => format!("{:.1}% of sector bytes used", 100.0 * (1.0 - figure)),
+            Self::Waste => format!("{:.1}% of sector bytes used", 100.0 - figure),
             Self::PassesOverA => format!("A read {figure:.2} times"),
             Self::Conflict => format!("{figure}-way conflicts"),
         }
     }
+}
+
+/// A launch that is known to use less than 90% of its sectors, and what it must still use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Shortfall {
+    reason: &'static str,
+    least_percent: u32,
+}
+
+impl Shortfall {
+    fn of(shape: Shape, layout: &str, launch: &Counters) -> Option<Self> {
+        let (reason, [in_f64, in_f32]) = match layout {
+            _ if shape.scratch > 0 => {
+                ("the largest systems are factored in global memory", [64, 44])
+            }
+            "packed" if launch.arguments[NRHS] > PANEL_COLUMNS => {
+                ("a packed B or X of over four columns is moved four at a time", [62, 48])
+            }
+            "struct-of-arrays" if shape.min_n > SHARED_WARP_ORDER => (
+                "a block has too few large systems to fill a sector of a struct of arrays",
+                [24, 12],
+            ),
+            _ => return None,
+        };
+        Some(Self { reason, least_percent: if shape.bytes == 8 { in_f64 } else { in_f32 } })
+    }
+}
+
+/// Whether a launch is within a limit, or else misses it by no more than is known.
+fn judge(
+    cost: Cost,
+    shape: Shape,
+    layout: &str,
+    launch: &Counters,
+) -> Result<Option<Shortfall>, ()> {
+    let figure = cost.of(launch);
+    if cost.limit().contains(&figure) {
+        return Ok(None);
+    }
+    let known = Shortfall::of(shape, layout, launch).filter(|_| cost == Cost::Waste);
+    known.filter(|it| 100.0 - figure >= it.least_percent.into()).map(Some).ok_or(())
 }
 
 /// Counts the `measured` kernels on the simulated device that `machine` makes of a [`Sim`].
@@ -91,10 +117,10 @@ pub(super) fn check(
     (sim, selector): (&Sim, &str),
     machine: impl Fn(Sim) -> Machine,
 ) -> Result<Cell> {
-    let mut solvers: BTreeMap<_, _> = measured.iter().map(|it| (it.name(), tags(it))).collect();
-    solvers.retain(|_, tags| Shape::of(tags).is_some());
+    let solvers = measured.iter().filter_map(|it| Some((it.name(), Shape::of(&tags(it))?)));
+    let solvers: BTreeMap<_, _> = solvers.collect();
     let mut findings = idle_lanes(target);
-    // The worst launch of each cost, among those within the limit and those with each excuse.
+    // The worst launch of each cost, among those within the limit and those with each shortfall.
     let mut worst = BTreeMap::<_, (f64, String)>::new();
     for layout in LAYOUTS {
         let file = tempfile::NamedTempFile::new()?;
@@ -105,25 +131,30 @@ pub(super) fn check(
             return Ok(cell);
         }
         let launches = read_counters(&file)?;
-        for (&name, tags) in &solvers {
-            for cost in Cost::ALL {
-                let own = launches.iter().filter(|launch| launch.kernel == name);
-                let figure = own.map(|launch| cost.of(launch)).max_by(f64::total_cmp);
-                let figure = figure.with_context(|| format!("{name} did not run"))?;
-                let text = format!("{} ({name}, {layout})", cost.describe(figure));
-                let excuse = cost.excuse(tags, layout).filter(|_| !cost.allows(figure));
-                if !cost.allows(figure) && excuse.is_none() {
+        for (&name, &shape) in &solvers {
+            let own: Vec<_> = launches.iter().filter(|launch| launch.kernel == name).collect();
+            ensure!(!own.is_empty(), "{name} did not run");
+            for (launch, cost) in own.into_iter().flat_map(|it| Cost::ALL.map(|cost| (it, cost))) {
+                let (figure, [n, nrhs]) =
+                    (cost.of(launch), [N, NRHS].map(|at| launch.arguments[at]));
+                let text =
+                    format!("{} ({name}, {layout}, n = {n}, nrhs = {nrhs})", cost.describe(figure));
+                let Ok(shortfall) = judge(cost, shape, layout, launch) else {
                     findings.push(text);
-                } else if worst.get(&(excuse, cost)).is_none_or(|so_far| figure > so_far.0) {
-                    worst.insert((excuse, cost), (figure, text));
+                    continue;
+                };
+                if worst.get(&(shortfall, cost)).is_none_or(|so_far| figure > so_far.0) {
+                    worst.insert((shortfall, cost), (figure, text));
                 }
             }
         }
     }
     let (mut checked, mut misses) = (format!("{}, at worst", counted(solvers.len())), Vec::new());
-    for ((excuse, _), (_, text)) in worst {
-        match excuse {
-            Some(excuse) => misses.push(format!("{excuse}: at worst {text}")),
+    for ((shortfall, _), (_, text)) in worst {
+        match shortfall {
+            Some(Shortfall { reason, least_percent }) => {
+                misses.push(format!("{reason}, so {least_percent}% must do: at worst {text}"));
+            }
             None => checked += &format!(" {text};"),
         }
     }
@@ -160,34 +191,53 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn each_limit_can_be_missed() {
-        let is_within = |sector_bytes_used, bytes_read, worst_bank_conflict| {
-            let a =
-                AllocationTraffic { bytes: 80, bytes_read, params: vec![A], ..Default::default() };
-            let launch = Counters {
-                sectors: 10,
-                sector_bytes_used,
-                worst_bank_conflict,
-                allocations: vec![a],
-                ..Default::default()
-            };
-            Cost::ALL.iter().all(|cost| cost.allows(cost.of(&launch)))
-        };
-        assert!(is_within(290, 80, 2));
-        assert!(!is_within(287, 80, 2) && !is_within(290, 88, 2) && !is_within(290, 80, 3));
+    const SMALL: Shape =
+        Shape { bytes: 8, min_n: 25, max_n: 32, systems: 4, scratch: 0, lanes: 32 };
+    const LARGE: Shape = Shape { min_n: 33, max_n: 64, systems: 1, lanes: 64, ..SMALL };
+    const HUGE: Shape = Shape { min_n: 65, max_n: 256, scratch: 1, ..LARGE };
+
+    /// A launch that uses this percentage of its sectors, and is within the other limits.
+    fn launch(percent: u64, nrhs: u64) -> Counters {
+        let a =
+            AllocationTraffic { bytes: 80, bytes_read: 80, params: vec![A], ..Default::default() };
+        Counters {
+            arguments: vec![0, 0, 0, 0, nrhs],
+            sectors: 100,
+            sector_bytes_used: SECTOR_BYTES * percent,
+            worst_bank_conflict: 2,
+            allocations: vec![a],
+            ..Default::default()
+        }
+    }
+
+    fn passes(shape: Shape, layout: &str, launch: &Counters) -> bool {
+        Cost::ALL.iter().all(|&cost| judge(cost, shape, layout, launch).is_ok())
     }
 
     #[test]
-    fn a_fused_solve_that_shares_a_warp_has_no_excuse() {
-        let kernels = catalogue(Target::named("sm_70").unwrap(), &Sizes::default());
-        let is_small =
-            |tags: &Tags| Shape::of(tags).is_some_and(|it| it.max_n <= SHARED_WARP_ORDER);
-        let tuned: Vec<_> =
-            kernels.iter().map(tags).filter(|it| is_fused(it) && is_small(it)).collect();
-        assert!(!tuned.is_empty());
-        for (tags, layout) in tuned.iter().flat_map(|tags| LAYOUTS.map(|layout| (tags, layout))) {
-            assert_eq!(Cost::ALL.map(|cost| cost.excuse(tags, layout)), [None; 3]);
+    fn sectors_have_a_floor_everywhere() {
+        for (shape, layout, nrhs, least) in [
+            (SMALL, "packed", 4, 90),
+            (SMALL, "packed", 5, 62),
+            (SMALL, "struct-of-arrays", 5, 90),
+            (LARGE, "packed", 1, 90),
+            (LARGE, "struct-of-arrays", 1, 24),
+            (Shape { bytes: 4, ..LARGE }, "struct-of-arrays", 1, 12),
+            (HUGE, "packed", 1, 64),
+        ] {
+            let verdicts = [least, least - 1].map(|it| passes(shape, layout, &launch(it, nrhs)));
+            assert_eq!(verdicts, [true, false], "{shape:?}, {layout}, {nrhs}");
+        }
+    }
+
+    #[test]
+    fn no_kernel_may_conflict_or_read_a_again() {
+        let mut rereads = launch(100, 5);
+        rereads.allocations[0].bytes_read += 8;
+        for launch in [rereads, Counters { worst_bank_conflict: 3, ..launch(100, 5) }] {
+            for shape in [SMALL, LARGE, HUGE] {
+                assert!(LAYOUTS.iter().all(|layout| !passes(shape, layout, &launch)), "{launch:?}");
+            }
         }
     }
 }

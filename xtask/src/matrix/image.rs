@@ -48,11 +48,6 @@ pub(super) fn tasks(tags: &Tags) -> impl Iterator<Item = (&String, &u32)> {
     tags.iter().filter(|(name, _)| name.starts_with(char::is_uppercase))
 }
 
-/// Whether a kernel only solves for one right-hand side. Those are tuned to every limit.
-pub(super) fn is_fused(tags: &Tags) -> bool {
-    tasks(tags).map(|(task, _)| task).eq(["SolveOne"])
-}
-
 impl Depth {
     pub(super) fn choose(self, catalogue: Vec<Kernel>) -> Vec<Kernel> {
         let shape = |kernel: &Kernel| Shape::of(&tags(kernel));

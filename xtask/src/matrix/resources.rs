@@ -11,7 +11,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol};
 use serde::Deserialize;
 
-use super::image::{Built, counted, is_fused};
+use super::image::{Built, counted};
 use super::report::Cell;
 use super::tool::{is_installed, succeed};
 
@@ -27,7 +27,7 @@ pub(super) struct Resources {
     registers: u32,
     spilled_bytes: u32,
     stack_bytes: u32,
-    /// AMD's scalar registers that wait in lanes of a vector register, which touches no memory.
+    /// AMD's scalar registers that wait in lanes of a vector register, which is a spill too.
     parked_scalars: u32,
 }
 
@@ -116,7 +116,7 @@ pub(super) fn read_code_object(target: &Target, kernel: &Built) -> Result<Resour
 
 /// Enforces the limit on a lean target. Any other only reports its figures.
 pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
-    let (mut findings, mut notes, mut parked) = (Vec::new(), String::new(), Vec::new());
+    let (mut findings, mut notes) = (Vec::new(), String::new());
     for (kernel, Resources { registers, spilled_bytes, stack_bytes, parked_scalars }) in kernels {
         let is_small = kernel.shape().is_some_and(|shape| shape.max_n <= LEAN_ORDER);
         let (name, is_bound) = (&kernel.name, is_small && LEAN_TARGETS.contains(&target.name));
@@ -127,22 +127,11 @@ pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
             if is_bound { findings.push(text) } else { notes += &format!("; {text}") }
         }
         if is_bound && *parked_scalars > 0 {
-            match is_fused(&kernel.tags) {
-                true => findings.push(format!("{name}: {parked_scalars} scalar registers spilled")),
-                false => parked.push((parked_scalars, name)),
-            }
+            findings.push(format!("{name}: {parked_scalars} scalar registers spilled"));
         }
     }
-    let miss = parked.iter().max().map(|(most, name)| {
-        format!(
-            "with several operations to serve, {} park scalar registers in a vector register, \
-             not in memory; at worst {most}, in {name}",
-            counted(parked.len())
-        )
-    });
     let most = kernels.iter().map(|(_, it)| it.registers).max().unwrap_or(0);
     Cell::unless(&findings, format!("{}, at most {most} registers{notes}", counted(kernels.len())))
-        .but(miss.as_slice())
 }
 
 #[cfg(test)]
@@ -159,7 +148,7 @@ mod tests {
             Resources { registers: 255, spilled_bytes: 16, stack_bytes: 24, parked_scalars: 0 }
         );
 
-        let fails = |target, n| {
+        let fails = |target, n, resources| {
             let tags = ["bytes", "min_n", "max_n", "systems", "scratch", "lanes"];
             let kernel = Built {
                 name: "solve".into(),
@@ -170,13 +159,20 @@ mod tests {
                 tags: tags.map(|tag| (tag.to_owned(), n)).into(),
             };
             matches!(
-                judge(Target::named(target).unwrap(), &[(&kernel, spilled())]),
+                judge(Target::named(target).unwrap(), &[(&kernel, resources)]),
                 Cell::Failed(_)
             )
         };
         assert_eq!(
-            [fails("sm_90", 32), fails("sm_90", 33), fails("sm_75", 32)],
+            [("sm_90", 32), ("sm_90", 33), ("sm_75", 32)].map(|(on, n)| fails(on, n, spilled())),
             [true, false, false]
         );
+        let parked = |parked_scalars| Resources {
+            spilled_bytes: 0,
+            stack_bytes: 0,
+            parked_scalars,
+            ..spilled()
+        };
+        assert_eq!([0, 1].map(|count| fails("gfx942", 32, parked(count))), [false, true]);
     }
 }

@@ -18,6 +18,8 @@ pub struct Counters {
     pub blocks: u64,
     /// Lanes in a block.
     pub block_lanes: u32,
+    /// The bits of each argument; of a longer one, its first eight bytes.
+    pub arguments: Vec<u64>,
     /// Instructions, each counted once for its warp.
     pub instructions: u64,
     /// The 32-byte sectors of global memory that each instruction touched, summed.

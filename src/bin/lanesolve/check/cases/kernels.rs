@@ -106,12 +106,27 @@ fn whole_blocks<T: Real>(
     }
     let (block, sector) = (tag(kernel, "systems"), 32 / size_of::<T>());
     let systems = (1..).map(|blocks| blocks * block).find(|systems| systems % sector == 0);
-    let n = tag(kernel, if tag(kernel, "max_n") > HEAVY { "min_n" } else { "max_n" });
     let form = Form { resident: true, ..Form::all(arrangement) };
-    let is_measured = |task: &Task| matches!(task, Task::Factor | Task::Substitute) && n <= HEAVY;
-    for task in tasks(kernel).take(1).chain(tasks(kernel).filter(is_measured)) {
-        let draw = Draw::new(task, Kind::Random, n, systems.expect("a multiple exists"));
-        subject.check_draw::<T>(Draw { nrhs: 1, ..draw }, form, Some(kernel))?;
+    let [least, most] = ["min_n", "max_n"].map(|name| tag(kernel, name));
+    let has_two_ends = least < most && most <= 2 * HEAVY;
+    // Between them, the ends leave a GPU's panel of four columns with one, two and three.
+    for (n, several) in [(least, 6), (most, 7)].into_iter().take(1 + usize::from(has_two_ends)) {
+        for task in tasks(kernel) {
+            let widths: &[usize] = match task {
+                Task::Solve if n == least || n <= HEAVY => &[1, several],
+                Task::Solve | Task::SolveOne => &[1],
+                Task::SolveTransposed | Task::Factor | Task::Substitute | Task::Inverse
+                    if n <= HEAVY =>
+                {
+                    &[1]
+                }
+                _ => &[],
+            };
+            for &nrhs in widths {
+                let draw = Draw::new(task, Kind::Random, n, systems.expect("a multiple exists"));
+                subject.check_draw::<T>(Draw { nrhs, ..draw }, form, Some(kernel))?;
+            }
+        }
     }
     Ok(Verdict::Passed)
 }

@@ -195,8 +195,11 @@ impl Driver {
         if let Some((path, mut counters)) = self.config.counters.as_ref().zip(machine.counters) {
             counters.instructions = instructions;
             for (index, param) in info.params.iter().enumerate() {
-                let bytes = launch.args[param.offset..][..param.size].try_into();
-                let Ok(address) = bytes.map(u64::from_le_bytes) else { continue };
+                let bytes = &launch.args[param.offset..][..param.size];
+                counters
+                    .arguments
+                    .push(bytes.iter().rfold(0, |bits, &it| bits << 8 | u64::from(it)));
+                let Ok(address) = bytes.try_into().map(u64::from_le_bytes) else { continue };
                 let mut touched = counters.allocations.iter_mut();
                 if let Some(it) = touched.find(|it| address.wrapping_sub(it.address) < it.bytes) {
                     it.params.push(index);
