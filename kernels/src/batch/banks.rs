@@ -87,14 +87,24 @@ impl Users {
         };
         let within = |ways| {
             plans.iter().enumerate().find_map(|(index, plan)| {
+                let mut cases: Vec<_> = plan.iter().flat_map(|&it| self.cases(it)).collect();
                 let serves = |&placement: &Placement| {
                     let trial = Trial { users: self, placement, ways };
-                    plan.iter().all(|&access| trial.allows(access))
+                    let failed = cases.iter().position(|&(access, n)| !trial.allows(access, n));
+                    // What ruled out one placement is likely to rule out the next.
+                    failed.inspect(|&at| cases[..=at].rotate_right(1)).is_none()
                 };
                 Some((layouts.iter().flat_map(padded).find(serves)?, index))
             })
         };
         (TOLERATED..).find_map(within).expect("no bank has more ways than a warp has lanes")
+    }
+
+    /// The access with each order at which it may differ.
+    fn cases(&self, access: Access) -> impl Iterator<Item = (Access, i32)> {
+        let varies = matches!(access, Access::Column | Access::Transfer(_));
+        let first = if varies { self.sizes.start() } else { self.sizes.end() };
+        (*first..=*self.sizes.end()).map(move |n| (access, n))
     }
 }
 
@@ -106,23 +116,20 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    fn allows(&self, access: Access) -> bool {
+    fn allows(&self, access: Access, n: i32) -> bool {
         let (layout, slots) = (self.placement.layout, self.users.slots());
-        let mut sizes = self.users.sizes.clone();
         let entry = |phase| self.members(phase, 0, |_| 0..1);
-        let column = |phase, n| self.members(phase, layout.row_stride(n), |ranks| ranks);
+        let column = |phase| self.members(phase, layout.row_stride(n), |ranks| ranks);
         match access {
             Access::Entry => entry(slots),
-            Access::Column => sizes.all(|n| column(slots, n)),
+            Access::Column => column(slots),
             Access::Row => self.members(slots, layout.column_stride, |ranks| ranks),
-            Access::Words => entry(32) && sizes.all(|n| column(32, n)),
-            Access::Gather(window) => {
-                self.members(slots, layout.row_stride(layout.rows), |_| 0..window)
-            }
-            Access::Transfer(columns) => sizes.all(|n| {
+            Access::Words => entry(32) && column(32),
+            Access::Gather(window) => self.members(slots, layout.row_stride(n), |_| 0..window),
+            Access::Transfer(columns) => {
                 let moves = |abreast| self.transfer(n, columns.unwrap_or(n), abreast);
                 moves(1) && (self.users.abreast == 1 || moves(self.users.abreast))
-            }),
+            }
         }
     }
 

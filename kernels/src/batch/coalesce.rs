@@ -29,6 +29,7 @@ pub(super) struct Transfer<'k, T> {
     pub(super) area: Area<'k, T>,
     /// The rows and columns of each system.
     pub(super) size: [Count<'k>; 2],
+    pub(super) most_rows: u32,
     /// The block has room for `systems` systems, of which `count` exist from `first` on.
     pub(super) systems: u32,
     pub(super) first: Offset<'k>,
@@ -107,7 +108,8 @@ impl<'k, T: Number> Transfer<'k, T> {
             1 => k.constant(0),
             skews => self.view.offset(self.first).cast::<u32>() % skews,
         };
-        let turns = total.known().map_or(IN_FLIGHT, |total| total.div_ceil(lanes));
+        let most = columns.known().map(|columns| self.most_rows * columns * self.systems);
+        let turns = most.map_or(IN_FLIGHT, |most| most.div_ceil(lanes));
         let together =
             if self.way == Way::In { turns.div_ceil(turns.div_ceil(IN_FLIGHT)) } else { 1 };
 

@@ -139,6 +139,7 @@ impl<'k> Stage<'k> for Warps<'k> {
             view,
             area,
             size: size.map(Value::cast),
+            most_rows: self.shape.sizes[1],
             systems,
             first,
             count,

@@ -24,7 +24,8 @@ pub(crate) struct Shape {
     pub(super) warp: u32,
     pub(super) group_lanes: u32,
     pub(super) columns: u32,
-    sizes: [u32; 2],
+    /// The least and the greatest order.
+    pub(super) sizes: [u32; 2],
 }
 
 impl Shape {
