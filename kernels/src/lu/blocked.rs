@@ -12,8 +12,8 @@ use super::arithmetic::eliminate;
 use super::factor::Stretch;
 use super::rows::displace_by_index;
 use super::{Lu, Phase};
-use crate::Index;
 use crate::schedule::{Blocking, Loops};
+use crate::{Index, Matrix};
 
 impl<'k, T: Real> Lu<'k, T> {
     pub(super) fn eliminate_in_panels(&self, blocking: Blocking, whole: Stretch<'k>) {
@@ -23,12 +23,13 @@ impl<'k, T: Real> Lu<'k, T> {
         let last = blocking.panels(self.n) * panel;
         let rest = self.n - last;
 
-        let update_strip = |origin, j, strip| self.update_strip(origin, panel, j, strip);
         // Takes `steps`, updating the columns before `end`.
         let panels = |steps: Range<Index<'k>>, end: Index<'k>| {
             loops.every(panel, steps, |origin| {
-                self.factor_panel(origin, panel);
-                loops.tiles(strip, origin + panel..end, |j, strip| update_strip(origin, j, strip));
+                let pivots = self.factor_panel(origin, panel);
+                loops.tiles(strip, origin + panel..end, |j, strip| {
+                    self.update_strip(origin, (origin, &pivots), j, strip);
+                });
             });
         };
         match slab {
@@ -37,21 +38,16 @@ impl<'k, T: Real> Lu<'k, T> {
                 let end = (start + slab).min(last);
                 panels(start..end, end);
                 loops.tiles(strip, end..whole.width, |j, strip| {
-                    loops.every(panel, start..end, |origin| update_strip(origin, j, strip));
+                    loops.every(panel, start..end, |origin| {
+                        let pivots =
+                            Vec::from_iter((0..panel).map(|step| self.pivots.get(origin + step)));
+                        self.update_strip(origin, (whole.origin, &pivots), j, strip);
+                    });
                 });
             }),
         }
-        for steps in (1..=tail).map(|steps| k.constant(steps)) {
-            let width = steps + i32::from(!whole.moves_multipliers);
-            let stretch = Stretch {
-                origin: last,
-                steps,
-                height: steps,
-                width,
-                loops: Loops::UNROLLED,
-                ..whole
-            };
-            k.when(rest.eq(steps), || self.eliminate_in_place(stretch));
+        for steps in 1..=tail {
+            k.when(rest.eq(steps), || self.eliminate_tail(last, steps, whole));
         }
 
         // Until here, a panel's multipliers have kept the order in which its updates needed them.
@@ -66,12 +62,35 @@ impl<'k, T: Real> Lu<'k, T> {
         }
     }
 
-    /// Applies the `panel` steps from `origin` to the `strip` columns from `first_column`.
-    fn update_strip(&self, origin: Index<'k>, panel: i32, first_column: Index<'k>, strip: i32) {
+    /// Takes the last `steps` steps, from `origin`, on a copy in registers.
+    fn eliminate_tail(&self, origin: Index<'k>, steps: i32, whole: Stretch<'k>) {
+        let (k, width) = (self.builder(), steps + i32::from(!whole.moves_multipliers));
+        let corner = self.matrix.corner(origin, origin);
+        let held = Matrix::new(k.private((steps * width) as u32), width, 1);
+        let entries = || (0..steps).flat_map(|i| (0..width).map(move |j| (i, j)));
+        entries().for_each(|(i, j)| held.set(i, j, corner.get(i, j)));
+        let [steps, width] = [steps, width].map(|count| k.constant(count));
+        self.eliminate_in_place(
+            held,
+            Stretch { origin, steps, width, loops: Loops::UNROLLED, ..whole },
+        );
+        let results = entries().filter(|(i, j)| j >= i || whole.moves_multipliers);
+        results.for_each(|(i, j)| corner.set(i, j, held.get(i, j)));
+    }
+
+    /// Applies a panel's steps from `origin` to the `strip` columns from `first_column`. Their
+    /// `pivots` count from row `base`.
+    fn update_strip(
+        &self,
+        origin: Index<'k>,
+        (base, pivots): (Index<'k>, &[Value<'k, T::Int>]),
+        first_column: Index<'k>,
+        strip: i32,
+    ) {
         (self.interlude)(Phase::Factoring);
         let (l, a) = (
-            self.matrix.corner(0, origin).anchored(),
-            self.matrix.corner(0, first_column).anchored(),
+            self.matrix.corner(base, origin).anchored(),
+            self.matrix.corner(base, first_column).anchored(),
         );
         let update = |i: Index<'k>, mut row: Vec<Value<'k, T>>, u: &[Vec<_>]| {
             for (k, above) in (0..).zip(u) {
@@ -86,12 +105,12 @@ impl<'k, T: Real> Lu<'k, T> {
             row
         };
         let mut u = Vec::new();
-        for k in (0..panel).map(|k| origin + k) {
-            let pivot = self.pivots.get(k);
+        let (top, panel) = (origin - base, pivots.len() as i32);
+        for (k, &pivot) in (0..panel).map(|k| top + k).zip(pivots) {
             let row = displace_by_index(&a.columns(0..strip), k, pivot);
             u.push(update(k, row, &u));
         }
-        Loops::ROLLED.each(origin + panel..self.n, |i| {
+        Loops::ROLLED.each(top + panel..self.n - base, |i| {
             update(i, (0..strip).map(|j| a.get(i, j)).collect(), &u);
         });
     }

@@ -7,7 +7,7 @@ use super::pivot::Search;
 use super::rows::{Held, InPlace, Rows};
 use super::{Factors, Lu, Phase};
 use crate::schedule::{Loops, Storage};
-use crate::{Index, Vector};
+use crate::{Index, Matrix, Vector};
 
 /// What a factorisation is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +18,12 @@ pub(super) enum Goal {
     Triangle,
 }
 
-/// Steps on the part of the matrix from (`origin`, `origin`) on. The other fields count from there.
+/// The last steps, on the part of the matrix from (`origin`, `origin`) on. The other fields count from there.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch<'k> {
     pub(super) origin: Index<'k>,
     pub(super) steps: Index<'k>,
-    pub(super) height: Index<'k>,
+
     /// The columns that the steps update.
     pub(super) width: Index<'k>,
     /// Whether an exchange also moves the multipliers of the stretch's earlier steps.
@@ -64,7 +64,7 @@ impl<'k, T: Real> Lu<'k, T> {
         let whole = Stretch {
             origin: self.builder().constant(0),
             steps: self.n,
-            height: self.n,
+
             loops: self.schedule.loops,
             width: self.carried_column() + i32::from(goal == Goal::Triangle),
             moves_multipliers: goal == Goal::Factors,
@@ -74,25 +74,24 @@ impl<'k, T: Real> Lu<'k, T> {
             (None, Some(width))
                 if self.schedule.storage == Storage::Registers && self.schedule.lanes() > 1 =>
             {
-                self.eliminate(&Held::new(self, width), whole);
+                self.eliminate(&Held::new(self, width), self.matrix, whole);
             }
-            (None, _) => self.eliminate_in_place(whole),
+            (None, _) => self.eliminate_in_place(self.matrix, whole),
         }
         self.group.sync();
     }
 
-    pub(super) fn eliminate_in_place(&self, stretch: Stretch<'k>) {
-        let matrix = self.matrix.corner(stretch.origin, stretch.origin);
-        self.eliminate(
-            &InPlace { lu: self, matrix, height: stretch.height, loops: stretch.loops },
-            stretch,
-        );
+    /// `matrix` starts at the stretch's origin.
+    pub(super) fn eliminate_in_place(&self, matrix: Matrix<'k, T>, stretch: Stretch<'k>) {
+        let rows = InPlace { lu: self, matrix, height: stretch.steps, loops: stretch.loops };
+        self.eliminate(&rows, matrix, stretch);
     }
 
-    fn eliminate(&self, rows: &dyn Rows<'k, T>, stretch: Stretch<'k>) {
-        let Stretch { origin, steps, width, moves_multipliers, loops, .. } = stretch;
+    /// The pivot rows end up in `u`.
+    fn eliminate(&self, rows: &dyn Rows<'k, T>, u: Matrix<'k, T>, stretch: Stretch<'k>) {
+        let Stretch { origin, steps, width, moves_multipliers, loops } = stretch;
         let zero = self.builder().constant(0);
-        let u = self.matrix.corner(origin, origin);
+
         let search = Search::new(self.builder());
         rows.from(zero, &|rows| rows.iter().for_each(|row| search.consider(row, zero)));
 

@@ -14,7 +14,8 @@ use crate::schedule::Loops;
 
 impl<'k, T: Real> Lu<'k, T> {
     /// Takes the `width` steps from `origin` on their own columns. More rows than that must be left.
-    pub(super) fn factor_panel(&self, origin: Index<'k>, width: i32) {
+    /// Returns their pivots, counted from `origin`.
+    pub(super) fn factor_panel(&self, origin: Index<'k>, width: i32) -> Vec<Value<'k, T::Int>> {
         let (k, height) = (self.builder(), self.n - origin);
         let mut panel = self.matrix.corner(origin, origin).anchored();
         let search = Search::new(k);
@@ -28,7 +29,7 @@ impl<'k, T: Real> Lu<'k, T> {
         };
         search_rows(0, &|i| panel.get(i, 0));
 
-        for step in 0..width {
+        let take_step = |step: i32| {
             let (here, next) = (k.constant(step), step + 1);
             let pivot = search.finish(&self.group, here + 1);
             self.pivots.set(origin + step, pivot + origin.cast::<T::Int>());
@@ -54,7 +55,8 @@ impl<'k, T: Real> Lu<'k, T> {
                 .reciprocal;
             (self.interlude)(Phase::Factoring);
             if next == width {
-                return below(&|i| _ = multiply(i, reciprocal));
+                below(&|i| _ = multiply(i, reciprocal));
+                return pivot;
             }
             let above: Vec<_> = (0..next).map(|i| panel.get(i, next)).collect();
             search_rows(next, &|i| {
@@ -66,6 +68,8 @@ impl<'k, T: Real> Lu<'k, T> {
                 panel.set(i, next, entry);
                 entry
             });
-        }
+            pivot
+        };
+        (0..width).map(take_step).collect()
     }
 }
