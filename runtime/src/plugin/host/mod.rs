@@ -31,7 +31,7 @@ const ALIGN: usize = 64;
 const RESIDENT_BLOCKS: u32 = 4;
 
 /// Pieces of a launch per thread, so that a thread that is held up leaves its share to the others.
-const PIECES_PER_THREAD: usize = 8;
+const PIECES_PER_THREAD: usize = 32;
 
 /// What a main thread usually has, since a kernel that runs inline must also run on a worker.
 const STACK_BYTES: usize = 8 << 20;
@@ -94,8 +94,9 @@ unsafe fn spread(entry: HostEntry, kernel: &Kernel, slots: &[u64], grid: Grid) -
     let blocks = u64::from(grid.blocks);
     let most = (rayon::current_num_threads() * PIECES_PER_THREAD) as u64;
     let pieces = most.min(grid.blocks.div_ceil(grid.grain).into());
-    let bound = |piece: u64| (piece * blocks / pieces) as u32;
-    (0..pieces).into_par_iter().try_for_each(|piece| {
+    let bound = |piece: usize| (piece as u64 * blocks / pieces) as u32;
+    // Left to itself, rayon would bundle the pieces, and a bundle that has begun cannot be shared.
+    (0..pieces as usize).into_par_iter().with_max_len(1).try_for_each(|piece| {
         // SAFETY: passed on from the caller. The pieces are disjoint.
         unsafe { run(entry, kernel, slots, bound(piece), bound(piece + 1)) }
     })
