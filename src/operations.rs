@@ -217,7 +217,8 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     }
 
     /// A task with right-hand sides. Without `b` they are in `x`.
-    #[inline]
+    // In its caller, the checks of plain slices fold to a few comparisons.
+    #[inline(always)]
     pub(crate) fn equations<'a>(
         &self,
         task: Task,

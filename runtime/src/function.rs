@@ -1,6 +1,9 @@
 //! A kernel that has been checked against a device, and loaded on it.
 
+use std::sync::Arc;
+
 use crate::abi::{HIDDEN_PARAMS, Image, Kernel};
+use crate::arg::kind_code;
 use crate::launch::MAX_SLOTS;
 use crate::plugin::Loaded;
 use crate::selection::check_runs;
@@ -13,6 +16,8 @@ pub struct Function {
     pub(crate) image: &'static Image,
     pub(crate) kernel: &'static Kernel,
     pub(crate) loaded: Loaded,
+    /// The [`kind_code`] of each parameter.
+    pub(crate) kinds: Arc<[usize]>,
     max_blocks: u32,
 }
 
@@ -52,6 +57,7 @@ impl Function {
             image,
             kernel,
             loaded: device.0.load(kernel)?,
+            kinds: kernel.params.iter().map(|param| kind_code(param.kind)).collect(),
             max_blocks,
         })
     }

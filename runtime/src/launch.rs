@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 
 use crate::abi::{GRID_STATE_INIT, HIDDEN_PARAMS, Kernel, grid_state_bytes};
 use crate::allocation::Access;
-use crate::arg::{KIND, OWNER, kind_code};
+use crate::arg::{KIND, OWNER};
 use crate::{Arg, Buffer, Error, Function, Result, Span, Stream};
 
 /// The most parameters of a kernel, hidden ones included.
@@ -150,9 +150,9 @@ impl Stream {
 
         let mut slots = [MaybeUninit::uninit(); MAX_SLOTS];
         let mut differences = 0;
-        for ((slot, arg), param) in slots.iter_mut().zip(args).zip(kernel.params) {
+        for ((slot, arg), kind) in slots.iter_mut().zip(args).zip(&*function.kinds) {
             slot.write(arg.bits);
-            differences |= arg.tag ^ kind_code(param.kind);
+            differences |= arg.tag ^ kind;
         }
         if args.len() != kernel.params.len() || differences & KIND != 0 {
             return Err(mismatch(kernel, args));

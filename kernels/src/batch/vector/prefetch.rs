@@ -127,18 +127,16 @@ impl<'k, T: Number> Walk<'k, T> {
         pace: Pace<'k>,
     ) -> Self {
         let k = first.builder();
-        let (lanes, entries) = (k.block_lanes().cast_signed(), (rows * columns).cast::<i64>());
+        let lanes = k.block_lanes().cast_signed();
         let (income, line_cost) = (pace.entries * lanes, pace.turns * Self::LINE);
         let known_lines = divide_up(income, line_cost).known();
         let lines = known_lines.unwrap_or(RUN_LINES);
         let account = known_lines.is_none().then(|| (income, line_cost * lines, k.uniform_var(0)));
         let (run, lanes) = (i64::from(lines * Self::LINE), i64::from(lanes));
 
-        // Any other view keeps asking for its start, which costs nothing.
-        let is_packed =
-            view.system.eq(entries) | (!view.is_untiled() & (view.tile >> view.shift).eq(entries));
-        let ahead = AHEAD_BYTES / size_of::<T>() as i64;
-        let mut start = (first + lanes) * is_packed.select(entries, 0) + ahead;
+        // The distance between systems, on average. A view with wide gaps gains little, and loses little.
+        let spacing = view.is_untiled().select(view.system, view.tile >> view.shift);
+        let mut start = (first + lanes) * spacing + AHEAD_BYTES / size_of::<T>() as i64;
         let mut step = k.constant(run);
         if walks_across([rows, columns]) {
             let is_across = view.is_untiled() & view.system.eq(1);
