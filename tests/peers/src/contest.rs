@@ -13,7 +13,7 @@ use crate::memory::{Memory, Slots};
 use crate::{Real, accuracy};
 
 /// Batches are odd multiples of this: whole vectors for all, and no power of two as a stride.
-const GROUP: usize = 16;
+pub const GROUP: usize = 16;
 
 /// The length of a turn, unless its operands would take too much of a ring.
 const TURN_SECONDS: f64 = 2e-3;

@@ -4,13 +4,19 @@ use std::ffi::c_void;
 
 use anyhow::Result;
 use lanesolve::{Device, Layout, Solver, View, ViewMut};
+use rayon::ThreadPool;
+use rayon::prelude::*;
 
 use crate::Real;
 use crate::abi::{Job, Operation, Peer, Routine};
+use crate::contest::GROUP;
 use crate::memory::{Memory, Operands, Slots};
 use crate::peers::Peers;
 
 pub const OURS: &str = "lanesolve";
+
+/// Of a peer's batch that several threads share.
+const PIECES: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -45,6 +51,8 @@ pub struct Contestant<T> {
     pub is_floor: bool,
     /// The size of its batches, if that is not to be chosen from its speed.
     pub systems: Option<usize>,
+    /// The threads that share a peer's batches, if it has one right-hand side and no pivots.
+    pub pool: Option<ThreadPool>,
     method: Method<T>,
 }
 
@@ -61,7 +69,16 @@ impl Operation {
 impl<T: Real> Contestant<T> {
     pub fn ours(device: &Device, operation: Operation, n: usize) -> Result<Self> {
         let (storage, method) = (Storage::RowMajor, Method::Ours(Solver::with_device(n, device)?));
-        Ok(Self { name: OURS, n, operation, storage, is_floor: false, systems: None, method })
+        Ok(Self {
+            name: OURS,
+            n,
+            operation,
+            storage,
+            is_floor: false,
+            systems: None,
+            pool: None,
+            method,
+        })
     }
 
     pub fn peer(peers: &Peers, peer: Peer, operation: Operation, n: usize) -> Result<Self> {
@@ -73,6 +90,7 @@ impl<T: Real> Contestant<T> {
             storage: if peer == Peer::Textbook { Storage::RowMajor } else { Storage::ColumnMajor },
             is_floor: matches!(peer, Peer::MemoryPass | Peer::FmaPeak),
             systems: None,
+            pool: None,
             method: Method::Peer(
                 operation.steps().into_iter().map(routine).collect::<Result<_>>()?,
             ),
@@ -126,12 +144,22 @@ impl<T: Real> Contestant<T> {
                     Operation::Substitute => (&*lu, x),
                     _ => (a, x),
                 };
-                let [a, b] = [a, b].map(|input| input.as_ptr().cast::<c_void>());
-                let (x, pivots) = (x.as_mut_ptr().cast(), pivots.as_mut_ptr());
                 let (_, routine) = routines.iter().find(|it| it.0 == step).expect("its own step");
-                // SAFETY: `slots` gave the arrays these sizes, and the pivots of a substitution are
-                // from the same peer's factorisation.
-                unsafe { routine(&Job { n, systems, a, b, x, pivots }) };
+                let run = |systems, inputs: [&[T]; 2], x: &mut [T], pivots: &mut [i32]| {
+                    let [a, b] = inputs.map(|input| input.as_ptr().cast::<c_void>());
+                    let (x, pivots) = (x.as_mut_ptr().cast(), pivots.as_mut_ptr());
+                    // SAFETY: `slots` gave the arrays these sizes, and the pivots of a substitution
+                    // are from the same peer's factorisation.
+                    unsafe { routine(&Job { n, systems, a, b, x, pivots }) };
+                };
+                let Some(pool) = &self.pool else {
+                    run(systems, [a, b], x, pivots);
+                    return Ok(());
+                };
+                let len = systems.div_ceil(PIECES).next_multiple_of(GROUP) * n;
+                let pieces = (a.par_chunks(len * n), b.par_chunks(len), x.par_chunks_mut(len));
+                let piece = |(a, b, x): (_, _, &mut [T])| run(x.len() / n, [a, b], x, &mut []);
+                pool.install(|| pieces.into_par_iter().with_max_len(1).for_each(piece));
             }
         }
         Ok(())

@@ -167,8 +167,16 @@ impl<'a, T: Real> Bench<'a, T> {
         let systems = Some(self.memory.bytes * 2 / 5 / (n * n * size_of::<T>()));
         let mut two = Contestant::ours(&self.device.with_threads(2)?, Operation::Solve, n)?;
         (two.name, two.systems) = ("Two threads", systems);
-        let scores =
-            self.contest(&[self.variant("One thread", n, |it| it.systems = systems)?, two])?;
+        // Arithmetic that shares nothing shows what the second core is worth at the time.
+        let peak = |name, pool| {
+            let mut peak = Contestant::peer(self.peers, Peer::FmaPeak, Operation::Solve, n)?;
+            (peak.name, peak.systems, peak.pool) = (name, systems, pool);
+            anyhow::Ok(peak)
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build()?;
+        let one = self.variant("One thread", n, |it| it.systems = systems)?;
+        let all = [one, two, peak("FMA peak", None)?, peak("FMA peak on two", Some(pool))?];
+        let scores = self.contest(&all)?;
         Ok(row(n, &scores, vec![Check::new("Speed-up", scores[0].over(&scores[1]), AtLeast(1.8))]))
     }
 
