@@ -63,8 +63,12 @@ impl Launcher {
         } else {
             Arg::pointer::<T>(std::ptr::null())
         };
-        let [a, b, x] = [view(&call.a, false)?, view(&call.b, false)?, view(&call.x, true)?];
-        let p = view(&call.pivots, call.task == Task::Factor)?;
+        // What can fail comes first, so that the rest goes straight into the array.
+        let [a, b, x] = [call.a.pointer(false)?, call.b.pointer(false)?, call.x.pointer(true)?];
+        let (p, status) =
+            (call.pivots.pointer(call.task == Task::Factor)?, call.status.pointer(true)?);
+        let [a, b, x] = [view(a, &call.a), view(b, &call.b), view(x, &call.x)];
+        let p = view(p, &call.pivots);
         #[rustfmt::skip]
         let mut args = [
             Arg::value(self.task_code), Arg::value(0i64), Arg::value(0i64),
@@ -73,7 +77,7 @@ impl Launcher {
             b[0], b[1], b[2], b[3], b[4], b[5],
             x[0], x[1], x[2], x[3], x[4], x[5],
             p[0], p[1], p[2], p[3], p[4], p[5],
-            call.status.pointer(true)?, scratch,
+            status, scratch,
         ];
         let mut first = 0;
         while first < systems {
@@ -103,20 +107,17 @@ impl Launcher {
 
 /// The six parameters of a view.
 #[inline]
-pub(crate) fn view<'a, T: Element>(
-    operand: &Operand<'a, T>,
-    written: bool,
-) -> Result<[Arg<'a>; 6]> {
+pub(crate) fn view<'a, T>(pointer: Arg<'a>, operand: &Operand<'a, T>) -> [Arg<'a>; 6] {
     let geometry = &operand.geometry;
     let stride = |stride: isize| Arg::value(stride as i64);
-    Ok([
-        operand.pointer(written)?,
+    [
+        pointer,
         Arg::value(geometry.shift),
         stride(geometry.tile),
         stride(geometry.system),
         stride(geometry.row),
         stride(geometry.column),
-    ])
+    ]
 }
 
 /// Device memory for systems that outgrow registers. It grows by doubling, and keeps the buffers

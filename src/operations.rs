@@ -240,7 +240,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     }
 
     /// Checks that `b` and `x` are both n x nrhs, for the nrhs that their layout or length gives.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn sides<'a>(
         &self,
         b: View<'a, T>,

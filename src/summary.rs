@@ -178,7 +178,8 @@ impl<T: Scalar> Tally<T> {
             if nrhs > 0 {
                 let mut args = vec![Arg::value(n as i32), Arg::value(nrhs as i64)];
                 for (stage, operand) in self.floats.iter_mut().zip([piece.a, piece.b, piece.x]) {
-                    args.extend(view(&reachable(stream, operand, stage, threads)?, false)?);
+                    let operand = reachable(stream, operand, stage, threads)?;
+                    args.extend(view(operand.pointer(false)?, &operand));
                 }
                 args.extend(status);
                 // SAFETY: the kernel reads only the entries and statuses of the piece's systems.

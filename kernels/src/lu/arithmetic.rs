@@ -40,6 +40,17 @@ impl<'k, T: Real> Divisor<'k, T> {
     pub(super) fn over(self, value: Value<'k, T>) -> Value<'k, T> {
         value * self.scale * self.reciprocal
     }
+
+    /// [`over`](Self::over) each value, with a branch around the scaling. That shortens the wait
+    /// for the quotients, where a CPU has nothing else to do.
+    pub(super) fn over_promptly(self, values: &[Value<'k, T>]) -> Vec<Value<'k, T>> {
+        let k = self.scale.builder();
+        let scaled = Vec::from_iter(values.iter().map(|&value| k.var(value)));
+        k.when_rare(self.scale.ne(k.real::<T>(1.0)), || {
+            scaled.iter().for_each(|value| value.set(value.get() * self.scale));
+        });
+        scaled.iter().map(|value| value.get() * self.reciprocal).collect()
+    }
 }
 
 pub(super) fn power_of_two<T: Real>(k: &Builder, exponent: i32) -> Value<'_, T> {

@@ -30,6 +30,8 @@ impl<'k, T: Real> Lu<'k, T> {
             Some(blocking) if !is_short => (blocking.panel, Loops::ROLLED),
             _ => (1, self.sweep_loops()),
         };
+        let is_waited_for =
+            self.schedule.fits_registers() && self.builder().vector_lanes().is_some();
         loops.tiles(panel, self.all(), |done, steps| {
             self.group.sync();
             (self.interlude)(Phase::Sweeping);
@@ -54,7 +56,11 @@ impl<'k, T: Real> Lu<'k, T> {
                         scale: self.divisors.get(k, 0),
                         reciprocal: self.divisors.get(k, 1),
                     };
-                    xs.iter_mut().for_each(|x| *x = divisor.over(*x));
+                    xs = if is_waited_for {
+                        divisor.over_promptly(&xs)
+                    } else {
+                        xs.iter().map(|&x| divisor.over(x)).collect()
+                    };
                     self.lead(|| put(quotients, k, &xs));
                 } else if step > 0 {
                     put(ys, k, &xs);
