@@ -41,6 +41,7 @@ pub(super) enum Access {
 }
 
 /// The lanes of a block, which has a matrix for each of its systems, side by side.
+#[derive(Clone)]
 pub(super) struct Users {
     pub(super) systems: i32,
     pub(super) group_lanes: i32,
@@ -57,6 +58,8 @@ pub(super) struct Users {
 pub(super) struct Placement {
     pub(super) layout: Layout,
     pub(super) stride: i32,
+    /// The greatest order that it is for.
+    pub(super) most_n: i32,
 }
 
 impl Layout {
@@ -75,29 +78,33 @@ impl Users {
         128 / self.element_bytes
     }
 
-    /// Finds the first of `plans` that one of `layouts` can serve, with the least padding that lets
-    /// it, and gives that plan's index too. If conflicts beyond those that are tolerated cannot be
-    /// avoided, it keeps them to the fewest.
-    pub(super) fn place(&self, layouts: &[Layout], plans: &[Vec<Access>]) -> (Placement, usize) {
+    /// Placements that keep the conflicts of these accesses to those tolerated, by ascending order.
+    /// There are several if no one suits all the orders.
+    pub(super) fn place(&self, layouts: &[Layout], accesses: &[Access]) -> Option<Vec<Placement>> {
+        if let Some(placement) = self.find(layouts, accesses) {
+            return Some(vec![placement]);
+        }
+        let (least, most) = self.sizes.clone().into_inner();
+        let middle = (least < most).then(|| least.midpoint(most))?;
+        let half = |sizes| Self { sizes, ..self.clone() }.place(layouts, accesses);
+        Some([half(least..=middle)?, half(middle + 1..=most)?].concat())
+    }
+
+    /// The first of `layouts` that suits the accesses at every order, with the least padding.
+    pub(super) fn find(&self, layouts: &[Layout], accesses: &[Access]) -> Option<Placement> {
         let padded = |&layout: &Layout| {
-            let align = layout.align;
+            let (align, most_n) = (layout.align, *self.sizes.end());
             let smallest = (layout.len() + align - 1) / align * align;
             let strides = (smallest..smallest + self.slots()).step_by(align as usize);
-            strides.map(move |stride| Placement { layout, stride })
+            strides.map(move |stride| Placement { layout, stride, most_n })
         };
-        let within = |ways| {
-            plans.iter().enumerate().find_map(|(index, plan)| {
-                let mut cases: Vec<_> = plan.iter().flat_map(|&it| self.cases(it)).collect();
-                let serves = |&placement: &Placement| {
-                    let trial = Trial { users: self, placement, ways };
-                    let failed = cases.iter().position(|&(access, n)| !trial.allows(access, n));
-                    // What ruled out one placement is likely to rule out the next.
-                    failed.inspect(|&at| cases[..=at].rotate_right(1)).is_none()
-                };
-                Some((layouts.iter().flat_map(padded).find(serves)?, index))
-            })
-        };
-        (TOLERATED..).find_map(within).expect("no bank has more ways than a warp has lanes")
+        let mut cases: Vec<_> = accesses.iter().flat_map(|&access| self.cases(access)).collect();
+        layouts.iter().flat_map(padded).find(|&placement| {
+            let trial = Trial { users: self, placement };
+            let failed = cases.iter().position(|&(access, n)| !trial.allows(access, n));
+            // What ruled out one placement is likely to rule out the next.
+            failed.inspect(|&at| cases[..=at].rotate_right(1)).is_none()
+        })
     }
 
     /// The access with each order at which it may differ.
@@ -108,11 +115,10 @@ impl Users {
     }
 }
 
-/// Tries whether a placement keeps conflicts within `ways`.
+/// Tries whether a placement keeps conflicts to those tolerated.
 struct Trial<'a> {
     users: &'a Users,
     placement: Placement,
-    ways: u8,
 }
 
 impl Trial<'_> {
@@ -149,7 +155,7 @@ impl Trial<'_> {
                     own[bank] += 1;
                     // No group wants more elements than it has lanes.
                     wanted[bank] += u8::from(own[bank] <= ranks.len());
-                    wanted[bank] <= self.ways
+                    wanted[bank] <= TOLERATED
                 })
             })
         })
@@ -157,7 +163,7 @@ impl Trial<'_> {
 
     /// Consecutive lanes take `abreast` systems' copies of consecutive entries, row after row.
     fn transfer(&self, rows: i32, columns: i32, abreast: i32) -> bool {
-        let (Placement { layout, stride }, slots) = (self.placement, self.users.slots());
+        let (Placement { layout, stride, .. }, slots) = (self.placement, self.users.slots());
         let (row, party) = (columns * abreast, rows * columns * abreast);
         let (total, row_stride) = (rows * columns * self.users.systems, layout.row_stride(rows));
         let spreads = |from: i32| {
@@ -167,7 +173,7 @@ impl Trial<'_> {
                     (e / party * abreast + e % abreast, e % party / row, e % row / abreast);
                 let bank = self.bank(system * stride + i * row_stride + j * layout.column_stride);
                 wanted[bank] += 1;
-                wanted[bank] <= self.ways
+                wanted[bank] <= TOLERATED
             })
         };
         // Within one party of systems, phases that start at the same place in a row are alike.

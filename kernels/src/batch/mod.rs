@@ -111,7 +111,7 @@ struct Area<'k, T> {
     /// The matrix of this lane's system.
     own: Matrix<'k, T>,
     /// On a GPU: the matrix of the block's first system, and the distance to the next one's.
-    all: (Matrix<'k, T>, i32),
+    all: (Matrix<'k, T>, Index<'k>),
 }
 
 /// How a kind of target deals a block's systems to its lanes, and moves them.

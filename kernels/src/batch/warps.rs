@@ -56,15 +56,22 @@ impl<'k> Warps<'k> {
         }
     }
 
-    fn reserve<T: Number>(
-        &self,
-        Placement { layout, stride }: Placement,
-        n: Index<'k>,
-    ) -> Area<'k, T> {
-        let memory = self.k.shared(self.shape.systems * stride as u32);
-        let row_stride = layout.row_stride.map_or(n | 1, |stride| self.k.constant(stride));
-        let matrix = |first| Matrix::new(first, row_stride, layout.column_stride);
-        Area { own: matrix(memory.at(self.slot * stride)), all: (matrix(memory), stride) }
+    /// Shared memory, in the first of `placements` that is for order `n`.
+    fn reserve<T: Number>(&self, placements: &[Placement], n: Index<'k>) -> Area<'k, T> {
+        let k = self.k;
+        let strides = |&Placement { layout, stride, .. }: &Placement| {
+            let row = layout.row_stride.map_or(n | 1, |row| k.constant(row));
+            [k.constant(stride), row, k.constant(layout.column_stride)]
+        };
+        let (last, others) = placements.split_last().expect("every order has a placement");
+        let [system, row, column] = others.iter().rfold(strides(last), |later, placement| {
+            let own = strides(placement);
+            [0, 1, 2].map(|axis| n.le(placement.most_n).select(own[axis], later[axis]))
+        });
+        let widest = others.iter().fold(last.stride, |widest, it| widest.max(it.stride));
+        let memory = k.shared(self.shape.systems * widest as u32);
+        let matrix = |first| Matrix::new(first, row, column);
+        Area { own: matrix(memory.at(self.slot * system)), all: (matrix(memory), system) }
     }
 
     fn join<T: Real>(&self, identity: Ptr<'k, T>) -> LaneGroup<'k> {
@@ -100,9 +107,9 @@ impl<'k> Stage<'k> for Warps<'k> {
         let (k, schedule) = (self.k, recipe.schedule);
         let rows = schedule.capacity;
         let (panel, window) = self.shape.panel::<T>(recipe);
-        let panel = self.reserve(panel, n);
+        let panel = self.reserve(&panel, n);
         let area = if self.shape.scratch == 0 {
-            self.reserve(self.shape.matrix::<T>(recipe), n)
+            self.reserve(&self.shape.matrix::<T>(recipe), n)
         } else {
             // By columns, so that the lanes, a row each, read consecutive addresses.
             let own = Matrix::new(
@@ -110,20 +117,20 @@ impl<'k> Stage<'k> for Warps<'k> {
                 1,
                 rows,
             );
-            Area { own, all: (own, 0) }
+            Area { own, all: (own, k.constant(0)) }
         };
         if schedule.is_one_lane_in_registers() {
             return (Lu::alone(k, schedule, n), [area, panel]);
         }
         let take = |per_row: u32| {
-            self.reserve(self.shape.scratch_rows::<T>(recipe, per_row as i32), n).own.at(0, 0)
+            self.reserve(&self.shape.scratch_rows::<T>(recipe, per_row as i32), n).own.at(0, 0)
         };
         let (group, schedule) = (self.join(area.own.at(0, 0)), Schedule { window, ..schedule });
         (Lu::new(group, schedule, n, area.own, take), [area, panel])
     }
 
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
-        self.reserve(self.shape.columns::<T>(rows, columns), self.k.constant(rows))
+        self.reserve(&self.shape.columns::<T>(rows, columns), self.k.constant(rows))
     }
 
     fn transfer<T: Number>(

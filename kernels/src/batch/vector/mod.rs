@@ -103,7 +103,7 @@ impl<'k> Stage<'k> for Lanes<'k> {
             let pitch = (columns + 1) / 4 * 4 + 2;
             Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
         };
-        Area { own, all: (own, 0) }
+        Area { own, all: (own, self.k.constant(0)) }
     }
 
     fn transfer<T: Number>(

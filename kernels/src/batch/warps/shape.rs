@@ -14,6 +14,8 @@ const SHARED_BYTES: u32 = 45 << 10;
 /// What waves of 64 may have if that holds too few systems for them.
 const WAVE64_SHARED_BYTES: u32 = 58 << 10;
 
+const PLACED: &str = "some padding keeps the conflicts of each order to two ways";
+
 /// The size of a kernel's blocks.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
@@ -59,19 +61,20 @@ impl Shape {
         };
         let fitting = within(most_systems)
             .or_else(|| within(WAVE64_SHARED_BYTES / system_bytes).filter(|_| warp == 64));
-        // Else as much of a sector as fits. But a group that is wider than a warp needs the block's
-        // barrier, and no padding keeps two panels apart in a block that may start anywhere.
-        fitting.unwrap_or_else(|| match group_lanes <= warp && recipe.is_fused() {
-            true => {
-                let systems = 1 << most_systems.clamp(1, per_sector).ilog2();
-                shape(u32::div_ceil(systems, warp / group_lanes) * warp, systems)
-            }
-            false => shape(group_lanes.next_multiple_of(warp), 1),
+        fitting.unwrap_or_else(|| {
+            // A group that is wider than a warp needs the block's barrier. And where a block may
+            // start anywhere in a sector, it is hard to keep its panels out of each other's banks.
+            let may_share =
+                group_lanes <= warp && (recipe.is_fused() || most_systems >= per_sector);
+            let systems =
+                if may_share { 1 << most_systems.clamp(1, per_sector).ilog2() } else { 1 };
+            let per_warp = (warp / group_lanes).max(1);
+            shape(u32::div_ceil(systems, per_warp) * group_lanes.next_multiple_of(warp), systems)
         })
     }
 
     /// Where the matrices lie, if shared memory holds them.
-    pub(super) fn matrix<T>(self, recipe: &Recipe) -> Placement {
+    pub(super) fn matrix<T>(self, recipe: &Recipe) -> Vec<Placement> {
         let (rows, columns) = (recipe.schedule.capacity, width(recipe));
         let layout =
             |row_stride, align| Layout { rows, columns, row_stride, column_stride: 1, align };
@@ -86,12 +89,12 @@ impl Shape {
         let mut accesses = vec![Access::Entry, Access::Column];
         accesses.extend(recipe.tasks.contains(&Task::SolveTransposed).then_some(Access::Row));
         accesses.push(Access::Transfer(None));
-        self.users::<T>().place(&layouts, &[accesses]).0
+        self.users::<T>().place(&layouts, &accesses).expect(PLACED)
     }
 
     /// Where the right-hand sides lie, and the widest [`window`](crate::Schedule::window) through
     /// which a group can permute them, whatever its pivots.
-    pub(super) fn panel<T>(self, recipe: &Recipe) -> (Placement, i32) {
+    pub(super) fn panel<T>(self, recipe: &Recipe) -> (Vec<Placement>, i32) {
         let rows = recipe.schedule.capacity;
         if recipe.is_fused() {
             return (self.columns::<T>(rows, 1), rows);
@@ -106,35 +109,32 @@ impl Shape {
                 align: 1,
             })
             .collect();
-        let mut windows: Vec<_> = (1..=rows).map(|turns| (rows + turns - 1) / turns).collect();
-        windows.dedup();
-        let plan = |&window: &i32| {
-            let transfers = (1..=columns).rev().map(|width| Access::Transfer(Some(width)));
-            [Access::Gather(window), Access::Entry, Access::Column]
-                .into_iter()
-                .chain(transfers)
-                .collect()
+        let through = |window| {
+            let mut accesses = vec![Access::Gather(window), Access::Entry, Access::Column];
+            // These do not depend on the distance between columns, so one layout can rule them out.
+            users.find(&layouts[..1], &accesses)?;
+            accesses.extend((1..=columns).rev().map(|width| Access::Transfer(Some(width))));
+            Some((users.place(&layouts, &accesses)?, window))
         };
-        let (placement, plan) = users.place(&layouts, &Vec::from_iter(windows.iter().map(plan)));
-        (placement, windows[plan])
+        (1..=rows).find_map(|turns| through((rows + turns - 1) / turns)).expect(PLACED)
     }
 
     /// Where columns lie that are only moved all together.
-    pub(super) fn columns<T>(self, rows: i32, columns: i32) -> Placement {
+    pub(super) fn columns<T>(self, rows: i32, columns: i32) -> Vec<Placement> {
         let layout =
             Layout { rows, columns, row_stride: Some(1), column_stride: rows | 1, align: 1 };
-        let accesses = vec![Access::Entry, Access::Column, Access::Transfer(Some(columns))];
-        self.users::<T>().place(&[layout], &[accesses]).0
+        let accesses = [Access::Entry, Access::Column, Access::Transfer(Some(columns))];
+        self.users::<T>().place(&[layout], &accesses).expect(PLACED)
     }
 
     /// Where one of [`Lu`]'s own arrays lies, which has `columns` elements for each row.
-    pub(super) fn scratch_rows<T>(self, recipe: &Recipe, columns: i32) -> Placement {
+    pub(super) fn scratch_rows<T>(self, recipe: &Recipe, columns: i32) -> Vec<Placement> {
         let rows = recipe.schedule.capacity;
         let layout =
             Layout { rows, columns, row_stride: Some(columns), column_stride: 1, align: columns };
         // Row numbers are stored as wide as a `T`, and LLVM loads only the half that is used.
         let access = if recipe.is_fused() || columns > 1 { Access::Entry } else { Access::Words };
-        self.users::<T>().place(&[layout], &[vec![access]]).0
+        self.users::<T>().place(&[layout], &[access]).expect(PLACED)
     }
 
     fn users<T>(self) -> Users {
