@@ -8,6 +8,10 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, FileType, RelocMode, TargetMachine, TargetTriple};
 use lanesolve_abi::{Arch, Target};
 
+/// The passes that run before code generation. Kernels say themselves what is unrolled and what is
+/// a vector, so [`Machine::run`] turns those passes off.
+const PASSES: &str = "default<O2>";
+
 /// A code generator for one target.
 pub(crate) struct Machine {
     target: &'static Target,
@@ -47,14 +51,7 @@ impl Machine {
 
     /// Everything besides the module that decides the code.
     pub(crate) fn identity(&self) -> String {
-        format!("{:?} {:?} {}", inkwell::support::get_llvm_version(), self.target, self.passes())
-    }
-
-    /// The passes that run before code generation. Kernels say themselves what is unrolled and what
-    /// is a vector, so [`run`](Self::run) turns those passes off.
-    fn passes(&self) -> &'static str {
-        // For a GPU, the second level takes longer and saves no instructions.
-        if let Arch::Cpu { .. } = self.target.arch { "default<O2>" } else { "default<O1>" }
+        format!("{:?} {:?} {PASSES}", inkwell::support::get_llvm_version(), self.target)
     }
 
     /// Gives an empty module this target's triple, layout and flags.
@@ -69,7 +66,7 @@ impl Machine {
     }
 
     pub(crate) fn optimise(&self, module: &Module<'_>) -> Result<(), String> {
-        self.run(self.passes(), module)
+        self.run(PASSES, module)
     }
 
     pub(crate) fn run(&self, passes: &str, module: &Module<'_>) -> Result<(), String> {
