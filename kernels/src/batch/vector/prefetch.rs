@@ -18,7 +18,7 @@ use crate::{Index, MAX_N, Schedule};
 
 const LINE_BYTES: i32 = 64;
 /// How far beyond the next block packed systems are fetched.
-const AHEAD_BYTES: i64 = 2048;
+const AHEAD_BYTES: i64 = 4096;
 /// The lines of a run, where the pace is not known. Memory is slow to give shorter ones.
 const RUN_LINES: i32 = 4;
 /// Up to this many entries, a struct of arrays is fetched as it is moved.
@@ -108,6 +108,9 @@ struct Pace<'k> {
 struct Walk<'k, T> {
     start: Ptr<'k, T>,
     lines: i32,
+    /// The elements by which a run takes a packed walk further.
+    progress: i32,
+    /// The distance between runs.
     step: Offset<'k>,
     cursor: Var<'k, i64>,
     end: Option<Offset<'k>>,
@@ -137,7 +140,9 @@ impl<'k, T: Number> Walk<'k, T> {
         // The distance between systems, on average. A view with wide gaps gains little, and loses little.
         let spacing = view.is_untiled().select(view.system, view.tile >> view.shift);
         let mut start = (first + lanes) * spacing + AHEAD_BYTES / size_of::<T>() as i64;
-        let mut step = k.constant(run);
+        // Runs may overlap, so that the walk takes all its turns.
+        let progress = divide_up(income, pace.turns).known().unwrap_or(lines * Self::LINE);
+        let mut step = k.constant(i64::from(progress));
         if walks_across([rows, columns]) {
             let is_across = view.is_untiled() & view.system.eq(1);
             let stream = columns.eq(1).select(view.row, view.row.min(view.column));
@@ -150,6 +155,7 @@ impl<'k, T: Number> Walk<'k, T> {
         Self {
             start: view.data.at(start),
             lines,
+            progress,
             step,
             cursor: k.uniform_var(0),
             end: None,
@@ -160,10 +166,8 @@ impl<'k, T: Number> Walk<'k, T> {
     /// The same walk, which stops once it has covered systems of this size.
     fn bounded(self, [rows, columns]: [Index<'k>; 2]) -> Self {
         let k = rows.builder();
-        let runs = divide_up(
-            rows * columns * k.block_lanes().cast_signed(),
-            k.constant(self.lines * Self::LINE),
-        );
+        let runs =
+            divide_up(rows * columns * k.block_lanes().cast_signed(), k.constant(self.progress));
         Self { end: Some(runs.cast::<i64>() * self.step), ..self }
     }
 

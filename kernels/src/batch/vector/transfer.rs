@@ -22,7 +22,7 @@ const UNROLLED_LONE_ENTRIES: i32 = 16;
 /// A row of up to this known length moves without a loop.
 pub(super) const UNROLLED_ROW: i32 = 32;
 /// How far ahead the entries of a struct of arrays are fetched as they are moved.
-const VECTORS_AHEAD: i64 = 4;
+const VECTORS_AHEAD: i64 = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Transfer<'a, 'k, T> {
