@@ -137,7 +137,9 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             self.stage.transfer(Way::Out, self.pivots, swaps, [n, one]);
         });
         k.when(self.is(SOLVES), || {
-            k.repeat(0, self.nrhs, i64::from(self.stage.columns()), |first| self.substitute(first));
+            k.repeat(0, self.nrhs, i64::from(self.stage.columns()), |first| {
+                self.substitute(first.pinned())
+            });
         });
     }
 

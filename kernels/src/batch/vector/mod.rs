@@ -37,7 +37,8 @@ impl<'k> Lanes<'k> {
             schedule: recipe.schedule,
             piece,
             columns: if recipe.has_one_column() { 1 } else { COLUMNS },
-            first: first + k.block().cast::<i64>() * i64::from(k.block_lanes()),
+            // Or LLVM would keep a counter for each address that follows from it, on every path.
+            first: (first + k.block().cast::<i64>() * i64::from(k.block_lanes())).pinned(),
             end,
             interlude: Rc::new(|_| {}),
         }

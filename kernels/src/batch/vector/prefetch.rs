@@ -23,11 +23,15 @@ const AHEAD_BYTES: i64 = 4096;
 const RUN_LINES: i32 = 4;
 /// Up to this many entries, a struct of arrays is fetched as it is moved.
 const FEW_STREAMS: i32 = 32;
+/// The right-hand sides to plan for, where their number is not known.
+const USUAL_SIDES: i32 = 8;
 
 /// Whether a [`Walk`] fetches a struct of arrays of this size.
 pub(super) fn walks_across([rows, columns]: [Index<'_>; 2]) -> bool {
     columns.known() != Some(1)
-        && (rows * columns).known().is_none_or(|entries| entries > FEW_STREAMS)
+        && rows
+            .known()
+            .is_none_or(|rows| rows * columns.known().unwrap_or(USUAL_SIDES) > FEW_STREAMS)
 }
 
 /// Whether the transfers of an n x n matrix have an interlude for each row.

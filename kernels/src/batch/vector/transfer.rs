@@ -37,17 +37,21 @@ pub(super) struct Transfer<'a, 'k, T> {
 impl<'k, T: Number> Transfer<'_, 'k, T> {
     pub(super) fn emit(self) {
         let (lanes, [rows, columns]) = (self.lanes, self.size);
-        let any_size = || self.by_rows(|| self.transposed().by_rows(|| self.across_systems()));
+
         // A panel of few rows is most often one right-hand side, or an inverse.
         match (rows.known(), columns.known()) {
             (Some(rows), None) if lanes.schedule.fits_registers() => {
                 self.as_one_run((rows, 1), columns.eq(1), || {
                     let is_square = lanes.k.constant(self.way == Way::Out) & columns.eq(rows);
-                    self.as_one_run((rows, rows), is_square, any_size);
+                    self.as_one_run((rows, rows), is_square, || self.pinned().in_any_size());
                 });
             }
-            _ => any_size(),
+            _ => self.in_any_size(),
         }
+    }
+
+    fn in_any_size(self) {
+        self.by_rows(|| self.transposed().by_rows(|| self.across_systems()));
     }
 
     /// Moves each system as one run if it has this size, as `fits` says, and the batch is packed by
@@ -106,11 +110,11 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
     fn across_systems(self) {
         let Self { lanes, view, .. } = self;
         let in_one_tile = view.same_tile(lanes.first, lanes.first + (lanes.width() - 1));
-        let pinned = || Self { view: view.pinned(), ..self };
+
         lanes.k.either(
             lanes.is_full_and(view.system.eq(1)) & in_one_tile,
-            || pinned().by_vectors(),
-            || pinned().by_elements(),
+            || self.pinned().by_vectors(),
+            || self.pinned().by_elements(),
         );
     }
 
@@ -174,6 +178,11 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         let (rows, columns) = self.size[0].known().zip(self.size[1].known())?;
         let may_be_held = rows.min(columns) == 1 || self.lanes.schedule.fits_registers();
         (may_be_held && rows * columns <= UNROLLED_ENTRIES).then_some((rows, columns))
+    }
+
+    /// For a path that is not the first choice, so that its arithmetic stays within it.
+    fn pinned(self) -> Self {
+        Self { view: self.view.pinned(), ..self }
     }
 
     fn transposed(self) -> Self {
