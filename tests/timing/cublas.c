@@ -1,7 +1,6 @@
 /* A stand-in for cuBLAS's batched LU, on the simulated driver. It reaches device memory only
  * through that driver, on the handle's stream, so a host pointer, a short array or a missing
- * context fails here as it would there. -DWRONG reads matrices by rows. At the order N,
- * -DFAILS_AT=N returns an error, and -DFAULTS_AT=N runs a kernel that traps. */
+ * context fails here as it would there. -DWRONG reads matrices by rows. */
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,10 +8,6 @@
 int cuCtxGetCurrent(void **context);
 int cuMemcpyDtoHAsync_v2(void *to, uint64_t from, size_t bytes, void *stream);
 int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t bytes, void *stream);
-int cuModuleLoadData(void **module, const void *image);
-int cuModuleGetFunction(void **function, void *module, const char *name);
-int cuLaunchKernel(void *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                   unsigned shared, void *stream, void **params, void **extra);
 int cuStreamSynchronize(void *stream);
 
 enum { NOT_INITIALIZED = 1, INVALID_VALUE = 7, EXECUTION_FAILED = 13 };
@@ -33,33 +28,16 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
 #define GET(host, device) DO(cuMemcpyDtoHAsync_v2(&host, device, sizeof host, h->stream))
 #define PUT(device, host) DO(cuMemcpyHtoDAsync_v2(device, &host, sizeof host, h->stream))
 #define SWAP(T, x, y) { T swapped = x; x = y; y = swapped; }
-#ifndef FAILS_AT
-#define FAILS_AT 0
-#endif
-#ifndef FAULTS_AT
-#define FAULTS_AT 0
-#endif
 #ifdef WRONG
 #define A(i, j) a[(i) * lda + (j)]
 #else
 #define A(i, j) a[(j) * lda + (i)]
 #endif
 
-static int fault(Handle h) {
-    void *module, *kernel;
-    cuModuleLoadData(&module, ".version 6.3\n.target sm_70\n.address_size 64\n"
-                              ".visible .entry k()\n{\ntrap;\n}\n");
-    cuModuleGetFunction(&kernel, module, "k");
-    cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, h->stream, NULL, NULL);
-    return cuStreamSynchronize(h->stream) ? EXECUTION_FAILED : 0;
-}
-
 #define ROUTINES(T, getrf, getrs) \
     int getrf(Handle h, int n, uint64_t matrices, int lda, uint64_t pivots, uint64_t infos, \
               int batch) { \
         if (!h->stream || lda < n) return INVALID_VALUE; \
-        if (n == FAILS_AT) return EXECUTION_FAILED; \
-        if (n == FAULTS_AT) return fault(h); \
         for (int s = 0; s < batch; s++) { \
             uint64_t matrix; \
             T a[n * lda]; \

@@ -117,32 +117,12 @@ fn bench_runs_and_verifies_cublas() {
 }
 
 #[test]
-fn bench_keeps_its_own_figures_where_cublas_fails() {
-    for (define, reason, has_figure) in [
-        ("WRONG", "f64 at n = 3: the backward error is", [false; 4]),
-        (
-            "NO_F32",
-            "f32 at n = 9: the library lacks cublasSgetrfBatched",
-            [true, true, false, false],
-        ),
-        ("FAILS_AT=3", "f64 at n = 3: cublasDgetrfBatched failed", [false, true, false, true]),
-    ] {
-        let [out, err] = exits(0, &mut with_cublas(define, "--types f64,f32 --rounds 2 --json").1);
-        has(&err, &[&format!("warning: no figure for cuBLAS in {reason}")]);
-        let report: Value = serde_json::from_str(&out).unwrap();
-        for (row, has_figure) in has_figure.into_iter().enumerate() {
-            let row = &report["results"][row];
-            assert!(number(&row["kernels"][0]["systems_per_second"]) > 0.0, "{row}");
-            assert_eq!(row["cublas"].is_object(), has_figure, "{row}");
-        }
-    }
-}
-
-#[test]
-fn bench_prints_what_it_has_when_cublas_ruins_the_context() {
-    let [out, err] = exits(1, &mut with_cublas("FAULTS_AT=9", "--rounds 2").1);
-    has(&out, &["f64    3"]);
-    has(&err, &["warning: no figure for cuBLAS in f64 at n = 9", "error: "]);
+fn bench_refuses_a_wrong_or_incomplete_cublas() {
+    let [out, err] = exits(1, &mut with_cublas("WRONG", "--types f64").1);
+    assert_eq!(out, "");
+    has(&err, &["error: cuBLAS in f64 at n = 3: the backward error is"]);
+    let [_, err] = exits(1, &mut with_cublas("NO_F32", "--types f32").1);
+    has(&err, &["the library lacks cublasSgetrfBatched"]);
 }
 
 #[test]

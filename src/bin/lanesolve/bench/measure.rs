@@ -2,7 +2,9 @@
 //!
 //! Two batches take turns, and each timed run follows untimed work on the other. So it does not
 //! find its data in a cache, and a GPU is busy while the run is being enqueued. A run's output is
-//! cleared before it, and each contestant's last is verified. If cuBLAS fails, it leaves the contest.
+//! cleared before it, and each contestant's last is verified.
+
+use std::mem::take;
 
 use anyhow::{Context, Result};
 use lanesolve::internals::{self, Task};
@@ -17,8 +19,6 @@ use crate::timing::{Rig, accepted, median};
 pub(super) struct Plan<'a> {
     pub(super) rig: &'a Rig,
     pub(super) cublas: Option<&'a Cublas<'a>>,
-    /// Is told why cuBLAS has no figure at an order.
-    pub(super) on_cublas_failure: &'a dyn Fn(anyhow::Error),
     pub(super) every_kernel: bool,
     /// Without it, as many as fill `batch_bytes`.
     pub(super) systems: Option<usize>,
@@ -95,38 +95,6 @@ impl<T: Scalar> Contestant<'_, T> {
     }
 }
 
-/// A contestant, with its figures so far.
-struct Entry<'a, T> {
-    contestant: Contestant<'a, T>,
-    times: Vec<f64>,
-    backward_error: f64,
-}
-
-impl<'a, T: Scalar> Entry<'a, T> {
-    fn new(contestant: Contestant<'a, T>) -> Self {
-        Self { contestant, times: Vec::new(), backward_error: f64::NAN }
-    }
-
-    fn turn(
-        &mut self,
-        rig: &Rig,
-        n: usize,
-        batches: &mut [Batch<T>; 2],
-        is_last: bool,
-    ) -> Result<()> {
-        batches.swap(0, 1);
-        self.times.push(self.contestant.run(rig, batches)?);
-        if is_last {
-            self.backward_error = self.contestant.verify(rig, n, &batches[0])?;
-        }
-        Ok(())
-    }
-
-    fn timed(self) -> Timed {
-        Timed { seconds: median(self.times), backward_error: self.backward_error }
-    }
-}
-
 impl Plan<'_> {
     pub(super) fn measure<T: Scalar>(&self, n: usize) -> Result<Measurement> {
         let rig = self.rig;
@@ -138,40 +106,42 @@ impl Plan<'_> {
             Ok(Batch { a: rig.upload(&a)?, b: rig.upload(&b)?, x, status })
         };
         let mut batches = [batch()?, batch()?];
-        let what = |name| format!("{name} in {} at n = {n}", T::NAME);
-        let withdraw =
-            |error: anyhow::Error| (self.on_cublas_failure)(error.context(what("cuBLAS")));
-        let mut kernels = self.kernels(n)?;
-        let workspace = self.cublas.map(|cublas| Workspace::new(cublas, rig, n, systems));
-        let workspace = workspace.and_then(|workspace| workspace.map_err(withdraw).ok());
-        let mut cublas = workspace.map(|it| Entry::new(Contestant::Cublas(Box::new(it))));
+        let mut contestants = self.contestants(n, systems)?;
 
-        let mut copies = Vec::new();
+        let (mut copies, mut times) = (Vec::new(), vec![Vec::new(); contestants.len()]);
+        let mut timed = Vec::new();
         for round in 1..=self.rounds {
             // The batches are equal, so copying one over the other changes nothing.
             let [one, other] = &mut batches;
             copy(rig, &other.a, &mut one.a)?;
             copies.push(rig.time(|| copy(rig, &one.a, &mut other.a))?);
-            let mut turn =
-                |entry: &mut Entry<T>| entry.turn(rig, n, &mut batches, round == self.rounds);
-            for entry in &mut kernels {
-                turn(entry).with_context(|| what(entry.contestant.name()))?;
+            for (contestant, times) in contestants.iter_mut().zip(&mut times) {
+                let name = contestant.name();
+                let what = || format!("{name} in {} at n = {n}", T::NAME);
+                batches.swap(0, 1);
+                times.push(contestant.run(rig, &mut batches).with_context(what)?);
+                if round == self.rounds {
+                    let backward_error =
+                        contestant.verify(rig, n, &batches[0]).with_context(what)?;
+                    timed.push(Timed { seconds: median(take(times)), backward_error });
+                }
             }
-            cublas.take_if(|entry| turn(entry).map_err(withdraw).is_err());
         }
 
+        let cublas = self.cublas.and_then(|_| timed.pop());
         Ok(Measurement {
             scalar: T::NAME,
             n,
             systems,
             system_bytes,
             copy_bandwidth: 2.0 * size_of_val(&a[..]) as f64 / median(copies),
-            kernels: kernels.into_iter().map(|it| (it.contestant.name(), it.timed())).collect(),
-            cublas: cublas.map(Entry::timed),
+            kernels: contestants.iter().map(Contestant::name).zip(timed).collect(),
+            cublas,
         })
     }
 
-    fn kernels<T: Scalar>(&self, n: usize) -> Result<Vec<Entry<'_, T>>> {
+    /// cuBLAS comes last.
+    fn contestants<T: Scalar>(&self, n: usize, systems: usize) -> Result<Vec<Contestant<'_, T>>> {
         let device = self.rig.device();
         let kernels = internals::kernels::<T>(device, Task::SolveOne, n)?;
         let (own, others) = kernels
@@ -182,7 +152,10 @@ impl Plan<'_> {
             let solver = internals::solver_with_kernel(n, device, kernel)?;
             all.push(Contestant::Kernel(kernel.name, solver));
         }
-        Ok(all.into_iter().map(Entry::new).collect())
+        if let Some(cublas) = self.cublas {
+            all.push(Contestant::Cublas(Box::new(Workspace::new(cublas, self.rig, n, systems)?)));
+        }
+        Ok(all)
     }
 }
 

@@ -6,8 +6,6 @@ mod cublas;
 mod measure;
 mod report;
 
-use std::cell::Cell;
-
 use anyhow::Result;
 use clap::{ValueEnum, value_parser};
 use lanesolve::runtime::Backend;
@@ -65,15 +63,9 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     };
     let rounds = args.rounds.unwrap_or(if simulated { 1 } else { ROUNDS }).into();
     let mut report = Report::new(&rig, cublas.as_ref().map(Cublas::version), rounds);
-    let progress = common.console.progress(args.types.len() * args.sizes.len(), "sizes");
-    let has_cublas_failed = Cell::new(false);
     let plan = Plan {
         rig: &rig,
         cublas: cublas.as_ref().ok(),
-        on_cublas_failure: &|error| {
-            has_cublas_failed.set(true);
-            progress.suspend(|| common.console.warn(format_args!("no figure for {error:#}")));
-        },
         every_kernel: args.kernels,
         systems: args.systems.map(|it| it as usize).or(simulated.then_some(SIMULATED_SYSTEMS)),
         // Both batches, and cuBLAS's copy of one, must fit with room to spare.
@@ -81,21 +73,17 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
         rounds,
     };
 
-    let mut sizes =
-        args.types.iter().flat_map(|scalar| args.sizes.iter().map(move |&n| (scalar, n)));
-    let measured: Result<()> = sizes.try_for_each(|(scalar, n)| {
-        report.add(match scalar {
-            Type::F64 => plan.measure::<f64>(n.into())?,
-            Type::F32 => plan.measure::<f32>(n.into())?,
-        });
-        progress.inc(1);
-        Ok(())
-    });
-    progress.finish_and_clear();
-    // A fault in cuBLAS ruins the context that we share with it, but not the figures before it.
-    if measured.is_ok() || has_cublas_failed.get() {
-        common.console.result(&report, |out| report.print(out, common.console.verbose))?;
+    let progress = common.console.progress(args.types.len() * args.sizes.len(), "sizes");
+    for scalar in &args.types {
+        for &n in &args.sizes {
+            report.add(match scalar {
+                Type::F64 => plan.measure::<f64>(n.into())?,
+                Type::F32 => plan.measure::<f32>(n.into())?,
+            });
+            progress.inc(1);
+        }
     }
-    measured?;
+    drop(progress);
+    common.console.result(&report, |out| report.print(out, common.console.verbose))?;
     Ok(Outcome::Success)
 }
