@@ -82,14 +82,15 @@ impl Schedule {
         self.capacity.cast_unsigned().div_ceil(self.rows_per_lane.cast_unsigned())
     }
 
-    /// How many interludes a factorisation has, at least: one for each step and each strip.
+    /// About how many interludes a factorisation has: one for each step and each strip.
     pub(crate) fn interludes(self, n: Index<'_>) -> Index<'_> {
         let Some(blocking @ Blocking { panel, strip, .. }) = self.blocking else { return n };
         let panels = blocking.panels(n);
         n + panels * (n * 2 + 2 - (panels + 1) * panel) / (2 * strip)
     }
 
-    /// Whether one lane of a CPU has registers for much of the matrix.
+    /// Whether a CPU has registers for much of such a matrix. A larger one is unrolled all the same,
+    /// but lies in the cache.
     pub(crate) fn fits_registers(self) -> bool {
         self.is_one_lane_in_registers() && self.capacity <= 8
     }

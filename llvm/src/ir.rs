@@ -302,7 +302,7 @@ impl Ir {
             self.context.create_inline_asm(ty, text, operands, has_effect, false, None, false);
         let call =
             self.builder.build_indirect_call(ty, code, &[value.into()], "").expect(POSITIONED);
-        // LLVM's encoding of the memory that a call touches: none, or only what no one else can see.
+        // LLVM's encoding of the memory that a call touches: none, or only what no one else sees.
         let memory = if has_effect { 0b1100 } else { 0 };
         for (name, value) in [("memory", memory), ("nounwind", 0), ("willreturn", 0)] {
             let kind = Attribute::get_named_enum_kind_id(name);

@@ -20,13 +20,8 @@ struct Entry<'a, 'k, T: Real, S> {
     k: &'k Builder,
     recipe: &'a Recipe,
     stage: S,
-    task: Value<'k, u32>,
     n: Index<'k>,
-    nrhs: Offset<'k>,
-    a: View<'k, T>,
-    b: View<'k, T>,
-    x: View<'k, T>,
-    pivots: View<'k, i32>,
+    given: Operands<'k, T>,
     lu: Lu<'k, T>,
     matrix: Area<'k, T>,
     /// The right-hand sides that are on chip, and then their solutions.
@@ -52,24 +47,9 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
     let n = if min_n == max_n { k.constant(max_n) } else { n.max(min_n).min(max_n) };
     let mut stage = stage(first, end);
     let (lu, [matrix, panel]) = stage.solver(recipe, n, scratch);
-    let lu =
-        lu.with_interlude(stage.plan_fetches(recipe, Operands { task, n, nrhs, a, b, x, pivots }));
-    let entry = Entry::<T, S> {
-        k,
-        recipe,
-        stage,
-        task,
-        n,
-        nrhs,
-        a,
-        b,
-        x,
-        pivots,
-        lu,
-        matrix,
-        panel,
-        status: k.var(0),
-    };
+    let given = Operands { task, nrhs, a, b, x, pivots };
+    let lu = lu.with_interlude(stage.plan_fetches(recipe, n, given));
+    let entry = Entry::<T, S> { k, recipe, stage, n, given, lu, matrix, panel, status: k.var(0) };
     if recipe.is_fused() {
         entry.fused_solve();
     } else {
@@ -83,14 +63,14 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
     fn fused_solve(&self) {
         let (n, one) = (self.n, self.k.constant(1));
         let (carried, x) = (self.lu.carried_column(), self.panel);
-        self.stage.transfer(Way::In, self.a, self.matrix, [n, n]);
-        self.stage.transfer(Way::In, self.b, x, [n, one]);
+        self.stage.transfer(Way::In, self.given.a, self.matrix, [n, n]);
+        self.stage.transfer(Way::In, self.given.b, x, [n, one]);
         self.work(|| {
             self.copy_if_held(self.matrix.own, self.lu.matrix());
             self.lu.each_row(|i| self.lu.matrix().set(i, carried, x.own.get(i, 0)));
             self.status.set(self.lu.solve_carried(x.own.column(0)));
         });
-        self.stage.transfer(Way::Out, self.x, x, [n, one]);
+        self.stage.transfer(Way::Out, self.given.x, x, [n, one]);
     }
 
     fn pipeline(&self) {
@@ -98,9 +78,9 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
         let (swaps, panel) = (self.stage.area(self.recipe.schedule.capacity, 1), self.panel);
         let [scale, norm] = [(); 2].map(|()| k.var(k.real::<T>(1.0)));
 
-        self.stage.transfer(Way::In, self.a, self.matrix, [n, n]);
+        self.stage.transfer(Way::In, self.given.a, self.matrix, [n, n]);
         k.when(self.is(SUBSTITUTIONS), || {
-            self.stage.transfer(Way::In, self.pivots, swaps, [n, one])
+            self.stage.transfer(Way::In, self.given.pivots, swaps, [n, one])
         });
         self.work(|| {
             self.copy_if_held(self.matrix.own, lu.matrix());
@@ -133,11 +113,11 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             });
         });
         k.when(self.is(&[Factor]), || {
-            self.stage.transfer(Way::Out, self.x, self.matrix, [n, n]);
-            self.stage.transfer(Way::Out, self.pivots, swaps, [n, one]);
+            self.stage.transfer(Way::Out, self.given.x, self.matrix, [n, n]);
+            self.stage.transfer(Way::Out, self.given.pivots, swaps, [n, one]);
         });
         k.when(self.is(SOLVES), || {
-            k.repeat(0, self.nrhs, i64::from(self.stage.columns()), |first| {
+            k.repeat(0, self.given.nrhs, i64::from(self.stage.columns()), |first| {
                 self.substitute(first.pinned())
             });
         });
@@ -146,10 +126,10 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
     /// Solves for as many right-hand sides from `first` on as the panel holds.
     fn substitute(&self, first: Offset<'k>) {
         let (k, factors, panel) = (self.k, self.lu.factors(), self.panel);
-        let columns = (self.nrhs - first).min(i64::from(self.stage.columns())).cast::<i32>();
+        let columns = (self.given.nrhs - first).min(i64::from(self.stage.columns())).cast::<i32>();
         let is_inverse = self.is(&[Inverse]);
         k.when(!is_inverse, || {
-            self.stage.transfer(Way::In, self.b.skip_columns(first), panel, [self.n, columns])
+            self.stage.transfer(Way::In, self.given.b.skip_columns(first), panel, [self.n, columns])
         });
         self.work(|| {
             let note =
@@ -168,7 +148,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 || Loops::ROLLED.tiles(self.recipe.schedule.abreast, all.clone(), plain),
             );
         });
-        self.stage.transfer(Way::Out, self.x.skip_columns(first), panel, [self.n, columns]);
+        self.stage.transfer(Way::Out, self.given.x.skip_columns(first), panel, [self.n, columns]);
         k.sync_block();
     }
 
@@ -178,8 +158,9 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
         self.work_after_barrier(|| {
             self.lu.lead(|| self.stage.store_status(statuses, status));
             k.when_rare(self.is(SOLVES) & status.ne(0), || {
-                k.repeat(0, self.nrhs, 1, |j| {
-                    let (column, system) = (self.x.pinned().skip_columns(j), self.stage.system());
+                k.repeat(0, self.given.nrhs, 1, |j| {
+                    let (column, system) =
+                        (self.given.x.pinned().skip_columns(j), self.stage.system());
                     let poison = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
                     self.lu.lead(|| k.repeat(0, self.n, 1, poison));
                 });
@@ -194,7 +175,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             0 => self.k.constant(false),
             count if count == self.recipe.tasks.len() => self.k.constant(true),
             _ => (self.k.constant(own.fold(0u32, |set, &task| set | 1 << task as u32))
-                >> self.task
+                >> self.given.task
                 & 1)
             .ne(0),
         }
@@ -222,7 +203,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
 
     /// Writes a short result straight to the first column of X.
     fn store_numbers(&self, numbers: &[Value<'k, T>]) {
-        let at = |i| self.x.at(self.stage.system(), self.k.constant(i), self.k.constant(0));
+        let at = |i| self.given.x.at(self.stage.system(), self.k.constant(i), self.k.constant(0));
         self.lu.lead(|| (0..).zip(numbers).for_each(|(i, &number)| at(i).store(number)));
     }
 }

@@ -4,7 +4,6 @@
 mod banks;
 mod coalesce;
 mod entry;
-
 mod summary;
 mod vector;
 mod view;
@@ -90,7 +89,6 @@ impl Recipe {
 #[derive(Clone, Copy)]
 struct Operands<'k, T> {
     task: Value<'k, u32>,
-    n: Index<'k>,
     nrhs: Offset<'k>,
     a: View<'k, T>,
     b: View<'k, T>,
@@ -133,7 +131,7 @@ trait Stage<'k> {
         scratch: lanesolve_llvm::Ptr<'k, T>,
     ) -> (Lu<'k, T>, [Area<'k, T>; 2]);
 
-    /// An area of `rows` x `columns` whose columns are contiguous.
+    /// An area of `rows` x `columns`.
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T>;
 
     /// Moves `rows` x `columns` entries of every system of the block. All its lanes take part, and
@@ -152,7 +150,12 @@ trait Stage<'k> {
     }
 
     /// What fetches a little more of a later block's operands, each time that it is called.
-    fn plan_fetches<T: Real>(&mut self, _: &Recipe, _: Operands<'k, T>) -> Interlude<'k> {
+    fn plan_fetches<T: Real>(
+        &mut self,
+        _: &Recipe,
+        _n: Index<'k>,
+        _: Operands<'k, T>,
+    ) -> Interlude<'k> {
         Rc::new(|_| {})
     }
 }

@@ -18,7 +18,7 @@ use crate::{Index, Matrix};
 impl<'k, T: Real> Lu<'k, T> {
     pub(super) fn eliminate_in_panels(&self, blocking: Blocking, whole: Stretch<'k>) {
         let Blocking { panel, strip, slab, tail } = blocking;
-        // Every panel runs the same instructions, so that they all stay in the CPU's cache of decoded ones.
+        // All panels run the same instructions, which then stay in the CPU's cache of decoded ones.
         let (k, loops) = (self.builder(), Loops::ROLLED);
         let last = blocking.panels(self.n) * panel;
         let rest = self.n - last;

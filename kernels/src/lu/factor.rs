@@ -18,12 +18,12 @@ pub(super) enum Goal {
     Triangle,
 }
 
-/// The last steps, on the part of the matrix from (`origin`, `origin`) on. The other fields count from there.
+/// The last steps, on the part of the matrix from (`origin`, `origin`) on. The other fields count
+/// from there.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch<'k> {
     pub(super) origin: Index<'k>,
     pub(super) steps: Index<'k>,
-
     /// The columns that the steps update.
     pub(super) width: Index<'k>,
     /// Whether an exchange also moves the multipliers of the stretch's earlier steps.
@@ -64,7 +64,6 @@ impl<'k, T: Real> Lu<'k, T> {
         let whole = Stretch {
             origin: self.builder().constant(0),
             steps: self.n,
-
             loops: self.schedule.loops,
             width: self.carried_column() + i32::from(goal == Goal::Triangle),
             moves_multipliers: goal == Goal::Factors,
@@ -91,7 +90,6 @@ impl<'k, T: Real> Lu<'k, T> {
     fn eliminate(&self, rows: &dyn Rows<'k, T>, u: Matrix<'k, T>, stretch: Stretch<'k>) {
         let Stretch { origin, steps, width, moves_multipliers, loops } = stretch;
         let zero = self.builder().constant(0);
-
         let search = Search::new(self.builder());
         rows.from(zero, &|rows| rows.iter().for_each(|row| search.consider(row, zero)));
 

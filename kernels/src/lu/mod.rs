@@ -51,7 +51,7 @@ pub(crate) type Interlude<'k> = Rc<dyn Fn(Phase) + 'k>;
 /// Where an [`Interlude`] is called.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
-    /// At each step and each strip of a factorisation, or each step of adopting one.
+    /// At each step and each strip of a factorisation, and each step of following its swaps.
     Factoring,
     /// At each step, or each panel of steps, of a triangular solve.
     Sweeping,

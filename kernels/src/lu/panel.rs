@@ -13,8 +13,8 @@ use crate::Index;
 use crate::schedule::Loops;
 
 impl<'k, T: Real> Lu<'k, T> {
-    /// Takes the `width` steps from `origin` on their own columns. More rows than that must be left.
-    /// Returns their pivots, counted from `origin`.
+    /// Takes the `width` steps from `origin` on their own columns. Returns their pivots, counted
+    /// from `origin`.
     pub(super) fn factor_panel(&self, origin: Index<'k>, width: i32) -> Vec<Value<'k, T::Int>> {
         let (k, height) = (self.builder(), self.n - origin);
         let mut panel = self.matrix.corner(origin, origin).anchored();

@@ -48,8 +48,8 @@ impl<'k, T: Real> Lu<'k, T> {
     /// The factors, with the swaps turned into the order of the rows, so that each right-hand side
     /// is permuted in one pass. Registers cannot be indexed, and repeat the swaps instead.
     pub(crate) fn sequenced(&self) -> Factors<'_, 'k, T> {
-        if self.group.lanes().known().is_some_and(|lanes| lanes > 1) {
-            self.trace_rows();
+        if let Some(lanes @ 2..) = self.group.lanes().known() {
+            self.trace_rows(lanes);
         } else if !self.schedule.is_one_lane_in_registers() {
             self.each_row(|i| self.order.set(i, i.cast::<T::Int>()));
             self.group.sync();

@@ -99,7 +99,10 @@ impl<'k, T: Number> Ptr<'k, T> {
     #[doc(hidden)]
     #[must_use]
     pub fn after<I: Int>(self, index: Value<'k, I>) -> Self {
-        let Some(lanes) = self.k.vector_lanes() else { return self };
+        // Under a mask, the last lane's index may be poison.
+        let Some(lanes) = self.k.vector_lanes().filter(|_| self.k.mask().is_none()) else {
+            return self;
+        };
         let ir = &self.k.ir;
         let last = ir.cast(Op::SExt, ir.extract(index.shaped(true), lanes - 1), ir.int_type(64));
         let nothing = ir.binary(Op::Mul, last, ir.opaque(ir.int(64, 0)));

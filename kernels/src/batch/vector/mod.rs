@@ -100,7 +100,7 @@ impl<'k> Stage<'k> for Lanes<'k> {
             Matrix::new(self.k.private((rows * columns) as u32), 1, rows)
         } else {
             // By rows, so that an exchange touches few cache lines and its instructions are short.
-            // On AVX2 a row is an odd number of lines, so that a column uses every set of the cache.
+            // On AVX2 a row is an odd number of lines, so a column uses every set of the cache.
             let pitch = (columns + 1) / 4 * 4 + 2;
             Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
         };
@@ -131,9 +131,10 @@ impl<'k> Stage<'k> for Lanes<'k> {
     fn plan_fetches<T: Real>(
         &mut self,
         recipe: &Recipe,
+        n: Index<'k>,
         operands: Operands<'k, T>,
     ) -> Interlude<'k> {
-        self.interlude = prefetch::plan(recipe, self.first, operands);
+        self.interlude = prefetch::plan(recipe, self.first, n, operands);
         self.interlude.clone()
     }
 }

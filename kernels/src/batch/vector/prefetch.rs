@@ -1,5 +1,5 @@
 //! Fetching a later block's systems into a CPU's cache, a few lines at a time, so that memory works
-//! while the solver does. A CPU drops the prefetches that it has no room for, so an even pace counts.
+//! while the solver does. A CPU drops prefetches that it has no room for, so an even pace counts.
 //!
 //! Packed systems are walked in the order of memory. A struct of arrays has a stream per entry,
 //! too many for the CPU to foresee; each block takes a share of the entries, and fetches enough of
@@ -18,7 +18,7 @@ use crate::{Index, MAX_N, Schedule};
 
 const LINE_BYTES: i32 = 64;
 /// How far beyond the next block packed systems are fetched.
-const AHEAD_BYTES: i64 = 4096;
+const AHEAD_BYTES: u64 = 4096;
 /// The lines of a run, where the pace is not known. Memory is slow to give shorter ones.
 const RUN_LINES: i32 = 4;
 /// Up to this many entries, a struct of arrays is fetched as it is moved.
@@ -43,7 +43,8 @@ pub(super) fn moves_by_rows(schedule: Schedule, n: Index<'_>) -> bool {
 pub(super) fn plan<'k, T: Real>(
     recipe: &Recipe,
     first: Offset<'k>,
-    Operands { task, n, nrhs, a, b, x, pivots }: Operands<'k, T>,
+    n: Index<'k>,
+    Operands { task, nrhs, a, b, x, pivots }: Operands<'k, T>,
 ) -> Interlude<'k> {
     let (k, schedule) = (n.builder(), recipe.schedule);
     let rows = if moves_by_rows(schedule, n) { n } else { k.constant(0) };
@@ -73,14 +74,18 @@ pub(super) fn plan<'k, T: Real>(
         });
     }
 
-    let [is_solve, is_factor, is_substitute] =
-        [Task::Solve, Task::Factor, Task::Substitute].map(|it| task.eq(it as u32));
+    let is = |wanted: Task| task.eq(wanted as u32);
+    let is_factor = is(Task::Factor);
+    let has_b = is(Task::Solve)
+        | is(Task::SolveTransposed)
+        | is(Task::Substitute)
+        | is(Task::SubstituteTransposed);
     k.when(is_factor, || fetch_column(pivots, first, n));
     let size = [n, is_factor.select(n, nrhs.min(i64::from(MAX_N)).cast())];
     let turns = rows + schedule.interludes(n);
     let matrix = like_a(a, [n, n], turns);
     // B, or the result of a task that has none, keeps step with A until it is all there.
-    let second = like_a(b.or(!(is_solve | is_substitute), x), size, turns).bounded(size);
+    let second = like_a(b.or(!has_b, x), size, turns).bounded(size);
     // Each of the two sweeps covers a half.
     let entries = schedule.abreast * schedule.blocking.map_or(1, |blocking| blocking.panel);
     let solutions =
@@ -108,79 +113,78 @@ struct Pace<'k> {
     turns: Index<'k>,
 }
 
+/// Meets a [`Pace`] that is not known during generation: an advance earns, and a run costs.
+#[derive(Clone, Copy)]
+struct Account<'k> {
+    income: Index<'k>,
+    cost: Index<'k>,
+    balance: Var<'k, i32>,
+}
+
+/// A distance in elements that may wrap: a walk passes the batch's end, where it does no harm.
+type Distance<'k> = Value<'k, u64>;
+
 /// Runs of cache lines, at a constant distance.
 struct Walk<'k, T> {
     start: Ptr<'k, T>,
     lines: i32,
     /// The elements by which a run takes a packed walk further.
     progress: i32,
-    /// The distance between runs.
-    step: Offset<'k>,
-    cursor: Var<'k, i64>,
-    end: Option<Offset<'k>>,
-    /// For a pace that is not known during generation: what an advance earns, what a run costs,
-    /// and the balance. Otherwise an advance is one run.
-    account: Option<(Index<'k>, Index<'k>, Var<'k, i32>)>,
+    /// From one run to the next.
+    step: Distance<'k>,
+    cursor: Var<'k, u64>,
+    end: Option<Distance<'k>>,
+    /// Without one, each advance is one run.
+    account: Option<Account<'k>>,
 }
 
 impl<'k, T: Number> Walk<'k, T> {
     const LINE: i32 = LINE_BYTES / size_of::<T>() as i32;
 
     /// The walk of the block that starts at system `first`.
-    fn new(
-        view: View<'k, T>,
-        first: Offset<'k>,
-        [rows, columns]: [Index<'k>; 2],
-        pace: Pace<'k>,
-    ) -> Self {
-        let k = first.builder();
-        let lanes = k.block_lanes().cast_signed();
-        let (income, line_cost) = (pace.entries * lanes, pace.turns * Self::LINE);
-        let known_lines = divide_up(income, line_cost).known();
-        let lines = known_lines.unwrap_or(RUN_LINES);
-        let account = known_lines.is_none().then(|| (income, line_cost * lines, k.uniform_var(0)));
-        let (run, lanes) = (i64::from(lines * Self::LINE), i64::from(lanes));
-
-        // The distance between systems, on average. A view with wide gaps gains little, and loses little.
-        let spacing = view.is_untiled().select(view.system, view.tile >> view.shift);
-        let mut start = (first + lanes) * spacing + AHEAD_BYTES / size_of::<T>() as i64;
+    fn new(view: View<'k, T>, first: Offset<'k>, size: [Index<'k>; 2], pace: Pace<'k>) -> Self {
+        let (k, first, [rows, columns]) = (first.builder(), first.cast::<u64>(), size);
+        let lanes = u64::from(k.block_lanes());
+        let income = pace.entries * k.block_lanes().cast_signed();
+        let even = divide_up(income, pace.turns).known();
         // Runs may overlap, so that the walk takes all its turns.
-        let progress = divide_up(income, pace.turns).known().unwrap_or(lines * Self::LINE);
-        let mut step = k.constant(i64::from(progress));
-        if walks_across([rows, columns]) {
+        let progress = even.unwrap_or(RUN_LINES * Self::LINE);
+        let lines = (progress - 1) / Self::LINE + 1;
+        let account = even.is_none().then(|| Account {
+            income,
+            cost: pace.turns * progress,
+            balance: k.uniform_var(0),
+        });
+
+        // From one system to the next, on average. A view with wide gaps gains little by it.
+        let spacing = view.is_untiled().select(view.system, view.tile >> view.shift).cast::<u64>();
+        let mut start = (first + lanes) * spacing + AHEAD_BYTES / size_of::<T>() as u64;
+        let mut step = k.constant(progress as u64);
+        if walks_across(size) {
             let is_across = view.is_untiled() & view.system.eq(1);
-            let stream = columns.eq(1).select(view.row, view.row.min(view.column));
-            let into_run = (first.cast::<u64>() % run.cast_unsigned()).cast::<i64>();
-            let share = divide_up(rows * columns, k.constant((run / lanes) as i32)).cast::<i64>();
-            let first_entry = into_run / lanes * share;
-            start = is_across.select(first - into_run + run + first_entry * stream, start);
+            let stream = columns.eq(1).select(view.row, view.row.min(view.column)).cast::<u64>();
+            let run = (lines * Self::LINE) as u64;
+            let share = divide_up(rows * columns, k.constant((run / lanes) as i32)).cast::<u64>();
+            let first_entry = first % run / lanes * share;
+            start = is_across.select(first - first % run + run + first_entry * stream, start);
             step = is_across.select(stream, step);
         }
-        Self {
-            start: view.data.at(start),
-            lines,
-            progress,
-            step,
-            cursor: k.uniform_var(0),
-            end: None,
-            account,
-        }
+        let (start, cursor) = (view.data.at(start), k.uniform_var(0));
+        Self { start, lines, progress, step, cursor, end: None, account }
     }
 
     /// The same walk, which stops once it has covered systems of this size.
     fn bounded(self, [rows, columns]: [Index<'k>; 2]) -> Self {
         let k = rows.builder();
-        let runs =
-            divide_up(rows * columns * k.block_lanes().cast_signed(), k.constant(self.progress));
-        Self { end: Some(runs.cast::<i64>() * self.step), ..self }
+        let elements = rows * columns * k.block_lanes().cast_signed();
+        let runs = divide_up(elements, k.constant(self.progress));
+        Self { end: Some(runs.cast::<u64>() * self.step), ..self }
     }
 
     fn advance(&self) {
-        let Some((income, cost, balance)) = self.account else { return self.fetch_run() };
-        let k = income.builder();
-        let due = balance.get() + income;
-        balance.set(due);
-        k.repeat(0, due, cost, |_| {
+        let Some(Account { income, cost, balance }) = self.account else { return self.fetch_run() };
+        balance.set(balance.get() + income);
+        income.builder().repeat(0, balance.get(), cost, |_| {
             self.fetch_run();
             balance.set(balance.get() - cost);
         });
@@ -195,7 +199,5 @@ impl<'k, T: Number> Walk<'k, T> {
 }
 
 fn divide_up<'k>(dividend: Index<'k>, divisor: Index<'k>) -> Index<'k> {
-    let [dividend, divisor]: [Value<'k, u32>; 2] =
-        [dividend + divisor - 1, divisor].map(Value::cast);
-    (dividend / divisor).cast()
+    ((dividend + divisor - 1).cast::<u32>() / divisor.cast::<u32>()).cast()
 }

@@ -86,7 +86,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         let piece = match (rows.known(), columns.known()) {
             (_, Some(len @ ..=UNROLLED_ROW)) => len,
             // Right-hand sides are few, and take the shortest run that transposes well.
-            (Some(_), None) => 16 / size_of::<T>() as i32,
+            (Some(2..), None) => 16 / size_of::<T>() as i32,
             _ => lanes.piece,
         };
         let move_piece = |i: Index<'k>, j: Index<'k>| {
