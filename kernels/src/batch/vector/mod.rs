@@ -16,6 +16,9 @@ use crate::lu::Interlude;
 use crate::{Index, Lu, Matrix, Schedule};
 
 const COLUMNS: i32 = 16;
+/// Up to this order a matrix in the cache lies by rows, which keeps the instructions of an exchange
+/// short. A larger one lies by columns, so that a strip uses whole lines.
+const BY_ROWS: i32 = 64;
 
 pub(super) struct Lanes<'k> {
     k: &'k Builder,
@@ -96,13 +99,13 @@ impl<'k> Stage<'k> for Lanes<'k> {
     }
 
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
-        let own = if self.schedule.fits_registers() || columns == 1 {
-            Matrix::new(self.k.private((rows * columns) as u32), 1, rows)
-        } else {
-            // By rows, so that an exchange touches few cache lines and its instructions are short.
-            // On AVX2 a row is an odd number of lines, so a column uses every set of the cache.
+        // Either pitch lets a walk across it use every set of the cache.
+        let own = if !self.schedule.fits_registers() && columns > 1 && rows <= BY_ROWS {
             let pitch = (columns + 1) / 4 * 4 + 2;
             Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
+        } else {
+            let pitch = if rows % 16 == 0 { rows + 2 + rows / 32 * 2 } else { rows };
+            Matrix::new(self.k.private((pitch * columns) as u32), 1, pitch)
         };
         Area { own, all: (own, self.k.constant(0)) }
     }
