@@ -45,7 +45,8 @@ fn recipe(
     sizes: RangeInclusive<u32>,
     schedule: impl Fn(u32) -> Schedule,
 ) -> Recipe {
-    Recipe { stem, tasks, schedule: schedule(*sizes.end()), sizes }
+    let schedule = Schedule { least: sizes.start().cast_signed(), ..schedule(*sizes.end()) };
+    Recipe { stem, tasks, schedule, sizes }
 }
 
 /// The orders up to `limit` that get a kernel of their own, if by default those to `default` do.
@@ -107,16 +108,26 @@ fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Recipe> {
         };
         Schedule::in_registers(n, rows_per_lane)
     };
-    let alone_up_to =
-        |most| move |n| if n <= most { Schedule::in_registers(n, n) } else { group(n) };
-    let in_memory = |n: u32| Schedule::in_memory(n, 1);
+    let alone = |n| Schedule::in_registers(n, n);
+    let fused = |n| if n <= 8 { alone(n) } else { group(n) };
+    let common = |n| if n <= 6 { alone(n) } else { Schedule { keeps_factors: true, ..group(n) } };
+    let in_memory = |n: u32| {
+        let plain = Schedule::in_memory(n, 1);
+        match n {
+            // Shared memory has no more room beside a sector's worth of matrices.
+            ..=32 => Schedule { columns: 7, ..plain },
+            33..=64 => plain,
+            // With more, AMD's shared memory would hold one block instead of two.
+            _ => Schedule { columns: 5, ..plain },
+        }
+    };
     let classes_if_default = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
     let mut recipes = Vec::new();
-    recipes.extend(exact(sizes, EXACT, 32).map(|n| recipe(FUSED, n, alone_up_to(8))));
-    recipes.extend(exact(sizes, 6, 32).map(|n| recipe(COMMON, n, alone_up_to(6))));
-    recipes.extend(classes_if_default(fused_bounds).map(|class| recipe(FUSED, class, group)));
+    recipes.extend(exact(sizes, EXACT, 32).map(|n| recipe(FUSED, n, fused)));
+    recipes.extend(exact(sizes, 6, 32).map(|n| recipe(COMMON, n, common)));
+    recipes.extend(classes_if_default(fused_bounds).map(|class| recipe(FUSED, class, fused)));
     recipes.extend(
-        classes_if_default(&[6, 8, 12, 16, 24, 32]).map(|class| recipe(COMMON, class, group)),
+        classes_if_default(&[6, 8, 12, 16, 24, 32]).map(|class| recipe(COMMON, class, common)),
     );
     // In memory, the exchanges of so many small groups would meet in the same banks.
     recipes.push(recipe(EVERYTHING, 1..=8, group));

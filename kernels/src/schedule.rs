@@ -8,6 +8,8 @@ use crate::{Index, MAX_N};
 /// How [`Lu`](crate::Lu) lays a system over lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule {
+    /// The least and the greatest order.
+    pub(crate) least: i32,
     pub(crate) capacity: i32,
     pub(crate) rows_per_lane: i32,
     pub(crate) storage: Storage,
@@ -20,6 +22,11 @@ pub struct Schedule {
     /// A group permutes a right-hand side in turns, each for this many consecutive original rows.
     /// That bounds its bank conflicts, which would otherwise depend on the pivots.
     pub(crate) window: i32,
+    /// A group in registers takes its factors back into them, and substitutes from there. It then
+    /// solves only A x = b.
+    pub(crate) keeps_factors: bool,
+    /// The packed right-hand sides that a GPU block has room for at every order. It is odd.
+    pub(crate) columns: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +73,7 @@ impl Schedule {
         assert!((1..=MAX_N).contains(&capacity), "a system has 1 to {MAX_N} rows, not {capacity}");
         assert!(rows_per_lane > 0, "a lane needs a row");
         Self {
+            least: 1,
             capacity: capacity.cast_signed(),
             rows_per_lane: rows_per_lane.min(capacity).cast_signed(),
             storage: Storage::Memory,
@@ -74,6 +82,8 @@ impl Schedule {
             selects: Loops(0),
             abreast: 1,
             window: capacity.cast_signed(),
+            keeps_factors: false,
+            columns: 9,
         }
     }
 
@@ -93,6 +103,11 @@ impl Schedule {
     /// but lies in the cache.
     pub(crate) fn fits_registers(self) -> bool {
         self.is_one_lane_in_registers() && self.capacity <= 8
+    }
+
+    /// Whether substitution leaves the memory that the matrix came through free for other use.
+    pub(crate) fn vacates_matrix(self) -> bool {
+        self.keeps_factors || self.is_one_lane_in_registers()
     }
 
     /// Whether one lane holds the whole system in registers.

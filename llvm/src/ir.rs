@@ -287,17 +287,18 @@ impl Ir {
 
     /// `value` in a register, through empty assembly that hides from LLVM where it came from.
     pub(crate) fn opaque(&self, value: Raw) -> Raw {
-        self.through_assembly(value, false)
+        self.through_assembly(value, "r", false)
     }
 
     /// [`opaque`](Self::opaque), at this very place: nothing computed from it can move above.
-    pub(crate) fn pinned(&self, value: Raw) -> Raw {
-        self.through_assembly(value, true)
+    /// `register` is the constraint that names its class of registers.
+    pub(crate) fn pinned(&self, value: Raw, register: &str) -> Raw {
+        self.through_assembly(value, register, true)
     }
 
-    fn through_assembly(&self, value: Raw, has_effect: bool) -> Raw {
+    fn through_assembly(&self, value: Raw, register: &str, has_effect: bool) -> Raw {
         let ty = self.function_type(Some(value.get_type()), &[value.get_type()]);
-        let (text, operands) = (String::new(), "=r,0".to_owned());
+        let (text, operands) = (String::new(), format!("={register},0"));
         let code =
             self.context.create_inline_asm(ty, text, operands, has_effect, false, None, false);
         let call =

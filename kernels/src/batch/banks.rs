@@ -7,6 +7,8 @@ use std::ops::{Range, RangeInclusive};
 
 use super::coalesce;
 
+/// One round of all the banks.
+pub(super) const BANKS_BYTES: i32 = 128;
 /// Two lanes to a bank cost little time, and much less memory than one.
 const TOLERATED: u8 = 2;
 
@@ -72,10 +74,17 @@ impl Layout {
     }
 }
 
+impl Placement {
+    /// The elements that a system needs, whichever of `placements` it takes.
+    pub(super) fn room(placements: &[Self]) -> i32 {
+        placements.iter().map(|it| it.stride).max().unwrap_or(0)
+    }
+}
+
 impl Users {
     /// The elements that fill all the banks once.
     pub(super) fn slots(&self) -> i32 {
-        128 / self.element_bytes
+        BANKS_BYTES / self.element_bytes
     }
 
     /// Placements that keep the conflicts of these accesses to those tolerated, by ascending order.
@@ -107,6 +116,11 @@ impl Users {
         })
     }
 
+    /// Whether a placement keeps the conflicts of an access to those tolerated, at its greatest order.
+    pub(super) fn tolerate(&self, placement: Placement, access: Access) -> bool {
+        Trial { users: self, placement }.allows(access, placement.most_n)
+    }
+
     /// The access with each order at which it may differ.
     fn cases(&self, access: Access) -> impl Iterator<Item = (Access, i32)> {
         let varies = matches!(access, Access::Column | Access::Transfer(_));
@@ -125,7 +139,9 @@ impl Trial<'_> {
     fn allows(&self, access: Access, n: i32) -> bool {
         let (layout, slots) = (self.placement.layout, self.users.slots());
         let entry = |phase| self.members(phase, 0, |_| 0..1);
-        let column = |phase| self.members(phase, layout.row_stride(n), |ranks| ranks);
+        let column = |phase| {
+            self.members(phase, layout.row_stride(n), |ranks| ranks.start..ranks.end.min(n))
+        };
         match access {
             Access::Entry => entry(slots),
             Access::Column => column(slots),

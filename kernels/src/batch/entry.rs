@@ -4,7 +4,7 @@
 use lanesolve_llvm::{Builder, Ptr, Real, Value, Var};
 
 use super::view::{Offset, View};
-use super::{Area, Operands, Recipe, Stage, Way};
+use super::{Area, Operands, Panel, Recipe, Stage, Station, Way};
 use crate::lu::Norm;
 use crate::schedule::Loops;
 use crate::task::Task::{self, *};
@@ -24,8 +24,7 @@ struct Entry<'a, 'k, T: Real, S> {
     given: Operands<'k, T>,
     lu: Lu<'k, T>,
     matrix: Area<'k, T>,
-    /// The right-hand sides that are on chip, and then their solutions.
-    panel: Area<'k, T>,
+    panel: Box<dyn Panel<'k, T> + 'k>,
     status: Var<'k, i32>,
 }
 
@@ -46,8 +45,8 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
     // The bounds also tell LLVM which steps need no guard.
     let n = if min_n == max_n { k.constant(max_n) } else { n.max(min_n).min(max_n) };
     let mut stage = stage(first, end);
-    let (lu, [matrix, panel]) = stage.solver(recipe, n, scratch);
     let given = Operands { task, nrhs, a, b, x, pivots };
+    let Station { lu, matrix, panel } = stage.station(recipe, n, given, scratch);
     let lu = lu.with_interlude(stage.plan_fetches(recipe, n, given));
     let entry = Entry::<T, S> { k, recipe, stage, n, given, lu, matrix, panel, status: k.var(0) };
     if recipe.is_fused() {
@@ -62,7 +61,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
     /// One right-hand side, eliminated along with the matrix.
     fn fused_solve(&self) {
         let (n, one) = (self.n, self.k.constant(1));
-        let (carried, x) = (self.lu.carried_column(), self.panel);
+        let (carried, x) = (self.lu.carried_column(), self.panel.area(one));
         self.stage.transfer(Way::In, self.given.a, self.matrix, [n, n]);
         self.stage.transfer(Way::In, self.given.b, x, [n, one]);
         self.work(|| {
@@ -75,7 +74,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
 
     fn pipeline(&self) {
         let (k, lu, n, one) = (self.k, &self.lu, self.n, self.k.constant(1));
-        let (swaps, panel) = (self.stage.area(self.recipe.schedule.capacity, 1), self.panel);
+        let swaps = self.stage.area(self.recipe.schedule.capacity, 1);
         let [scale, norm] = [(); 2].map(|()| k.var(k.real::<T>(1.0)));
 
         self.stage.transfer(Way::In, self.given.a, self.matrix, [n, n]);
@@ -108,7 +107,8 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 let (factors, norm) =
                     (lu.sequenced(), Norm { scale: scale.get(), value: norm.get() });
                 k.when(self.is(&[Rcond]), || {
-                    self.store_numbers(&[factors.rcond(norm, panel.own.column(0))])
+                    let spare = self.panel.area(one).own.column(0);
+                    self.store_numbers(&[factors.rcond(norm, spare)])
                 });
             });
         });
@@ -117,7 +117,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             self.stage.transfer(Way::Out, self.given.pivots, swaps, [n, one]);
         });
         k.when(self.is(SOLVES), || {
-            k.repeat(0, self.given.nrhs, i64::from(self.stage.columns()), |first| {
+            k.repeat(0, self.given.nrhs, self.panel.columns().cast::<i64>(), |first| {
                 self.substitute(first.pinned())
             });
         });
@@ -125,11 +125,13 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
 
     /// Solves for as many right-hand sides from `first` on as the panel holds.
     fn substitute(&self, first: Offset<'k>) {
-        let (k, factors, panel) = (self.k, self.lu.factors(), self.panel);
-        let columns = (self.given.nrhs - first).min(i64::from(self.stage.columns())).cast::<i32>();
-        let is_inverse = self.is(&[Inverse]);
+        let (k, factors) = (self.k, self.lu.factors());
+        let columns =
+            (self.given.nrhs - first).min(self.panel.columns().cast::<i64>()).cast::<i32>();
+        let (panel, is_inverse) = (self.panel.area(columns), self.is(&[Inverse]));
+        let part = |view: View<'k, T>| view.pinned_by(Value::pinned_in_lane).skip_columns(first);
         k.when(!is_inverse, || {
-            self.stage.transfer(Way::In, self.given.b.skip_columns(first), panel, [self.n, columns])
+            self.stage.transfer(Way::In, part(self.given.b), panel, [self.n, columns])
         });
         self.work(|| {
             let note =
@@ -148,7 +150,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 || Loops::ROLLED.tiles(self.recipe.schedule.abreast, all.clone(), plain),
             );
         });
-        self.stage.transfer(Way::Out, self.given.x.skip_columns(first), panel, [self.n, columns]);
+        self.stage.transfer(Way::Out, part(self.given.x), panel, [self.n, columns]);
         k.sync_block();
     }
 
@@ -159,8 +161,10 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
             self.lu.lead(|| self.stage.store_status(statuses, status));
             k.when_rare(self.is(SOLVES) & status.ne(0), || {
                 k.repeat(0, self.given.nrhs, 1, |j| {
-                    let (column, system) =
-                        (self.given.x.pinned().skip_columns(j), self.stage.system());
+                    let (column, system) = (
+                        self.given.x.pinned_by(Value::pinned).skip_columns(j),
+                        self.stage.system(),
+                    );
                     let poison = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
                     self.lu.lead(|| k.repeat(0, self.n, 1, poison));
                 });

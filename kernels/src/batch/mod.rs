@@ -112,24 +112,54 @@ struct Area<'k, T> {
     all: (Matrix<'k, T>, Index<'k>),
 }
 
+/// Where the right-hand sides lie on chip, and then their solutions.
+trait Panel<'k, T> {
+    /// How many are there at once.
+    fn columns(&self) -> Index<'k>;
+
+    /// The area for so many columns, or fewer.
+    fn area(&self, columns: Index<'k>) -> Area<'k, T>;
+}
+
+/// A panel that is laid out alike for any number of columns.
+struct FixedPanel<'k, T> {
+    columns: Index<'k>,
+    area: Area<'k, T>,
+}
+
+impl<'k, T: Number> Panel<'k, T> for FixedPanel<'k, T> {
+    fn columns(&self) -> Index<'k> {
+        self.columns
+    }
+
+    fn area(&self, _: Index<'k>) -> Area<'k, T> {
+        self.area
+    }
+}
+
+/// The solver of a lane's system, and what A and B are moved through.
+struct Station<'k, T: Real> {
+    lu: Lu<'k, T>,
+    matrix: Area<'k, T>,
+    panel: Box<dyn Panel<'k, T> + 'k>,
+}
+
 /// How a kind of target deals a block's systems to its lanes, and moves them.
 trait Stage<'k> {
-    /// The right-hand sides that are on chip at once.
-    fn columns(&self) -> i32;
-
     /// The number of this lane's system.
     fn system(&self) -> Offset<'k>;
 
     /// Whether this lane has a system to work on.
     fn is_active(&self) -> Value<'k, bool>;
 
-    /// The solver of this lane's system, and the areas that A and B are moved through.
-    fn solver<T: Real>(
+    /// Gives this lane's system its memory on chip.
+    fn station<T: Real>(
         &self,
         recipe: &Recipe,
         n: Index<'k>,
+        given: Operands<'k, T>,
         scratch: lanesolve_llvm::Ptr<'k, T>,
-    ) -> (Lu<'k, T>, [Area<'k, T>; 2]);
+    ) -> Station<'k, T>;
 
     /// An area of `rows` x `columns`.
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T>;

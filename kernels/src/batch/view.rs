@@ -61,10 +61,10 @@ impl<'k, T: Number> View<'k, T> {
         }
     }
 
-    /// See [`Value::pinned`].
-    pub(super) fn pinned(self) -> Self {
+    /// The view with `pin` applied to its layout: [`Value::pinned`] or [`Value::pinned_in_lane`].
+    pub(super) fn pinned_by(self, pin: fn(Offset<'k>) -> Offset<'k>) -> Self {
         let [shift, tile, system, row, column] =
-            [self.shift, self.tile, self.system, self.row, self.column].map(Value::pinned);
+            [self.shift, self.tile, self.system, self.row, self.column].map(pin);
         Self { shift, tile, system, row, column, ..self }
     }
 

@@ -1,16 +1,21 @@
 //! A GPU block: several lane groups, each with a system in shared memory.
 
+mod panel;
 mod shape;
 
 use lanesolve_llvm::{Barrier, Builder, LaneGroup, Member, Number, Ptr, Real, Value};
 pub(super) use shape::Shape;
 
-use super::banks::Placement;
+use super::banks::{BANKS_BYTES, Placement};
 use super::coalesce::Transfer;
 use super::view::{Offset, View};
-use super::{Area, Recipe, Stage, Way};
+use super::{Area, FixedPanel, Operands, Panel, Recipe, Stage, Station, Way};
 use crate::{Index, Lu, Matrix, Schedule};
 
+/// The distances between the systems, the rows and the columns of an area.
+type Strides<'k> = [Index<'k>; 3];
+
+#[derive(Clone, Copy)]
 pub(super) struct Warps<'k> {
     k: &'k Builder,
     shape: Shape,
@@ -56,22 +61,53 @@ impl<'k> Warps<'k> {
         }
     }
 
-    /// Shared memory, in the first of `placements` that is for order `n`.
+    /// Shared memory of its own for an array of these placements.
     fn reserve<T: Number>(&self, placements: &[Placement], n: Index<'k>) -> Area<'k, T> {
-        let k = self.k;
-        let strides = |&Placement { layout, stride, .. }: &Placement| {
-            let row = layout.row_stride.map_or(n | 1, |row| k.constant(row));
-            [k.constant(stride), row, k.constant(layout.column_stride)]
-        };
-        let (last, others) = placements.split_last().expect("every order has a placement");
-        let [system, row, column] = others.iter().rfold(strides(last), |later, placement| {
-            let own = strides(placement);
-            [0, 1, 2].map(|axis| n.le(placement.most_n).select(own[axis], later[axis]))
-        });
-        let widest = others.iter().fold(last.stride, |widest, it| widest.max(it.stride));
-        let memory = k.shared(self.shape.systems * widest as u32);
+        self.area_at(self.allocate(Placement::room(placements)), strides::<T>(placements, n))
+    }
+
+    /// Shared memory with this many elements for each system.
+    fn allocate<T: Number>(&self, room: i32) -> Ptr<'k, T> {
+        self.k.shared(self.shape.systems * room as u32)
+    }
+
+    fn area_at<T: Number>(&self, memory: Ptr<'k, T>, strides: Strides<'k>) -> Area<'k, T> {
+        let [system, row, column] = strides;
         let matrix = |first| Matrix::new(first, row, column);
         Area { own: matrix(memory.at(self.slot * system)), all: (matrix(memory), system) }
+    }
+
+    /// The areas of A and B, in one array. The panel has all of it that the matrices leave, and
+    /// permutes through a window of the rows that are returned.
+    fn areas<T: Real>(
+        &self,
+        recipe: &Recipe,
+        n: Index<'k>,
+        given: Operands<'k, T>,
+        scratch: Ptr<'k, T>,
+    ) -> (Area<'k, T>, Box<dyn Panel<'k, T> + 'k>, i32) {
+        let (k, shape, rows) = (self.k, self.shape, recipe.schedule.capacity);
+        if recipe.is_fused() {
+            let area = self.reserve(&shape.columns::<T>(rows, 1), n);
+            let panel = Box::new(FixedPanel { columns: k.constant(1), area });
+            return (self.reserve(&shape.matrix::<T>(recipe), n), panel, rows);
+        }
+        let plan = panel::Plan::new::<T>(shape, recipe.schedule);
+        let matrices = if shape.scratch == 0 { shape.matrix::<T>(recipe) } else { Vec::new() };
+        let room = shape::room(recipe.schedule, Placement::room(&matrices), plan.room);
+        let memory = self.allocate(room);
+        let matrix = if shape.scratch == 0 {
+            self.area_at(memory, strides::<T>(&matrices, n))
+        } else {
+            // By columns, so that the lanes, a row each, read consecutive addresses.
+            let first = scratch.at(k.block().cast::<i64>() * i64::from(shape.scratch));
+            let own = Matrix::new(first, 1, rows);
+            Area { own, all: (own, k.constant(0)) }
+        };
+        let taken = if recipe.schedule.vacates_matrix() { k.constant(0) } else { matrix.all.1 };
+        let (memory, window) = (memory.at(taken * shape.systems.cast_signed()), plan.window);
+        let room = k.constant(room) - taken;
+        (matrix, Box::new(panel::Leftover { warps: *self, plan, memory, room, n, given }), window)
     }
 
     fn join<T: Real>(&self, identity: Ptr<'k, T>) -> LaneGroup<'k> {
@@ -86,10 +122,6 @@ impl<'k> Warps<'k> {
 }
 
 impl<'k> Stage<'k> for Warps<'k> {
-    fn columns(&self) -> i32 {
-        self.shape.columns as i32
-    }
-
     fn system(&self) -> Offset<'k> {
         self.first + self.slot.cast::<i64>()
     }
@@ -98,35 +130,23 @@ impl<'k> Stage<'k> for Warps<'k> {
         self.is_active
     }
 
-    fn solver<T: Real>(
+    fn station<T: Real>(
         &self,
         recipe: &Recipe,
         n: Index<'k>,
+        given: Operands<'k, T>,
         scratch: Ptr<'k, T>,
-    ) -> (Lu<'k, T>, [Area<'k, T>; 2]) {
+    ) -> Station<'k, T> {
         let (k, schedule) = (self.k, recipe.schedule);
-        let rows = schedule.capacity;
-        let (panel, window) = self.shape.panel::<T>(recipe);
-        let panel = self.reserve(&panel, n);
-        let area = if self.shape.scratch == 0 {
-            self.reserve(&self.shape.matrix::<T>(recipe), n)
-        } else {
-            // By columns, so that the lanes, a row each, read consecutive addresses.
-            let own = Matrix::new(
-                scratch.at(k.block().cast::<i64>() * i64::from(self.shape.scratch)),
-                1,
-                rows,
-            );
-            Area { own, all: (own, k.constant(0)) }
-        };
+        let (matrix, panel, window) = self.areas(recipe, n, given, scratch);
         if schedule.is_one_lane_in_registers() {
-            return (Lu::alone(k, schedule, n), [area, panel]);
+            return Station { lu: Lu::alone(k, schedule, n), matrix, panel };
         }
         let take = |per_row: u32| {
             self.reserve(&self.shape.scratch_rows::<T>(recipe, per_row as i32), n).own.at(0, 0)
         };
-        let (group, schedule) = (self.join(area.own.at(0, 0)), Schedule { window, ..schedule });
-        (Lu::new(group, schedule, n, area.own, take), [area, panel])
+        let (group, schedule) = (self.join(matrix.own.at(0, 0)), Schedule { window, ..schedule });
+        Station { lu: Lu::new(group, schedule, n, matrix.own, take), matrix, panel }
     }
 
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
@@ -154,4 +174,23 @@ impl<'k> Stage<'k> for Warps<'k> {
         }
         .run();
     }
+}
+
+/// The strides of the first of `placements` that is for order `n`.
+fn strides<'k, T>(placements: &[Placement], n: Index<'k>) -> Strides<'k> {
+    let k = n.builder();
+    let own = |&Placement { layout, stride, .. }: &Placement| match layout.row_stride {
+        Some(row) => [stride, row, layout.column_stride].map(|it| k.constant(it)),
+        None => {
+            // A smaller matrix gives up whole rounds of the banks, which changes no conflict.
+            let len = (n - 1) * (n | 1) + n;
+            let padding = (k.constant(stride) - len) & (BANKS_BYTES / size_of::<T>() as i32 - 1);
+            [len + padding, n | 1, k.constant(layout.column_stride)]
+        }
+    };
+    let (last, others) = placements.split_last().expect("every order has a placement");
+    others.iter().rfold(own(last), |later, placement| {
+        let own = own(placement);
+        [0, 1, 2].map(|axis| n.le(placement.most_n).select(own[axis], later[axis]))
+    })
 }

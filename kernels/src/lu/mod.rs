@@ -7,6 +7,7 @@ mod blocked;
 mod condition;
 mod determinant;
 mod factor;
+mod kept;
 mod panel;
 mod permute;
 mod pivot;
@@ -18,6 +19,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 pub(crate) use condition::Norm;
+use kept::Kept;
 use lanesolve_llvm::{Builder, LaneGroup, Operand, Ptr, Real, Value, Var};
 pub use substitute::Factors;
 
@@ -41,6 +43,8 @@ pub struct Lu<'k, T: Real> {
     order: Vector<'k, T::Int>,
     /// A column for each right-hand side that is solved abreast.
     work: Matrix<'k, T>,
+    /// This lane's rows of the factors, if the schedule keeps them.
+    kept: Option<Kept<'k, T>>,
     status: Var<'k, i32>,
     interlude: Interlude<'k>,
 }
@@ -147,6 +151,7 @@ impl<'k, T: Real> Lu<'k, T> {
             pivots: Vector::new(take(1).cast(), 1),
             order: Vector::new(take(1).cast(), 1),
             work: Matrix::new(take(schedule.abreast.cast_unsigned()), schedule.abreast, 1),
+            kept: schedule.keeps_factors.then(|| Kept::new(n.builder(), schedule)),
             interlude: Rc::new(|_| {}),
             status: n.builder().var(0),
             group,

@@ -12,10 +12,10 @@ impl<'k, T: Real> Lu<'k, T> {
     /// own. Those stay in registers, so no step waits for another's store. The group's size must be
     /// known, since only then is it sure to have a slot for each row.
     pub(super) fn trace_rows(&self, lanes: i32) {
-        let (k, group) = (self.builder(), &self.group);
+        let k = self.builder();
         let slots = self.schedule.rows_per_lane.min((self.schedule.capacity - 1) / lanes + 1);
-        let rows = (0..slots).map(|slot| group.rank() + lanes * slot);
-        let rows: Vec<_> = rows.map(|i| (i, k.var(i))).collect();
+        let rows: Vec<_> =
+            (0..slots).map(|slot| self.row_in(slot)).map(|i| (i, k.var(i))).collect();
         self.descending(Loops::ROLLED, self.n, |step| {
             let pivot = self.pivots.get(step).cast::<i32>();
             for (_, origin) in &rows {

@@ -65,21 +65,11 @@ pub(super) struct Held<'a, 'k, T: Real> {
 impl<'a, 'k, T: Real> Held<'a, 'k, T> {
     /// Takes the first `width` columns of the matrix.
     pub(super) fn new(lu: &'a Lu<'k, T>, width: i32) -> Self {
-        let (k, last) = (lu.builder(), lu.n - 1);
+        let k = lu.builder();
         let slot = |slot: i32| {
-            let (i, entries) = (
-                lu.group.rank() + lu.group.lanes() * slot,
-                Vector::new(k.private(width as u32), 1),
-            );
-            // What lies beyond n repeats the last row or column, and is never looked at.
-            let source = lu.matrix.row(i.min(last));
-            for j in 0..width {
-                entries.set(
-                    j,
-                    source.get(if j < lu.schedule.capacity { last.min(j) } else { k.constant(j) }),
-                );
-            }
-            (k.var(i.le(last).select(i, -1)), entries)
+            let (i, entries) = (lu.row_in(slot), Vector::new(k.private(width as u32), 1));
+            lu.take_row(i, entries, width);
+            (k.var(i.le(lu.n - 1).select(i, -1)), entries)
         };
         Self { lu, slots: (0..lu.schedule.rows_per_lane).map(slot).collect() }
     }
@@ -108,6 +98,22 @@ impl<'k, T: Real> Rows<'k, T> for Held<'_, 'k, T> {
 }
 
 impl<'k, T: Real> Lu<'k, T> {
+    /// The row that this lane takes into one of its slots. It may lie beyond n.
+    pub(super) fn row_in(&self, slot: i32) -> Index<'k> {
+        self.group.rank() + self.group.lanes() * slot
+    }
+
+    /// Copies `width` entries of row `i` to registers. What lies beyond n repeats the last row or
+    /// column, and is never looked at.
+    pub(super) fn take_row(&self, i: Index<'k>, entries: Vector<'k, T>, width: i32) {
+        let (k, last) = (self.builder(), self.n - 1);
+        let source = self.matrix.row(i.min(last));
+        for j in 0..width {
+            let column = if j < self.schedule.capacity { last.min(j) } else { k.constant(j) };
+            entries.set(j, source.get(column));
+        }
+    }
+
     /// Exchanges the elements `k` and `other` of each column. `other` is `k` or in `among`.
     pub(super) fn exchange<U: Number>(
         &self,

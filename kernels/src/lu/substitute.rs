@@ -68,6 +68,9 @@ impl<'k, T: Real> Lu<'k, T> {
                 });
             });
         }
+        if let Some(kept) = &self.kept {
+            kept.take(self);
+        }
         self.factors()
     }
 
@@ -88,7 +91,7 @@ impl<'k, T: Real> Lu<'k, T> {
 
     /// Repeats the swap of step `k` on these columns.
     fn swap(&self, columns: &[Vector<'k, T>], k: Index<'k>) {
-        self.exchange(columns, k, self.pivots.get(k), k + 1..self.n);
+        self.exchange(columns, k, self.pivots.get(k).pinned_in_lane(), k + 1..self.n);
     }
 }
 

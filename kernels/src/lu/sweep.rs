@@ -1,4 +1,4 @@
-//! The triangular solve, downwards or upwards, once for every schedule.
+//! The triangular solve, downwards or upwards.
 
 use lanesolve_llvm::{Real, Value};
 
@@ -23,6 +23,9 @@ impl<'k, T: Real> Lu<'k, T> {
         ys: &[Vector<'k, T>],
         quotients: Option<&[Vector<'k, T>]>,
     ) {
+        if let (Some(kept), &[y]) = (&self.kept, ys) {
+            return kept.sweep(self, direction, y, quotients.map(|xs| xs[0]));
+        }
         // One short column stays in registers. Otherwise, as in the factorisation, a panel of steps
         // is taken together, so that each of the other rows is loaded once for all of them.
         let is_short = ys.len() == 1 && self.sweep_loops() == Loops::UNROLLED;
@@ -52,10 +55,7 @@ impl<'k, T: Real> Lu<'k, T> {
                 };
                 let mut xs = updated(k, &solved);
                 if let Some(quotients) = quotients {
-                    let divisor = Divisor {
-                        scale: self.divisors.get(k, 0),
-                        reciprocal: self.divisors.get(k, 1),
-                    };
+                    let divisor = self.divisor(k);
                     xs = if is_waited_for {
                         divisor.over_promptly(&xs)
                     } else {
@@ -74,5 +74,10 @@ impl<'k, T: Real> Lu<'k, T> {
             self.share(loops, others, |i| put(ys, i, &updated(i, &solved)));
         });
         self.group.sync();
+    }
+
+    /// The pivot of step `k`.
+    pub(super) fn divisor(&self, k: Index<'k>) -> Divisor<'k, T> {
+        Divisor { scale: self.divisors.get(k, 0), reciprocal: self.divisors.get(k, 1) }
     }
 }

@@ -16,8 +16,6 @@ use super::suite::Machine;
 const SECTOR_BYTES: u64 = 32;
 /// Up to this order systems share a warp, and two thirds of its lanes must hold rows.
 const SHARED_WARP_ORDER: u32 = 32;
-/// The right-hand sides that a kernel holds at once.
-const PANEL_COLUMNS: u64 = 4;
 /// The positions of `n`, `nrhs` and `a` among a kernel's parameters.
 const N: usize = 3;
 const NRHS: usize = 4;
@@ -82,8 +80,8 @@ impl Shortfall {
             _ if shape.scratch > 0 => {
                 ("the largest systems are factored in global memory", [64, 44])
             }
-            "packed" if launch.arguments[NRHS] > PANEL_COLUMNS => {
-                ("a packed B or X of over four columns is moved four at a time", [62, 48])
+            "packed" if launch.arguments[NRHS] > promised_columns(launch) => {
+                ("a packed B or X that outgrows shared memory is moved in parts", [64, 44])
             }
             "struct-of-arrays" if shape.min_n > SHARED_WARP_ORDER => (
                 "a block has too few large systems to fill a sector of a struct of arrays",
@@ -93,6 +91,11 @@ impl Shortfall {
         };
         Some(Self { reason, least_percent: if shape.bytes == 8 { in_f64 } else { in_f32 } })
     }
+}
+
+/// The right-hand sides that a launch must have room for at once.
+fn promised_columns(launch: &Counters) -> u64 {
+    if launch.kernel.starts_with("lu_") { launch.arguments[N].max(9) } else { 7 }
 }
 
 /// Whether a launch is within a limit, or else misses it by no more than is known.
@@ -217,9 +220,9 @@ mod tests {
     #[test]
     fn sectors_have_a_floor_everywhere() {
         for (shape, layout, nrhs, least) in [
-            (SMALL, "packed", 4, 90),
-            (SMALL, "packed", 5, 62),
-            (SMALL, "struct-of-arrays", 5, 90),
+            (SMALL, "packed", 7, 90),
+            (SMALL, "packed", 8, 64),
+            (SMALL, "struct-of-arrays", 8, 90),
             (LARGE, "packed", 1, 90),
             (LARGE, "struct-of-arrays", 1, 24),
             (Shape { bytes: 4, ..LARGE }, "struct-of-arrays", 1, 12),
@@ -227,6 +230,17 @@ mod tests {
         ] {
             let verdicts = [least, least - 1].map(|it| passes(shape, layout, &launch(it, nrhs)));
             assert_eq!(verdicts, [true, false], "{shape:?}, {layout}, {nrhs}");
+        }
+    }
+
+    #[test]
+    fn the_common_kernels_must_hold_an_inverse_and_nine_columns() {
+        for (n, most) in [(3, 9), (25, 25)] {
+            let may_fall_short = |nrhs| {
+                let (kernel, arguments) = (format!("lu_f64_{n}"), vec![0, 0, 0, n, nrhs]);
+                passes(SMALL, "packed", &Counters { kernel, arguments, ..launch(89, nrhs) })
+            };
+            assert_eq!([most, most + 1].map(may_fall_short), [false, true], "n = {n}");
         }
     }
 

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use lanesolve_llvm::{Builder, LaneGroup, Number, Ptr, Real, Value};
 
 use super::view::{Offset, View};
-use super::{Area, Operands, Recipe, Stage, Way};
+use super::{Area, FixedPanel, Operands, Recipe, Stage, Station, Way};
 use crate::lu::Interlude;
 use crate::{Index, Lu, Matrix, Schedule};
 
@@ -25,7 +25,6 @@ pub(super) struct Lanes<'k> {
     schedule: Schedule,
     /// The length of the runs in which long rows move.
     piece: i32,
-    columns: i32,
     first: Offset<'k>,
     end: Offset<'k>,
     interlude: Interlude<'k>,
@@ -39,7 +38,6 @@ impl<'k> Lanes<'k> {
             k,
             schedule: recipe.schedule,
             piece,
-            columns: if recipe.has_one_column() { 1 } else { COLUMNS },
             // Or LLVM would keep a counter for each address that follows from it, on every path.
             first: (first + k.block().cast::<i64>() * i64::from(k.block_lanes())).pinned(),
             end,
@@ -67,10 +65,6 @@ impl<'k> Lanes<'k> {
 }
 
 impl<'k> Stage<'k> for Lanes<'k> {
-    fn columns(&self) -> i32 {
-        self.columns
-    }
-
     fn system(&self) -> Offset<'k> {
         (self.first.pinned() + self.k.lane().cast::<i64>()).min(self.end.pinned() - 1)
     }
@@ -79,23 +73,27 @@ impl<'k> Stage<'k> for Lanes<'k> {
         self.k.constant(true)
     }
 
-    fn solver<T: Real>(
+    fn station<T: Real>(
         &self,
         recipe: &Recipe,
         n: Index<'k>,
+        _: Operands<'k, T>,
         _: Ptr<'k, T>,
-    ) -> (Lu<'k, T>, [Area<'k, T>; 2]) {
+    ) -> Station<'k, T> {
         let capacity = recipe.schedule.capacity;
-        let areas = if recipe.is_fused() || recipe.schedule.is_one_lane_in_registers() {
-            [self.area(capacity, capacity + 1), self.area(capacity, self.columns)]
+        let columns = if recipe.has_one_column() { 1 } else { COLUMNS };
+        let [matrix, panel] = if recipe.is_fused() || recipe.schedule.is_one_lane_in_registers() {
+            [self.area(capacity, capacity + 1), self.area(capacity, columns)]
         } else {
             // In one array, since LLVM would otherwise see that solving for B leaves the factors
             // alone, and "hoist" them out of that loop by copying them all.
-            let both = self.area(capacity, self.columns + capacity);
-            [Area { own: both.own.corner(0, self.columns), ..both }, both]
+            let both = self.area(capacity, columns + capacity);
+            [Area { own: both.own.corner(0, columns), ..both }, both]
         };
         let take = |per_row| self.k.private(per_row * capacity as u32);
-        (Lu::new(LaneGroup::solo(self.k), recipe.schedule, n, areas[0].own, take), areas)
+        let lu = Lu::new(LaneGroup::solo(self.k), recipe.schedule, n, matrix.own, take);
+        let panel = Box::new(FixedPanel { columns: self.k.constant(columns), area: panel });
+        Station { lu, matrix, panel }
     }
 
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {

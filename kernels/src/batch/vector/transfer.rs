@@ -182,7 +182,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
 
     /// For a path that is not the first choice, so that its arithmetic stays within it.
     fn pinned(self) -> Self {
-        Self { view: self.view.pinned(), ..self }
+        Self { view: self.view.pinned_by(Value::pinned), ..self }
     }
 
     fn transposed(self) -> Self {

@@ -2,19 +2,19 @@
 
 use lanesolve_llvm::Real;
 
-use crate::Lu;
 use crate::batch::Recipe;
 use crate::batch::banks::{Access, Layout, Placement, Users};
 use crate::batch::coalesce::SECTOR_BYTES;
 use crate::schedule::Storage;
 use crate::task::Task;
+use crate::{Lu, Schedule};
 
 /// The shared memory that a block plans with: the least that a vendor allows, less padding.
-const SHARED_BYTES: u32 = 45 << 10;
+const SHARED_BYTES: u32 = 46 << 10;
 /// What waves of 64 may have if that holds too few systems for them.
 const WAVE64_SHARED_BYTES: u32 = 58 << 10;
 
-const PLACED: &str = "some padding keeps the conflicts of each order to two ways";
+pub(super) const PLACED: &str = "some padding keeps the conflicts of each order to two ways";
 
 /// The size of a kernel's blocks.
 #[derive(Clone, Copy)]
@@ -25,7 +25,6 @@ pub(crate) struct Shape {
     pub(crate) scratch: u32,
     pub(super) warp: u32,
     pub(super) group_lanes: u32,
-    pub(super) columns: u32,
     /// The least and the greatest order.
     pub(super) sizes: [u32; 2],
 }
@@ -34,10 +33,14 @@ impl Shape {
     pub(in crate::batch) fn new<T: Real>(recipe: &Recipe, warp: u32) -> Self {
         let (capacity, group_lanes) = (recipe.schedule.capacity as u32, recipe.schedule.lanes());
         let per_sector = SECTOR_BYTES / size_of::<T>() as u32;
-        let columns = if recipe.is_fused() { 1 } else { 4 };
-        let matrix = capacity * pitch(recipe) as u32;
-        let vectors = columns + 1 + if group_lanes > 1 { Lu::<T>::SCRATCH_PER_ROW } else { 0 };
-        let system_bytes = (matrix + vectors * capacity) * size_of::<T>() as u32;
+        let matrix = capacity as i32 * pitch(recipe);
+        let both = if recipe.is_fused() {
+            matrix + capacity as i32
+        } else {
+            room(recipe.schedule, matrix, capacity as i32 * recipe.schedule.columns)
+        };
+        let vectors = 1 + if group_lanes > 1 { Lu::<T>::SCRATCH_PER_ROW } else { 0 };
+        let system_bytes = (both as u32 + vectors * capacity) * size_of::<T>() as u32;
         let most_systems = SHARED_BYTES / system_bytes;
         let scratch = if most_systems == 0 { capacity * (capacity + 1) } else { 0 };
         let shape = |block_lanes, systems| Self {
@@ -46,7 +49,6 @@ impl Shape {
             scratch,
             warp,
             group_lanes,
-            columns,
             sizes: [*recipe.sizes.start(), *recipe.sizes.end()],
         };
 
@@ -92,33 +94,6 @@ impl Shape {
         self.users::<T>().place(&layouts, &accesses).expect(PLACED)
     }
 
-    /// Where the right-hand sides lie, and the widest [`window`](crate::Schedule::window) through
-    /// which a group can permute them, whatever its pivots.
-    pub(super) fn panel<T>(self, recipe: &Recipe) -> (Vec<Placement>, i32) {
-        let rows = recipe.schedule.capacity;
-        if recipe.is_fused() {
-            return (self.columns::<T>(rows, 1), rows);
-        }
-        let (users, columns) = (self.users::<T>(), self.columns as i32);
-        let layouts: Vec<_> = (rows..rows + users.slots())
-            .map(|column_stride| Layout {
-                rows,
-                columns,
-                row_stride: Some(1),
-                column_stride,
-                align: 1,
-            })
-            .collect();
-        let through = |window| {
-            let mut accesses = vec![Access::Gather(window), Access::Entry, Access::Column];
-            // These do not depend on the distance between columns, so one layout can rule them out.
-            users.find(&layouts[..1], &accesses)?;
-            accesses.extend((1..=columns).rev().map(|width| Access::Transfer(Some(width))));
-            Some((users.place(&layouts, &accesses)?, window))
-        };
-        (1..=rows).find_map(|turns| through((rows + turns - 1) / turns)).expect(PLACED)
-    }
-
     /// Where columns lie that are only moved all together.
     pub(super) fn columns<T>(self, rows: i32, columns: i32) -> Vec<Placement> {
         let layout =
@@ -137,7 +112,7 @@ impl Shape {
         self.users::<T>().place(&[layout], &[access]).expect(PLACED)
     }
 
-    fn users<T>(self) -> Users {
+    pub(super) fn users<T>(self) -> Users {
         Users {
             systems: self.systems as i32,
             group_lanes: self.group_lanes as i32,
@@ -156,10 +131,19 @@ impl Shape {
     }
 }
 
+/// The elements that a system needs for a matrix and a panel of these sizes.
+pub(super) fn room(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
+    if schedule.vacates_matrix() { matrix.max(panel) } else { matrix + panel }
+}
+
 /// The distance between the rows of a matrix in shared memory. Twice an odd number spreads a
 /// column over the banks, and lets a group read a row in pairs.
 fn pitch(recipe: &Recipe) -> i32 {
-    if recipe.schedule.lanes() == 1 { width(recipe) } else { (width(recipe) + 1) / 4 * 4 + 2 }
+    match recipe.schedule.storage {
+        _ if recipe.schedule.lanes() == 1 => width(recipe),
+        Storage::Registers => (width(recipe) + 1) / 4 * 4 + 2,
+        Storage::Memory => width(recipe) | 1,
+    }
 }
 
 /// The columns of a matrix in shared memory. A lone lane carries its right-hand side in registers.

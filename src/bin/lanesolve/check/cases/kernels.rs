@@ -18,6 +18,11 @@ const QUICK_ORDER: usize = 9;
 /// Above this order one system takes a simulator seconds, and the oracle nearly as long.
 const HEAVY: usize = 32;
 
+/// More right-hand sides of order `n` than a block is likely to hold at once, with a few left over.
+fn overflowing(n: usize) -> usize {
+    2 * n.max(9) + 1
+}
+
 pub(super) fn cases(subject: &Subject) -> Vec<Case> {
     let cases = |kernel: &'static Kernel| match kernel.tag("bytes") {
         Some(4) => cases_of::<f32>(subject, kernel),
@@ -82,6 +87,7 @@ fn every_task<T: Real>(subject: &Subject, kernel: &'static Kernel) -> Result<Ver
                 block => (block + 1).max(7),
             };
             let draw = Draw::new(task, Kind::Mixed, n, systems);
+            let draw = if n <= QUICK_ORDER { Draw { nrhs: overflowing(n), ..draw } } else { draw };
             for _ in 0..if is_sparing { 1 } else { Arrangement::ALL.len() } {
                 let all = Form::all(Arrangement::ALL[turn % Arrangement::ALL.len()]);
                 let form = Form { in_place: turn % 3 == 0, resident: true, ..all };
@@ -109,11 +115,12 @@ fn whole_blocks<T: Real>(
     let form = Form { resident: true, ..Form::all(arrangement) };
     let [least, most] = ["min_n", "max_n"].map(|name| tag(kernel, name));
     let has_two_ends = least < most && most <= 2 * HEAVY;
-    // Between them, the ends leave a GPU's panel of four columns with one, two and three.
+    // A struct of arrays moves four columns at a time, and these leave one, two and three over.
     for (n, several) in [(least, 6), (most, 7)].into_iter().take(1 + usize::from(has_two_ends)) {
         for task in tasks(kernel) {
             let widths: &[usize] = match task {
-                Task::Solve if n == least || n <= HEAVY => &[1, several],
+                Task::Solve if n == most && n <= HEAVY => &[1, several, 9, overflowing(n)],
+                Task::Solve if n == least => &[1, several],
                 Task::Solve | Task::SolveOne => &[1],
                 Task::SolveTransposed | Task::Factor | Task::Substitute | Task::Inverse
                     if n <= HEAVY =>
