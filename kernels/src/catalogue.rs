@@ -108,9 +108,10 @@ fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Recipe> {
         };
         Schedule::in_registers(n, rows_per_lane)
     };
-    let alone = |n| Schedule::in_registers(n, n);
-    let fused = |n| if n <= 8 { alone(n) } else { group(n) };
-    let common = |n| if n <= 6 { alone(n) } else { Schedule { keeps_factors: true, ..group(n) } };
+    // Above 32, keeping the factors would cost many registers and save few instructions.
+    let keeping = |n| Schedule { keeps_factors: n <= 32, ..group(n) };
+    let alone_up_to =
+        |most| move |n| if n <= most { Schedule::in_registers(n, n) } else { keeping(n) };
     let in_memory = |n: u32| {
         let plain = Schedule::in_memory(n, 1);
         match n {
@@ -123,11 +124,11 @@ fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Recipe> {
     };
     let classes_if_default = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
     let mut recipes = Vec::new();
-    recipes.extend(exact(sizes, EXACT, 32).map(|n| recipe(FUSED, n, fused)));
-    recipes.extend(exact(sizes, 6, 32).map(|n| recipe(COMMON, n, common)));
-    recipes.extend(classes_if_default(fused_bounds).map(|class| recipe(FUSED, class, fused)));
+    recipes.extend(exact(sizes, EXACT, 32).map(|n| recipe(FUSED, n, alone_up_to(8))));
+    recipes.extend(exact(sizes, 6, 32).map(|n| recipe(COMMON, n, alone_up_to(6))));
+    recipes.extend(classes_if_default(fused_bounds).map(|class| recipe(FUSED, class, keeping)));
     recipes.extend(
-        classes_if_default(&[6, 8, 12, 16, 24, 32]).map(|class| recipe(COMMON, class, common)),
+        classes_if_default(&[6, 8, 12, 16, 24, 32]).map(|class| recipe(COMMON, class, keeping)),
     );
     // In memory, the exchanges of so many small groups would meet in the same banks.
     recipes.push(recipe(EVERYTHING, 1..=8, group));

@@ -55,6 +55,7 @@ impl<'k, T: Real> Lu<'k, T> {
     /// Solves for the carried column into `x`, and returns the status.
     pub(crate) fn solve_carried(&self, x: Vector<'k, T>) -> Index<'k> {
         self.decompose(Goal::Triangle);
+        self.keep_factors();
         self.back_substitute(&[self.matrix.column(self.carried_column())], &[x])
     }
 

@@ -12,17 +12,19 @@ pub(super) struct Kept<'k, T> {
     rows: Vec<Vector<'k, T>>,
 }
 
+impl<'k, T: Real> Lu<'k, T> {
+    /// Takes the factors from the matrix, if the schedule keeps them. No sweep reads it after that.
+    pub(super) fn keep_factors(&self) {
+        for (slot, &row) in (0..).zip(self.kept.iter().flat_map(|kept| &kept.rows)) {
+            self.take_row(self.row_in(slot), row, self.schedule.capacity);
+        }
+    }
+}
+
 impl<'k, T: Real> Kept<'k, T> {
     pub(super) fn new(k: &'k Builder, schedule: Schedule) -> Self {
         let row = |_| Vector::new(k.private(schedule.capacity as u32), 1);
         Self { rows: (0..schedule.rows_per_lane).map(row).collect() }
-    }
-
-    /// Takes the factors from the matrix, which nothing reads from then on.
-    pub(super) fn take(&self, lu: &Lu<'k, T>) {
-        for (slot, &row) in (0..).zip(&self.rows) {
-            lu.take_row(lu.row_in(slot), row, lu.schedule.capacity);
-        }
     }
 
     /// [`Lu::sweep`] for one column. Each step's owner publishes its component, which is dead in

@@ -68,9 +68,7 @@ impl<'k, T: Real> Lu<'k, T> {
                 });
             });
         }
-        if let Some(kept) = &self.kept {
-            kept.take(self);
-        }
+        self.keep_factors();
         self.factors()
     }
 
