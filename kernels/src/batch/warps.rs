@@ -116,8 +116,7 @@ impl<'k> Warps<'k> {
             let member = Member::new(identity, self.rank, lanes as i32).only_if(self.is_active);
             return LaneGroup::join(member, Barrier::Auto);
         }
-        let workspace = k.shared::<T>(LaneGroup::workspace_len::<T>(lanes));
-        LaneGroup::join(Member::new(workspace, self.rank, lanes as i32), Barrier::block(k))
+        LaneGroup::block(k)
     }
 }
 

@@ -6,9 +6,10 @@
 use lanesolve_abi::Reduction;
 
 use super::group::Link;
-use super::merge::{Law, Merge, SLOT_WORDS, Words, choose, from_words, to_words};
+use super::merge::{Merge, SLOT_WORDS, Words, from_words, to_words};
+use super::tree::Tree;
 use crate::{Barrier, Member};
-use crate::{Builder, Int, LaneGroup, Number, Operand, Ptr, Value};
+use crate::{Builder, LaneGroup, Number, Operand, Ptr, Value};
 
 /// Through the workspace, lanes merge in clusters of this size, and then the clusters merge.
 const CLUSTER: i32 = 8;
@@ -24,10 +25,13 @@ impl<'k> LaneGroup<'k> {
     #[track_caller]
     pub fn block(k: &'k Builder) -> Self {
         let workspace = k.shared::<u32>(Self::workspace_len::<u32>(k.block_lanes()));
-        Self::join(
-            Member::new(workspace, k.lane(), k.block_lanes().cast_signed()),
-            Barrier::block(k),
-        )
+        let member = Member::new(workspace, k.lane(), k.block_lanes().cast_signed());
+        let mut block = Self::join(member, Barrier::block(k));
+        if let Link::Memory { warp, .. } = &mut block.link {
+            let width = k.target().warp_lanes().filter(|&it| k.block_lanes().is_multiple_of(it));
+            *warp = k.warp().zip(width).map(|(warp, width)| Tree::whole(warp, k, width));
+        }
+        block
     }
 
     /// The `value` of the member whose rank is `from`.
@@ -51,7 +55,7 @@ impl<'k> LaneGroup<'k> {
             }
             Link::Memory { slots, .. } => {
                 self.sync();
-                publish(slots.at(self.lanes() * SLOT_WORDS))
+                publish(self.clusters(*slots))
             }
             Link::Grid(grid) => publish(grid.free_slots()),
         })
@@ -86,20 +90,6 @@ impl<'k> LaneGroup<'k> {
     /// Whether `condition` holds in every member.
     pub fn all(&self, condition: Value<'k, bool>) -> Value<'k, bool> {
         !self.any(!condition)
-    }
-
-    /// The smallest `index` among the members whose `key` is the largest.
-    pub fn arg_max<K: Int>(&self, key: Value<'k, K>, index: Value<'k, i32>) -> Value<'k, i32> {
-        let merge = Merge {
-            words: 1 + K::BITS / 32,
-            law: Law::Idempotent,
-            apply: |a, b| {
-                let [(a_index, a_key), (b_index, b_key)] = [a, b]
-                    .map(|entry| (from_words::<i32>(&entry[..1]), from_words::<K>(&entry[1..])));
-                choose(b_key.gt(a_key) | (b_key.eq(a_key) & b_index.lt(a_index)), b, a)
-            },
-        };
-        from_words(&self.reduce([to_words(index), to_words(key)].concat(), merge)[..1])
     }
 
     #[track_caller]
@@ -144,6 +134,11 @@ impl<'k> LaneGroup<'k> {
         self.reduce_first((last >> shift.get()).cast::<i32>() + 1, own, merge)
     }
 
+    /// The clusters' part of the `slots`. A collective writes it only between two barriers.
+    pub(super) fn clusters(&self, slots: Ptr<'k, u32>) -> Ptr<'k, u32> {
+        slots.at(self.lanes() * SLOT_WORDS)
+    }
+
     /// Reduces the words of the first `count` members through the workspace, if there is one.
     fn reduce_first(&self, count: Value<'k, i32>, own: Words<'k>, merge: Merge<'k>) -> Words<'k> {
         let Link::Memory { slots, .. } = self.link else { return own };
@@ -156,7 +151,7 @@ impl<'k> LaneGroup<'k> {
         };
         // The lanes' slots are read between the two barriers, and the clusters' slots are written
         // there, so neither is overwritten by the next collective while it is being read.
-        let clusters = slots.at(self.lanes() * SLOT_WORDS);
+        let clusters = self.clusters(slots);
         slots.at(rank * pitch).store_run(&own);
         self.sync();
         k.when((rank % CLUSTER).eq(0), || {

@@ -86,6 +86,8 @@ pub(super) enum Link<'k> {
     Memory {
         slots: Ptr<'k, u32>,
         barrier: Rc<dyn Fn() + 'k>,
+        /// This lane's warp, if the members are a block of whole warps.
+        warp: Option<Tree<'k>>,
     },
     /// Through the state of a cooperative launch.
     Grid(Rc<Grid<'k>>),
@@ -96,7 +98,8 @@ const STATE_LEN: u32 = 2;
 
 impl<'k> Link<'k> {
     pub(super) fn through<T: Number>(workspace: Ptr<'k, T>, barrier: Rc<dyn Fn() + 'k>) -> Self {
-        Self::Memory { slots: workspace.at(STATE_LEN.max(16 / bytes::<T>())).cast(), barrier }
+        let slots = workspace.at(STATE_LEN.max(16 / bytes::<T>())).cast();
+        Self::Memory { slots, barrier, warp: None }
     }
 }
 

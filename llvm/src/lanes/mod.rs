@@ -2,6 +2,7 @@
 //! derived from them once.
 
 pub mod amdgcn;
+mod arg_max;
 mod collective;
 mod grid;
 mod group;

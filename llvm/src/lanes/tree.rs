@@ -3,13 +3,13 @@
 
 use super::merge::{Law, Merge, Word, Words, choose};
 use super::{Mask, Warp};
-use crate::Value;
+use crate::{Builder, Value};
 
 #[derive(Clone)]
 pub(super) struct Tree<'k> {
     pub(super) warp: &'static dyn Warp,
     pub(super) mask: Mask<'k>,
-    lane: Value<'k, u32>,
+    pub(super) lane: Value<'k, u32>,
     /// From the leaves up: a lane of the subtree beside this lane's, or this lane if it is empty.
     siblings: Vec<Value<'k, u32>>,
 }
@@ -34,6 +34,18 @@ impl<'k> Tree<'k> {
         Self { warp, mask, lane, siblings }
     }
 
+    /// The tree of all the lanes of a warp that has `width`.
+    pub(super) fn whole(warp: &'static dyn Warp, k: &'k Builder, width: u32) -> Self {
+        let lane = warp.lane_in_warp(k);
+        let siblings = (0..width.ilog2()).map(|level| lane ^ 1 << level).collect();
+        Self { warp, mask: k.constant(u64::MAX >> (64 - width)), lane, siblings }
+    }
+
+    /// The lanes that it has room for.
+    pub(super) fn width(&self) -> i32 {
+        1 << self.siblings.len()
+    }
+
     /// The words of the one member that `is_source`.
     pub(super) fn broadcast(&self, words: &[Word<'k>], is_source: Value<'k, bool>) -> Words<'k> {
         self.fetch(words, self.warp.ballot(self.mask, is_source).lowest_one().cast())
@@ -50,7 +62,27 @@ impl<'k> Tree<'k> {
         })
     }
 
-    fn fetch(&self, words: &[Word<'k>], from: Value<'k, u32>) -> Words<'k> {
+    /// The lane of a member whose words are greatest, as digits with the most significant first.
+    /// The first digit nearly always decides, so the others seldom travel.
+    pub(super) fn leader(&self, digits: &[Word<'k>]) -> Value<'k, u32> {
+        let (k, (&first, others)) = (self.lane.k, digits.split_first().expect("there is a digit"));
+        let narrow = |leads: Value<'k, bool>, digit: Word<'k>| {
+            let digit = leads.select(digit, 0);
+            leads
+                & digit.eq(self.siblings.iter().fold(digit, |most, &sibling| {
+                    most.max(self.warp.shuffle(self.mask, most, sibling))
+                }))
+        };
+        let leads = narrow(k.constant(true), first);
+        let leaders = k.var(self.warp.ballot(self.mask, leads));
+        k.when_rare(leaders.get().count_ones().gt(1), || {
+            leaders.set(self.warp.ballot(self.mask, others.iter().copied().fold(leads, narrow)));
+        });
+        leaders.get().lowest_one().cast()
+    }
+
+    /// The words of the member in the lane `from`.
+    pub(super) fn fetch(&self, words: &[Word<'k>], from: Value<'k, u32>) -> Words<'k> {
         words.iter().map(|&word| self.warp.shuffle(self.mask, word, from)).collect()
     }
 }

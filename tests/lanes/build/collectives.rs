@@ -20,6 +20,7 @@ pub(crate) fn kernels() -> Vec<Kernel> {
         groups("deduced_groups", |_| Barrier::Auto),
         groups("supplied_groups", |k| Barrier::block(k)),
         Kernel::new("block", Block::vector::<f32>(100), |k| exercise(k, &LaneGroup::block(k))),
+        Kernel::new("warps", Block::vector::<f32>(192), |k| exercise(k, &LaneGroup::block(k))),
         Kernel::new("wide_grid", Block::vector::<f64>(128), |k| exercise(k, &LaneGroup::grid(k))),
         Kernel::new("narrow_grid", Block::team(2), |k| exercise(k, &LaneGroup::grid(k))),
     ]
@@ -33,7 +34,7 @@ fn exercise<'k>(k: &'k Builder, group: &LaneGroup<'k>) {
     let neighbour = k.pointer::<i32>("neighbours").at(lane).load();
     let (letters, results) = (k.pointer::<i64>("letters"), k.pointer::<f64>("results"));
     let bits = x.bit_cast::<i64>();
-    let collectives: [&dyn Fn() -> Value<'k, f64>; 9] = [
+    let collectives: [&dyn Fn() -> Value<'k, f64>; 11] = [
         &|| group.sum(x),
         &|| group.sum(x.cast::<f32>()).cast(),
         &|| group.sum(bits >> 30).cast(),
@@ -43,6 +44,8 @@ fn exercise<'k>(k: &'k Builder, group: &LaneGroup<'k>) {
         &|| group.any(x.gt(1.0)).cast(),
         &|| group.all(x.lt(100.0)).cast(),
         &|| group.arg_max(bits >> 61, group.rank()).cast(),
+        &|| group.arg_max(bits.cast::<u64>() & 0x8000_0000_c000_0000, -group.rank() + 3).cast(),
+        &|| group.arg_max((bits >> 32).cast::<i32>(), group.rank() / 2).cast(),
     ];
     let (read, mut row) = (k.var(0i64), Vec::new());
     for (turn, collective) in (0i64..).zip(collectives) {

@@ -4,30 +4,34 @@ use lanesolve_runtime::Arg;
 
 use crate::rig::{Rig, bits, everywhere, on_gpus, pairwise};
 
-const RESULTS: usize = 10;
+const RESULTS: usize = 12;
 
 /// The lanes of a group in the launch, by rank.
 type Group = Vec<usize>;
 
 /// The results in a lane whose neighbour is lane 0.
 fn expected(values: &[f64]) -> [f64; RESULTS] {
-    let shifted = |by| Vec::from_iter(values.iter().map(|x| x.to_bits().cast_signed() >> by));
     let extreme = |found: Option<f64>| match values.iter().any(|x| x.is_nan()) {
         true => f64::NAN,
         false => found.unwrap(),
     };
-    let keys: Vec<i64> = shifted(61);
+    let arg_max = |key: fn(u64) -> i128, index: fn(i32) -> i32| {
+        let entries = (0..).zip(values).map(|(rank, x)| (-key(x.to_bits()), index(rank)));
+        f64::from(entries.min().unwrap().1)
+    };
     [
         pairwise(values),
         pairwise(&Vec::from_iter(values.iter().map(|&x| x as f32))).into(),
-        shifted(30).iter().sum::<i64>() as f64,
+        values.iter().map(|x| x.to_bits().cast_signed() >> 30).sum::<i64>() as f64,
         extreme(values.iter().copied().min_by(f64::total_cmp)),
         extreme(values.iter().copied().max_by(f64::total_cmp)),
         values[values.len() / 2],
         values.iter().any(|&x| x > 1.0).into(),
         values.iter().all(|&x| x < 100.0).into(),
-        keys.iter().position(|key| Some(key) == keys.iter().max()).unwrap() as f64,
-        f64::from(2 + 4 + 6 + 8),
+        arg_max(|bits| (bits.cast_signed() >> 61).into(), |rank| rank),
+        arg_max(|bits| (bits & 0x8000_0000_c000_0000).into(), |rank| 3 - rank),
+        arg_max(|bits| (bits.cast_signed() >> 32).into(), |rank| rank / 2),
+        f64::from(2 + 4 + 6 + 8 + 10),
     ]
 }
 
@@ -70,7 +74,7 @@ fn check(rig: &Rig, name: &str, groups: &[Group]) {
             let mut wanted = expected(&values);
             let letters = wanted[RESULTS - 1];
             for &lane in group {
-                wanted[RESULTS - 1] = letters + 5.0 * f64::from(tables[3][lane]);
+                wanted[RESULTS - 1] = letters + 6.0 * f64::from(tables[3][lane]);
                 let found = &results[lane * RESULTS..][..RESULTS];
                 assert!(
                     bits(found) == bits(&wanted),
@@ -134,8 +138,10 @@ fn under_the_block_s_barrier_groups_may_straddle_and_outgrow_warps() {
 #[test]
 fn a_block_is_a_group() {
     everywhere(4, |rig| {
-        let lanes = block_lanes(rig, "block");
-        check(rig, "block", &[Vec::from_iter(0..lanes), Vec::from_iter(lanes..2 * lanes)]);
+        for name in ["block", "warps"] {
+            let lanes = block_lanes(rig, name);
+            check(rig, name, &[Vec::from_iter(0..lanes), Vec::from_iter(lanes..2 * lanes)]);
+        }
     });
 }
 
