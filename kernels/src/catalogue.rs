@@ -71,7 +71,7 @@ fn without_fma() -> Vec<Recipe> {
 fn cpu<T>(vector_bytes: u32, sizes: &Sizes) -> Vec<Recipe> {
     // An exchange in memory costs a store for each lane, so more lanes stay longer in registers.
     let has_many_lanes = vector_bytes as usize > 4 * size_of::<T>();
-    let in_registers = |n| Schedule::in_registers(n, n);
+    let in_registers = |n| Schedule { divides_promptly: n <= 8, ..Schedule::in_registers(n, n) };
     let schedule = |n: u32| {
         let slab = match n {
             ..=4 => return Schedule { abreast: 3, ..in_registers(n) },

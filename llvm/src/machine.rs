@@ -80,9 +80,7 @@ impl Machine {
 
     /// PTX text, or a relocatable object.
     pub(crate) fn emit(&self, module: &Module<'_>) -> Result<Vec<u8>, String> {
-        if self.target.name.starts_with("gfx11") {
-            crate::amdgcn::pad_traps(module);
-        }
+        crate::amdgcn::pad_traps(self.target, module);
         let is_text = matches!(self.target.arch, Arch::Nvptx { .. });
         let kind = if is_text { FileType::Assembly } else { FileType::Object };
         let buffer =

@@ -3,18 +3,13 @@
 
 use lanesolve_llvm::{Builder, Ptr, Real, Value, Var};
 
+use super::operands::{SOLVES, SUBSTITUTIONS, TRANSPOSED};
 use super::view::{Offset, View};
 use super::{Area, Operands, Panel, Recipe, Stage, Station, Way};
 use crate::lu::Norm;
 use crate::schedule::Loops;
-use crate::task::Task::{self, *};
+use crate::task::Task::*;
 use crate::{Index, Lu, Matrix};
-
-const SUBSTITUTIONS: &[Task] = &[SubstituteOne, Substitute, SubstituteTransposed];
-const TRANSPOSED: &[Task] = &[SolveTransposed, SubstituteTransposed];
-/// The tasks whose result is X with A X = B, or its transpose.
-const SOLVES: &[Task] =
-    &[SolveOne, Solve, SolveTransposed, SubstituteOne, Substitute, SubstituteTransposed, Inverse];
 
 struct Entry<'a, 'k, T: Real, S> {
     k: &'k Builder,
@@ -45,7 +40,7 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
     // The bounds also tell LLVM which steps need no guard.
     let n = if min_n == max_n { k.constant(max_n) } else { n.max(min_n).min(max_n) };
     let mut stage = stage(first, end);
-    let given = Operands { task, nrhs, a, b, x, pivots };
+    let given = Operands { tasks: recipe.tasks, task, nrhs, a, b, x, pivots };
     let Station { lu, matrix, panel } = stage.station(recipe, n, given, scratch);
     let lu = lu.with_interlude(stage.plan_fetches(recipe, n, given));
     let entry = Entry::<T, S> { k, recipe, stage, n, given, lu, matrix, panel, status: k.var(0) };
@@ -74,49 +69,51 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
 
     fn pipeline(&self) {
         let (k, lu, n, one) = (self.k, &self.lu, self.n, self.k.constant(1));
-        let swaps = self.stage.area(self.recipe.schedule.capacity, 1);
+        let swaps = self.stage.swaps(n);
         let [scale, norm] = [(); 2].map(|()| k.var(k.real::<T>(1.0)));
 
         self.stage.transfer(Way::In, self.given.a, self.matrix, [n, n]);
-        k.when(self.is(SUBSTITUTIONS), || {
+        k.when(self.given.is(SUBSTITUTIONS), || {
             self.stage.transfer(Way::In, self.given.pivots, swaps, [n, one])
         });
         self.work(|| {
             self.copy_if_held(self.matrix.own, lu.matrix());
-            k.when(self.is(&[Rcond]), || {
+            k.when(self.given.is(&[Rcond]), || {
                 let found = lu.norm();
                 scale.set(found.scale);
                 norm.set(found.value);
             });
             k.either(
-                self.is(SUBSTITUTIONS),
+                self.given.is(SUBSTITUTIONS),
                 || lu.adopt_pivots(swaps.own.column(0)),
                 || lu.factor_only(),
             );
             self.status.set(lu.factors().status());
 
-            k.when(self.is(&[Factor]), || {
+            k.when(self.given.is(&[Factor]), || {
                 self.copy_if_held(lu.matrix(), self.matrix.own);
                 lu.factors().store_swaps(swaps.own.column(0));
             });
-            k.when(self.is(&[Determinant]), || self.store_numbers(&[lu.factors().determinant()]));
-            k.when(self.is(&[LogDeterminant]), || {
+            k.when(self.given.is(&[Determinant]), || {
+                self.store_numbers(&[lu.factors().determinant()])
+            });
+            k.when(self.given.is(&[LogDeterminant]), || {
                 self.store_numbers(&lu.factors().log_determinant())
             });
-            k.when(self.is(SOLVES) | self.is(&[Rcond]), || {
+            k.when(self.given.is(SOLVES) | self.given.is(&[Rcond]), || {
                 let (factors, norm) =
                     (lu.sequenced(), Norm { scale: scale.get(), value: norm.get() });
-                k.when(self.is(&[Rcond]), || {
+                k.when(self.given.is(&[Rcond]), || {
                     let spare = self.panel.area(one).own.column(0);
                     self.store_numbers(&[factors.rcond(norm, spare)])
                 });
             });
         });
-        k.when(self.is(&[Factor]), || {
+        k.when(self.given.is(&[Factor]), || {
             self.stage.transfer(Way::Out, self.given.x, self.matrix, [n, n]);
             self.stage.transfer(Way::Out, self.given.pivots, swaps, [n, one]);
         });
-        k.when(self.is(SOLVES), || {
+        k.when(self.given.is(SOLVES), || {
             k.repeat(0, self.given.nrhs, self.panel.columns().cast::<i64>(), |first| {
                 self.substitute(first.pinned())
             });
@@ -128,7 +125,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
         let (k, factors) = (self.k, self.lu.factors());
         let columns =
             (self.given.nrhs - first).min(self.panel.columns().cast::<i64>()).cast::<i32>();
-        let (panel, is_inverse) = (self.panel.area(columns), self.is(&[Inverse]));
+        let (panel, is_inverse) = (self.panel.area(columns), self.given.is(&[Inverse]));
         let part = |view: View<'k, T>| view.pinned_by(Value::pinned_in_lane).skip_columns(first);
         k.when(!is_inverse, || {
             self.stage.transfer(Way::In, part(self.given.b), panel, [self.n, columns])
@@ -145,7 +142,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 )
             };
             k.either(
-                self.is(TRANSPOSED),
+                self.given.is(TRANSPOSED),
                 || Loops::ROLLED.each(all.clone(), transposed),
                 || Loops::ROLLED.tiles(self.recipe.schedule.abreast, all.clone(), plain),
             );
@@ -159,7 +156,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
         let (k, status) = (self.k, self.status.get());
         self.work_after_barrier(|| {
             self.lu.lead(|| self.stage.store_status(statuses, status));
-            k.when_rare(self.is(SOLVES) & status.ne(0), || {
+            k.when_rare(self.given.is(SOLVES) & status.ne(0), || {
                 k.repeat(0, self.given.nrhs, 1, |j| {
                     let (column, system) = (
                         self.given.x.pinned_by(Value::pinned).skip_columns(j),
@@ -170,19 +167,6 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 });
             });
         });
-    }
-
-    /// Whether the launch's task is among `tasks`; known during generation where it can be.
-    fn is(&self, tasks: &[Task]) -> Value<'k, bool> {
-        let own = self.recipe.tasks.iter().filter(|task| tasks.contains(task));
-        match own.clone().count() {
-            0 => self.k.constant(false),
-            count if count == self.recipe.tasks.len() => self.k.constant(true),
-            _ => (self.k.constant(own.fold(0u32, |set, &task| set | 1 << task as u32))
-                >> self.given.task
-                & 1)
-            .ne(0),
-        }
     }
 
     /// Lets each group work on its system, between two transfers.

@@ -4,6 +4,7 @@
 mod banks;
 mod coalesce;
 mod entry;
+mod operands;
 mod summary;
 mod vector;
 mod view;
@@ -13,6 +14,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use lanesolve_llvm::{Block, Kernel, Number, Real, Target, Value};
+use operands::Operands;
 pub(crate) use summary::summary_kernels;
 use view::{Offset, View};
 
@@ -85,17 +87,6 @@ impl Recipe {
     }
 }
 
-/// What a launch asks for.
-#[derive(Clone, Copy)]
-struct Operands<'k, T> {
-    task: Value<'k, u32>,
-    nrhs: Offset<'k>,
-    a: View<'k, T>,
-    b: View<'k, T>,
-    x: View<'k, T>,
-    pivots: View<'k, i32>,
-}
-
 /// Which way entries move between a batch and the chip.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Way {
@@ -161,8 +152,8 @@ trait Stage<'k> {
         scratch: lanesolve_llvm::Ptr<'k, T>,
     ) -> Station<'k, T>;
 
-    /// An area of `rows` x `columns`.
-    fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T>;
+    /// The area that pivots are moved through.
+    fn swaps(&self, n: Index<'k>) -> Area<'k, i32>;
 
     /// Moves `rows` x `columns` entries of every system of the block. All its lanes take part, and
     /// the caller puts the block's barrier between this and any other use of the area.
@@ -188,4 +179,10 @@ trait Stage<'k> {
     ) -> Interlude<'k> {
         Rc::new(|_| {})
     }
+}
+
+/// The least pitch for so many columns that is twice an odd number. With it, a walk down a column
+/// spreads over the banks of shared memory or the sets of a cache, and rows stay aligned in pairs.
+fn spreading_pitch(columns: i32) -> i32 {
+    (columns + 1) / 4 * 4 + 2
 }

@@ -33,8 +33,6 @@ impl<'k, T: Real> Lu<'k, T> {
             Some(blocking) if !is_short => (blocking.panel, Loops::ROLLED),
             _ => (1, self.sweep_loops()),
         };
-        let is_waited_for =
-            self.schedule.fits_registers() && self.builder().vector_lanes().is_some();
         loops.tiles(panel, self.all(), |done, steps| {
             self.group.sync();
             (self.interlude)(Phase::Sweeping);
@@ -56,7 +54,7 @@ impl<'k, T: Real> Lu<'k, T> {
                 let mut xs = updated(k, &solved);
                 if let Some(quotients) = quotients {
                     let divisor = self.divisor(k);
-                    xs = if is_waited_for {
+                    xs = if self.schedule.divides_promptly {
                         divisor.over_promptly(&xs)
                     } else {
                         xs.iter().map(|&x| divisor.over(x)).collect()

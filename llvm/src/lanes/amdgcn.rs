@@ -4,7 +4,7 @@
 
 use inkwell::module::Module;
 use inkwell::values::CallSiteValue;
-use lanesolve_abi::Arch;
+use lanesolve_abi::{Arch, Target};
 
 use super::{Mask, Warp};
 use crate::ir::{Function, Ir, Ordering, Raw};
@@ -79,7 +79,7 @@ fn fenced(k: &Builder, barrier: &str, scope: &str) {
 /// is wrong at the head of a loop and after a write-back (its pull requests 220357 and 178316).
 fn release(k: &Builder, scope: &str) {
     k.ir.fence(Ordering::LLVMAtomicOrderingRelease, scope);
-    let is = |family| k.target().name.starts_with(family);
+    let is = |family| is_of(k.target(), family);
     k.ir.assembly(match scope {
         WAVE => return,
         // A block's global accesses pass through one cache, in order.
@@ -93,8 +93,9 @@ fn release(k: &Builder, scope: &str) {
 /// Puts an empty instruction after each trap. LLVM 22 emulates gfx11's, and after one that ends its
 /// block it leaves the function's other pseudo-instructions unexpanded (its pull request 174774).
 /// This must follow the optimiser, which deletes whatever follows a trap.
-pub(crate) fn pad_traps(module: &Module<'_>) {
-    let Some(trap) = module.get_function("llvm.trap") else { return };
+pub(crate) fn pad_traps(target: &Target, module: &Module<'_>) {
+    let trap = module.get_function("llvm.trap").filter(|_| is_of(target, "gfx11"));
+    let Some(trap) = trap else { return };
     let context = module.get_context();
     let (builder, ty) = (context.create_builder(), context.void_type().fn_type(&[], false));
     let pad = context.create_inline_asm(ty, String::new(), String::new(), true, false, None, false);
@@ -106,6 +107,11 @@ pub(crate) fn pad_traps(module: &Module<'_>) {
             builder.build_indirect_call(ty, pad, &[], "").expect("the builder is in a block");
         }
     }
+}
+
+/// Whether the target is a chip or a family of this generation.
+fn is_of(target: &Target, generation: &str) -> bool {
+    target.name.starts_with(generation)
 }
 
 #[track_caller]

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use lanesolve_llvm::{Builder, LaneGroup, Number, Ptr, Real, Value};
 
 use super::view::{Offset, View};
-use super::{Area, FixedPanel, Operands, Recipe, Stage, Station, Way};
+use super::{Area, FixedPanel, Operands, Recipe, Stage, Station, Way, spreading_pitch};
 use crate::lu::Interlude;
 use crate::{Index, Lu, Matrix, Schedule};
 
@@ -43,6 +43,18 @@ impl<'k> Lanes<'k> {
             end,
             interlude: Rc::new(|_| {}),
         }
+    }
+
+    fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
+        // Either pitch lets a walk across it use every set of the cache.
+        let own = if !self.schedule.fits_registers() && columns > 1 && rows <= BY_ROWS {
+            let pitch = spreading_pitch(columns);
+            Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
+        } else {
+            let pitch = if rows % 16 == 0 { rows + 2 + rows / 32 * 2 } else { rows };
+            Matrix::new(self.k.private((pitch * columns) as u32), 1, pitch)
+        };
+        Area { own, all: (own, self.k.constant(0)) }
     }
 
     fn width(&self) -> i64 {
@@ -96,16 +108,8 @@ impl<'k> Stage<'k> for Lanes<'k> {
         Station { lu, matrix, panel }
     }
 
-    fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
-        // Either pitch lets a walk across it use every set of the cache.
-        let own = if !self.schedule.fits_registers() && columns > 1 && rows <= BY_ROWS {
-            let pitch = (columns + 1) / 4 * 4 + 2;
-            Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
-        } else {
-            let pitch = if rows % 16 == 0 { rows + 2 + rows / 32 * 2 } else { rows };
-            Matrix::new(self.k.private((pitch * columns) as u32), 1, pitch)
-        };
-        Area { own, all: (own, self.k.constant(0)) }
+    fn swaps(&self, _: Index<'k>) -> Area<'k, i32> {
+        self.area(self.schedule.capacity, 1)
     }
 
     fn transfer<T: Number>(

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use lanesolve_llvm::{Number, Ptr, Real, Value, Var};
 
 use super::transfer::UNROLLED_ROW;
+use crate::batch::operands::WITH_B;
 use crate::batch::view::{Offset, View};
 use crate::batch::{Operands, Recipe};
 use crate::lu::{Interlude, Phase};
@@ -44,8 +45,9 @@ pub(super) fn plan<'k, T: Real>(
     recipe: &Recipe,
     first: Offset<'k>,
     n: Index<'k>,
-    Operands { task, nrhs, a, b, x, pivots }: Operands<'k, T>,
+    given: Operands<'k, T>,
 ) -> Interlude<'k> {
+    let Operands { nrhs, a, b, x, pivots, .. } = given;
     let (k, schedule) = (n.builder(), recipe.schedule);
     let rows = if moves_by_rows(schedule, n) { n } else { k.constant(0) };
     let like_a = |view, size, turns| Walk::new(view, first, size, Pace { entries: n * n, turns });
@@ -74,12 +76,7 @@ pub(super) fn plan<'k, T: Real>(
         });
     }
 
-    let is = |wanted: Task| task.eq(wanted as u32);
-    let is_factor = is(Task::Factor);
-    let has_b = is(Task::Solve)
-        | is(Task::SolveTransposed)
-        | is(Task::Substitute)
-        | is(Task::SubstituteTransposed);
+    let (is_factor, has_b) = (given.is(&[Task::Factor]), given.is(WITH_B));
     k.when(is_factor, || fetch_column(pivots, first, n));
     let size = [n, is_factor.select(n, nrhs.min(i64::from(MAX_N)).cast())];
     let turns = rows + schedule.interludes(n);

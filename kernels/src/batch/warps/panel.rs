@@ -7,8 +7,9 @@
 
 use lanesolve_llvm::{Ptr, Real, Value};
 
+use super::areas::strides;
 use super::shape::PLACED;
-use super::{Shape, Warps, strides};
+use super::{Shape, Warps};
 use crate::batch::banks::{Access, Layout, Placement, Users};
 use crate::batch::coalesce::SECTOR_BYTES;
 use crate::batch::{Area, Operands, Panel};

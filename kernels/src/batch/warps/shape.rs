@@ -2,9 +2,9 @@
 
 use lanesolve_llvm::Real;
 
-use crate::batch::Recipe;
 use crate::batch::banks::{Access, Layout, Placement, Users};
 use crate::batch::coalesce::SECTOR_BYTES;
+use crate::batch::{Recipe, spreading_pitch};
 use crate::schedule::Storage;
 use crate::task::Task;
 use crate::{Lu, Schedule};
@@ -94,11 +94,11 @@ impl Shape {
         self.users::<T>().place(&layouts, &accesses).expect(PLACED)
     }
 
-    /// Where columns lie that are only moved all together.
-    pub(super) fn columns<T>(self, rows: i32, columns: i32) -> Vec<Placement> {
-        let layout =
-            Layout { rows, columns, row_stride: Some(1), column_stride: rows | 1, align: 1 };
-        let accesses = [Access::Entry, Access::Column, Access::Transfer(Some(columns))];
+    /// Where a single column lies.
+    pub(super) fn column<T>(self) -> Vec<Placement> {
+        let rows = self.sizes[1] as i32;
+        let layout = Layout { rows, columns: 1, row_stride: Some(1), column_stride: 1, align: 1 };
+        let accesses = [Access::Entry, Access::Column, Access::Transfer(Some(1))];
         self.users::<T>().place(&[layout], &accesses).expect(PLACED)
     }
 
@@ -136,12 +136,11 @@ pub(super) fn room(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
     if schedule.vacates_matrix() { matrix.max(panel) } else { matrix + panel }
 }
 
-/// The distance between the rows of a matrix in shared memory. Twice an odd number spreads a
-/// column over the banks, and lets a group read a row in pairs.
+/// The distance between the rows of a matrix in shared memory.
 fn pitch(recipe: &Recipe) -> i32 {
     match recipe.schedule.storage {
         _ if recipe.schedule.lanes() == 1 => width(recipe),
-        Storage::Registers => (width(recipe) + 1) / 4 * 4 + 2,
+        Storage::Registers => spreading_pitch(width(recipe)),
         Storage::Memory => width(recipe) | 1,
     }
 }

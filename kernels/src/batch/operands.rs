@@ -1,0 +1,42 @@
+//! What a launch asks for.
+
+use lanesolve_llvm::Value;
+
+use super::view::{Offset, View};
+use crate::task::Task::{self, *};
+
+pub(super) const SUBSTITUTIONS: &[Task] = &[SubstituteOne, Substitute, SubstituteTransposed];
+pub(super) const TRANSPOSED: &[Task] = &[SolveTransposed, SubstituteTransposed];
+/// The tasks that read a B.
+pub(super) const WITH_B: &[Task] =
+    &[SolveOne, Solve, SolveTransposed, SubstituteOne, Substitute, SubstituteTransposed];
+/// The tasks whose result is X with A X = B, or its transpose.
+pub(super) const SOLVES: &[Task] =
+    &[SolveOne, Solve, SolveTransposed, SubstituteOne, Substitute, SubstituteTransposed, Inverse];
+
+#[derive(Clone, Copy)]
+pub(super) struct Operands<'k, T> {
+    /// The tasks of the kernel, of which `task` is one.
+    pub(super) tasks: &'static [Task],
+    pub(super) task: Value<'k, u32>,
+    pub(super) nrhs: Offset<'k>,
+    pub(super) a: View<'k, T>,
+    pub(super) b: View<'k, T>,
+    pub(super) x: View<'k, T>,
+    pub(super) pivots: View<'k, i32>,
+}
+
+impl<'k, T> Operands<'k, T> {
+    /// Whether the launch's task is among `tasks`; known during generation where it can be.
+    pub(super) fn is(&self, tasks: &[Task]) -> Value<'k, bool> {
+        let (k, own) = (self.task.builder(), self.tasks.iter().filter(|it| tasks.contains(it)));
+        match own.clone().count() {
+            0 => k.constant(false),
+            count if count == self.tasks.len() => k.constant(true),
+            _ => {
+                let set = own.fold(0u32, |set, &task| set | 1 << task as u32);
+                (k.constant(set) >> self.task & 1).ne(0)
+            }
+        }
+    }
+}
