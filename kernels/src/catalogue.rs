@@ -71,7 +71,7 @@ fn without_fma() -> Vec<Recipe> {
 fn cpu<T>(vector_bytes: u32, sizes: &Sizes) -> Vec<Recipe> {
     // An exchange in memory costs a store for each lane, so more lanes stay longer in registers.
     let has_many_lanes = vector_bytes as usize > 4 * size_of::<T>();
-    let in_registers = |n| Schedule { divides_promptly: n <= 8, ..Schedule::in_registers(n, n) };
+    let in_registers = |n| Schedule::in_registers(n, n);
     let schedule = |n: u32| {
         let slab = match n {
             ..=4 => return Schedule { abreast: 3, ..in_registers(n) },
@@ -112,15 +112,11 @@ fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Recipe> {
     let keeping = |n| Schedule { keeps_factors: n <= 32, ..group(n) };
     let alone_up_to =
         |most| move |n| if n <= most { Schedule::in_registers(n, n) } else { keeping(n) };
-    let in_memory = |n: u32| {
-        let plain = Schedule::in_memory(n, 1);
-        match n {
-            // Shared memory has no more room beside a sector's worth of matrices.
-            ..=32 => Schedule { columns: 7, ..plain },
-            33..=64 => plain,
-            // With more, AMD's shared memory would hold one block instead of two.
-            _ => Schedule { columns: 5, ..plain },
-        }
+    // With nine columns, shared memory would not hold a sector's worth of systems of order 32, nor
+    // on AMD two blocks of order 256.
+    let in_memory = |n: u32| Schedule {
+        columns: if (33..=64).contains(&n) { 9 } else { 7 },
+        ..Schedule::in_memory(n, 1)
     };
     let classes_if_default = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
     let mut recipes = Vec::new();

@@ -19,8 +19,6 @@ pub struct Schedule {
     pub(crate) selects: Loops,
     /// The right-hand sides that are solved together, each filling the others' waits.
     pub(crate) abreast: i32,
-    /// A sweep branches around the scaling of a quotient, for a lane that has little else to do.
-    pub(crate) divides_promptly: bool,
     /// A group permutes a right-hand side in turns, each for this many consecutive original rows.
     /// That bounds its bank conflicts, which would otherwise depend on the pivots.
     pub(crate) window: i32,
@@ -83,7 +81,6 @@ impl Schedule {
             loops: Loops::ROLLED,
             selects: Loops(0),
             abreast: 1,
-            divides_promptly: false,
             window: capacity.cast_signed(),
             keeps_factors: false,
             columns: 9,

@@ -76,7 +76,7 @@ impl Layout {
 
 impl Placement {
     /// The elements that a system needs, whichever of `placements` it takes.
-    pub(super) fn room(placements: &[Self]) -> i32 {
+    pub(super) fn longest(placements: &[Self]) -> i32 {
         placements.iter().map(|it| it.stride).max().unwrap_or(0)
     }
 }

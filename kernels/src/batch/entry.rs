@@ -104,6 +104,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 let (factors, norm) =
                     (lu.sequenced(), Norm { scale: scale.get(), value: norm.get() });
                 k.when(self.given.is(&[Rcond]), || {
+                    assert!(!self.recipe.schedule.keeps_factors, "no barrier frees its panel");
                     let spare = self.panel.area(one).own.column(0);
                     self.store_numbers(&[factors.rcond(norm, spare)])
                 });

@@ -61,6 +61,10 @@ impl<'k> Warps<'k> {
     fn join<T: Real>(&self, identity: Ptr<'k, T>) -> LaneGroup<'k> {
         let (k, lanes) = (self.k, self.shape.group_lanes);
         if lanes > self.shape.warp {
+            assert_eq!(
+                lanes, self.shape.block_lanes,
+                "a group of several warps is the whole block"
+            );
             return LaneGroup::block(k);
         }
         let member = Member::new(identity, self.rank, lanes as i32).only_if(self.is_active);

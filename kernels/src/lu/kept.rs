@@ -28,7 +28,8 @@ impl<'k, T: Real> Kept<'k, T> {
     }
 
     /// [`Lu::sweep`] for one column. Each step's owner publishes its component, which is dead in
-    /// the registers from then on: later steps may do anything to it, and so need no branch.
+    /// the registers from then on: later steps may do anything to it, and so need no branch. The
+    /// last barrier follows the last store, so the whole group sees the result.
     pub(super) fn sweep(
         &self,
         lu: &Lu<'k, T>,

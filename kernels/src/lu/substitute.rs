@@ -117,6 +117,7 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
     /// [`substitute`](Self::substitute) for Aᵀ x = b.
     pub fn substitute_transposed(self, b: Vector<'k, T>) -> Value<'k, i32> {
         let (lu, y) = (self.lu, self.lu.work.column(0));
+        assert!(lu.kept.is_none(), "a lane keeps rows of the factors, not columns");
         lu.sweep(lu.matrix.transposed(), Direction::Down, &[b], Some(&[y]));
         lu.sweep(lu.matrix.transposed(), Direction::Up, &[y], None);
         let status = lu.status_with(&[y]);

@@ -23,8 +23,9 @@ impl<'k, T: Real> Lu<'k, T> {
         ys: &[Vector<'k, T>],
         quotients: Option<&[Vector<'k, T>]>,
     ) {
-        if let (Some(kept), &[y]) = (&self.kept, ys) {
-            return kept.sweep(self, direction, y, quotients.map(|xs| xs[0]));
+        if let Some(kept) = &self.kept {
+            assert!(ys.len() == 1, "kept factors solve for one column at a time");
+            return kept.sweep(self, direction, ys[0], quotients.map(|xs| xs[0]));
         }
         // One short column stays in registers. Otherwise, as in the factorisation, a panel of steps
         // is taken together, so that each of the other rows is loaded once for all of them.
@@ -33,6 +34,8 @@ impl<'k, T: Real> Lu<'k, T> {
             Some(blocking) if !is_short => (blocking.panel, Loops::ROLLED),
             _ => (1, self.sweep_loops()),
         };
+        let is_waited_for =
+            self.schedule.fits_registers() && self.builder().vector_lanes().is_some();
         loops.tiles(panel, self.all(), |done, steps| {
             self.group.sync();
             (self.interlude)(Phase::Sweeping);
@@ -54,7 +57,7 @@ impl<'k, T: Real> Lu<'k, T> {
                 let mut xs = updated(k, &solved);
                 if let Some(quotients) = quotients {
                     let divisor = self.divisor(k);
-                    xs = if self.schedule.divides_promptly {
+                    xs = if is_waited_for {
                         divisor.over_promptly(&xs)
                     } else {
                         xs.iter().map(|&x| divisor.over(x)).collect()

@@ -81,7 +81,7 @@ impl Shortfall {
                 ("the largest systems are factored in global memory", [64, 44])
             }
             "packed" if launch.arguments[NRHS] > promised_columns(launch) => {
-                ("a packed B or X that outgrows shared memory is moved in parts", [64, 44])
+                ("a packed B or X that outgrows shared memory is moved in parts", [65, 44])
             }
             "struct-of-arrays" if shape.min_n > SHARED_WARP_ORDER => (
                 "a block has too few large systems to fill a sector of a struct of arrays",
@@ -221,7 +221,7 @@ mod tests {
     fn sectors_have_a_floor_everywhere() {
         for (shape, layout, nrhs, least) in [
             (SMALL, "packed", 7, 90),
-            (SMALL, "packed", 8, 64),
+            (SMALL, "packed", 8, 65),
             (SMALL, "struct-of-arrays", 8, 90),
             (LARGE, "packed", 1, 90),
             (LARGE, "struct-of-arrays", 1, 24),

@@ -13,12 +13,12 @@ type Strides<'k> = [Index<'k>; 3];
 impl<'k> Warps<'k> {
     /// Shared memory of its own for an array of these placements.
     pub(super) fn reserve<T: Number>(&self, placements: &[Placement], n: Index<'k>) -> Area<'k, T> {
-        self.area_at(self.allocate(Placement::room(placements)), strides::<T>(placements, n))
+        self.area_at(self.allocate(Placement::longest(placements)), strides::<T>(placements, n))
     }
 
     /// Shared memory with this many elements for each system.
-    fn allocate<T: Number>(&self, room: i32) -> Ptr<'k, T> {
-        self.k.shared(self.shape.systems * room as u32)
+    fn allocate<T: Number>(&self, len: i32) -> Ptr<'k, T> {
+        self.k.shared(self.shape.systems * len as u32)
     }
 
     pub(super) fn area_at<T: Number>(
@@ -48,8 +48,8 @@ impl<'k> Warps<'k> {
         }
         let plan = panel::Plan::new::<T>(shape, recipe.schedule);
         let matrices = if shape.scratch == 0 { shape.matrix::<T>(recipe) } else { Vec::new() };
-        let room = shape::room(recipe.schedule, Placement::room(&matrices), plan.room);
-        let memory = self.allocate(room);
+        let len = shape::joint_len(recipe.schedule, Placement::longest(&matrices), plan.len);
+        let memory = self.allocate(len);
         let matrix = if shape.scratch == 0 {
             self.area_at(memory, strides::<T>(&matrices, n))
         } else {
@@ -60,7 +60,7 @@ impl<'k> Warps<'k> {
         };
         let taken = if recipe.schedule.vacates_matrix() { k.constant(0) } else { matrix.all.1 };
         let (memory, window) = (memory.at(taken * shape.systems.cast_signed()), plan.window);
-        let room = k.constant(room) - taken;
+        let room = k.constant(len) - taken;
         (matrix, Box::new(panel::Leftover { warps: *self, plan, memory, room, n, given }), window)
     }
 }
@@ -71,6 +71,7 @@ pub(super) fn strides<'k, T>(placements: &[Placement], n: Index<'k>) -> Strides<
     let own = |&Placement { layout, stride, .. }: &Placement| match layout.row_stride {
         Some(row) => [stride, row, layout.column_stride].map(|it| k.constant(it)),
         None => {
+            assert_eq!(layout.rows, layout.columns, "only a square matrix follows its order");
             // A smaller matrix gives up whole rounds of the banks, which changes no conflict.
             let len = (n - 1) * (n | 1) + n;
             let padding = (k.constant(stride) - len) & (BANKS_BYTES / size_of::<T>() as i32 - 1);

@@ -3,7 +3,7 @@
 //! A struct of arrays uses whole sectors whichever of its columns move, so they move a few at a
 //! time, through a *narrow* panel. A packed B is one run of memory only as a whole, so it takes a
 //! *wide* panel of all the room there is. That lies by rows, with an odd pitch, and is nearly a copy
-//! of the run: no number of columns can crowd a transfer into a few banks.
+//! of a row-major run, whose transfer therefore spreads over the banks for any number of columns.
 
 use lanesolve_llvm::{Ptr, Real, Value};
 
@@ -23,7 +23,7 @@ pub(super) struct Plan {
     /// Each order, with the rows that a system takes in a wide panel: n, or a few more for padding.
     heights: Vec<(i32, i32)>,
     /// The elements that a system needs at least.
-    pub(super) room: i32,
+    pub(super) len: i32,
     /// The widest [`window`](Schedule::window) through which a group can permute either panel,
     /// whatever its pivots.
     pub(super) window: i32,
@@ -36,12 +36,12 @@ impl Plan {
             let heights = users.sizes.clone().map(|n| Some((n, height(&users, n, window)?)));
             let heights: Vec<_> = heights.collect::<Option<_>>()?;
             let narrow = narrow(&users, rows, window)?;
-            let room = heights.iter().fold(Placement::room(&narrow), |room, &(n, height)| {
+            let len = heights.iter().fold(Placement::longest(&narrow), |len, &(n, height)| {
                 // An inverse, if it need not lie beside its factors.
                 let columns = if schedule.vacates_matrix() { n | 1 } else { 0 };
-                room.max(height * columns.max(schedule.columns))
+                len.max(height * columns.max(schedule.columns))
             });
-            Some(Self { narrow, heights, room, window })
+            Some(Self { narrow, heights, len, window })
         };
         (1..=rows).find_map(|turns| through((rows + turns - 1) / turns)).expect(PLACED)
     }
@@ -71,11 +71,13 @@ impl<'k, T: Real> Leftover<'k, T> {
 
 impl<'k, T: Real> Panel<'k, T> for Leftover<'k, T> {
     fn columns(&self) -> Index<'k> {
-        let most = ((self.room.cast::<u32>() / self.height().cast::<u32>()).cast::<i32>() - 1) | 1;
+        let fitting = (self.room.cast::<u32>() / self.height().cast::<u32>()).cast::<i32>();
+        // The greatest odd number that fits.
+        let most = (fitting - 1) | 1;
         // If a row of B is whole sectors, so should its parts be.
-        let in_sector = SECTOR_BYTES as i32 / size_of::<T>() as i32 - 1;
-        let is_whole = (self.given.nrhs.cast::<i32>() & in_sector).eq(0) & most.gt(in_sector);
-        self.is_wide().select(is_whole.select(most & !in_sector, most), NARROW)
+        let sector = SECTOR_BYTES as i32 / size_of::<T>() as i32;
+        let is_whole = (self.given.nrhs & i64::from(sector - 1)).eq(0) & most.ge(sector);
+        self.is_wide().select(is_whole.select(most & -sector, most), NARROW)
     }
 
     fn area(&self, columns: Index<'k>) -> Area<'k, T> {

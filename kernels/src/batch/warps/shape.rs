@@ -37,7 +37,7 @@ impl Shape {
         let both = if recipe.is_fused() {
             matrix + capacity as i32
         } else {
-            room(recipe.schedule, matrix, capacity as i32 * recipe.schedule.columns)
+            joint_len(recipe.schedule, matrix, capacity as i32 * recipe.schedule.columns)
         };
         let vectors = 1 + if group_lanes > 1 { Lu::<T>::SCRATCH_PER_ROW } else { 0 };
         let system_bytes = (both as u32 + vectors * capacity) * size_of::<T>() as u32;
@@ -132,7 +132,7 @@ impl Shape {
 }
 
 /// The elements that a system needs for a matrix and a panel of these sizes.
-pub(super) fn room(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
+pub(super) fn joint_len(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
     if schedule.vacates_matrix() { matrix.max(panel) } else { matrix + panel }
 }
 

@@ -18,10 +18,8 @@ const QUICK_ORDER: usize = 9;
 /// Above this order one system takes a simulator seconds, and the oracle nearly as long.
 const HEAVY: usize = 32;
 
-/// More right-hand sides of order `n` than a block is likely to hold at once, with a few left over.
-fn overflowing(n: usize) -> usize {
-    2 * n.max(9) + 1
-}
+/// More right-hand sides than a CPU holds at once, or a GPU beside its smallest or largest matrices.
+const MANY: usize = 19;
 
 pub(super) fn cases(subject: &Subject) -> Vec<Case> {
     let cases = |kernel: &'static Kernel| match kernel.tag("bytes") {
@@ -87,7 +85,8 @@ fn every_task<T: Real>(subject: &Subject, kernel: &'static Kernel) -> Result<Ver
                 block => (block + 1).max(7),
             };
             let draw = Draw::new(task, Kind::Mixed, n, systems);
-            let draw = if n <= QUICK_ORDER { Draw { nrhs: overflowing(n), ..draw } } else { draw };
+            let is_wide = n <= QUICK_ORDER || (t == 0 && n == most);
+            let draw = if is_wide { Draw { nrhs: MANY, ..draw } } else { draw };
             for _ in 0..if is_sparing { 1 } else { Arrangement::ALL.len() } {
                 let all = Form::all(Arrangement::ALL[turn % Arrangement::ALL.len()]);
                 let form = Form { in_place: turn % 3 == 0, resident: true, ..all };
@@ -119,7 +118,7 @@ fn whole_blocks<T: Real>(
     for (n, several) in [(least, 6), (most, 7)].into_iter().take(1 + usize::from(has_two_ends)) {
         for task in tasks(kernel) {
             let widths: &[usize] = match task {
-                Task::Solve if n == most && n <= HEAVY => &[1, several, 9, overflowing(n)],
+                Task::Solve if n == most && n <= HEAVY => &[1, several, 9, MANY.max(2 * n + 1)],
                 Task::Solve if n == least => &[1, several],
                 Task::Solve | Task::SolveOne => &[1],
                 Task::SolveTransposed | Task::Factor | Task::Substitute | Task::Inverse
