@@ -59,7 +59,7 @@ impl<T: Scalar> Engine<T> {
         match (&self.eager, stream) {
             (Some(eager), stream) => {
                 let stream = stream.unwrap_or(eager);
-                self.launch(launcher, stream, call)?;
+                launcher.launch_on_host(stream, call)?;
                 Ok(stream.synchronize()?)
             }
             (None, Some(stream)) if call.host_bytes() == 0 => self.launch(launcher, stream, call),
@@ -69,7 +69,6 @@ impl<T: Scalar> Engine<T> {
         }
     }
 
-    #[inline]
     fn launch(&self, launcher: &Launcher, stream: &Stream, call: &Call<'_, T>) -> Result<()> {
         if launcher.needs_scratch() {
             self.scratch.with(|scratch| launcher.launch(stream, call, scratch))

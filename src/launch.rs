@@ -1,6 +1,9 @@
 //! One kernel, ready for one task: packs a call's arguments, and splits the batch into as many
 //! launches as the grid's limit and the scratch memory need.
 
+use std::ops::Range;
+use std::ptr;
+
 use lanesolve_runtime::{Arg, Buffer, Device, Element, Function, Grid, Stream};
 
 use crate::catalogue::Task;
@@ -47,22 +50,59 @@ impl Launcher {
         self.block_scratch > 0
     }
 
-    /// Enqueues `call`, every operand of which the stream's device must be able to reach.
+    /// Runs `call` on a stream of the host, where every operand must be.
     #[inline]
+    pub(crate) fn launch_on_host<T: Scalar>(
+        &self,
+        stream: &Stream,
+        call: &Call<'_, T>,
+    ) -> Result<()> {
+        let systems = call.systems();
+        if systems > self.max_blocks * self.block_systems {
+            return self.launch(stream, call, &mut Scratch::default());
+        }
+        let grid = self.grid(call.task, systems, call.nrhs());
+        let args = self.arguments(call, 0..systems, Arg::pointer::<T>(ptr::null()))?;
+        // SAFETY: as in `launch`. Every kernel of the catalogue has these parameters, a CPU's has
+        // no scratch, and the grid is within the limit.
+        unsafe { Ok(stream.launch_unchecked(&self.function, grid, args)?) }
+    }
+
+    /// Enqueues `call`, every operand of which the stream's device must be able to reach.
     pub(crate) fn launch<T: Scalar>(
         &self,
         stream: &Stream,
         call: &Call<'_, T>,
         scratch: &mut Scratch<T>,
     ) -> Result<()> {
-        let (systems, nrhs) = (call.systems(), call.nrhs());
+        let (systems, most) = (call.systems(), self.max_blocks * self.block_systems);
         let scratch = if self.needs_scratch() {
             let blocks = systems.div_ceil(self.block_systems).next_power_of_two();
             let len = blocks.min(self.max_blocks) * self.block_scratch;
             Arg::write(scratch.at_least(stream.device(), len)?)
         } else {
-            Arg::pointer::<T>(std::ptr::null())
+            Arg::pointer::<T>(ptr::null())
         };
+        for first in (0..systems).step_by(most) {
+            let part = first..systems.min(first + most);
+            let grid = self.grid(call.task, part.len(), call.nrhs());
+            let args = self.arguments(call, part, scratch)?;
+            // SAFETY: the kernel touches only the entries of its part of the systems, which a `Call`
+            // may read and write as its task does, and the scratch of its blocks. Buffers wait for
+            // their uses, the host's launches are eager, and foreign memory is its owner's promise.
+            unsafe { stream.launch(&self.function, grid, &args)? };
+        }
+        Ok(())
+    }
+
+    // In its caller, the entries go straight to the words that the kernel reads.
+    #[inline(always)]
+    fn arguments<'a, T: Scalar>(
+        &self,
+        call: &Call<'a, T>,
+        systems: Range<usize>,
+        scratch: Arg<'a>,
+    ) -> Result<[Arg<'a>; 31]> {
         // What can fail comes first, so that the rest goes straight into the array.
         let [a, b, x] = [call.a.pointer(false)?, call.b.pointer(false)?, call.x.pointer(true)?];
         let (p, status) =
@@ -70,27 +110,17 @@ impl Launcher {
         let [a, b, x] = [view(a, &call.a), view(b, &call.b), view(x, &call.x)];
         let p = view(p, &call.pivots);
         #[rustfmt::skip]
-        let mut args = [
-            Arg::value(self.task_code), Arg::value(0i64), Arg::value(0i64),
-            Arg::value(self.n as i32), Arg::value(nrhs as i64),
+        let args = [
+            Arg::value(self.task_code),
+            Arg::value(systems.start as i64), Arg::value(systems.end as i64),
+            Arg::value(self.n as i32), Arg::value(call.nrhs() as i64),
             a[0], a[1], a[2], a[3], a[4], a[5],
             b[0], b[1], b[2], b[3], b[4], b[5],
             x[0], x[1], x[2], x[3], x[4], x[5],
             p[0], p[1], p[2], p[3], p[4], p[5],
             status, scratch,
         ];
-        let mut first = 0;
-        while first < systems {
-            let end = systems.min(first + self.max_blocks * self.block_systems);
-            args[1..3].copy_from_slice(&[Arg::value(first as i64), Arg::value(end as i64)]);
-            let grid = self.grid(call.task, end - first, nrhs);
-            // SAFETY: the kernel touches only the entries of systems `first..end`, which a `Call`
-            // may read and write as its task does, and the scratch of its blocks. Buffers wait for
-            // their uses, the host's launches are eager, and foreign memory is its owner's promise.
-            unsafe { stream.launch(&self.function, grid, &args)? };
-            first = end;
-        }
-        Ok(())
+        Ok(args)
     }
 
     #[inline]

@@ -63,6 +63,9 @@ impl Default for Options {
     }
 }
 
+/// What the search for a GPU found, once it has been made.
+type Search = OnceLock<lanesolve_runtime::Result<Choice>>;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Placement {
     /// Where host data goes unless it is offloaded.
@@ -71,7 +74,7 @@ pub(crate) struct Placement {
     pub(crate) host: Device,
     /// Whether data that is on another device may be solved there.
     pub(crate) automatic: bool,
-    offload: Option<OnceLock<lanesolve_runtime::Result<Choice>>>,
+    offload: Option<Search>,
     warnings: Vec<lanesolve_runtime::Error>,
 }
 
@@ -103,13 +106,16 @@ impl Placement {
     #[inline]
     pub(crate) fn for_host_data(&self, flops: u64) -> Result<&Device> {
         match &self.offload {
-            Some(search) if flops >= OFFLOAD_FLOPS => {
-                let choice = search.get_or_init(|| Choice::new(Some("auto"), CATALOGUE));
-                let device = &choice.as_ref().map_err(Clone::clone)?.device;
-                Ok(if device.is_host() { &self.home } else { device })
-            }
+            Some(search) if flops >= OFFLOAD_FLOPS => self.offloaded(search),
             _ => Ok(&self.home),
         }
+    }
+
+    #[cold]
+    fn offloaded<'a>(&'a self, search: &'a Search) -> Result<&'a Device> {
+        let choice = search.get_or_init(|| Choice::new(Some("auto"), CATALOGUE));
+        let device = &choice.as_ref().map_err(Clone::clone)?.device;
+        Ok(if device.is_host() { &self.home } else { device })
     }
 
     pub(crate) fn warnings(&self) -> &[lanesolve_runtime::Error] {

@@ -41,7 +41,7 @@ impl Context {
     }
 
     /// Runs `calls` with the device current.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call<T>(&self, calls: impl FnOnce(&dyn Plugin) -> Outcome<T>) -> Result<T> {
         if let Some(poison) = self.poison.get() {
             return Err(poison.clone());

@@ -1,6 +1,6 @@
 //! Launches: the arguments are checked here, once, for every plugin.
 //!
-//! A small launch on the host is a good part of a small solve, so this path neither allocates nor
+//! A launch may be as short as a function call on the host, so this path neither allocates nor
 //! locks there, and builds its errors out of line.
 
 use std::mem::MaybeUninit;
@@ -111,6 +111,40 @@ impl Stream {
         unsafe { self.submit(function, grid.into(), args, None) }
     }
 
+    /// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::launch`], which must also accept the launch. The grid must have blocks,
+    /// and each argument must be a number or an [`Arg::pointer`].
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn launch_unchecked<const N: usize>(
+        &self,
+        function: &Function,
+        grid: Grid,
+        args: [Arg<'_>; N],
+    ) -> Result<()> {
+        #[repr(C)]
+        struct Slots<const N: usize>([u64; N], [u64; HIDDEN_PARAMS.len()]);
+
+        debug_assert!(self.device().is_host() && function.device.is_host());
+        debug_assert!(args.iter().map(|arg| arg.tag).eq(function.kinds.iter().copied()));
+        let mut slots = Slots([0; N], self.hidden(grid, None));
+        // Unlike `map`, this is inlined, and so the tags are never stored.
+        for (slot, arg) in slots.0.iter_mut().zip(&args) {
+            *slot = arg.bits;
+        }
+        // SAFETY: two arrays of words have no padding between them.
+        let slots = unsafe {
+            std::slice::from_raw_parts((&raw const slots).cast(), N + HIDDEN_PARAMS.len())
+        };
+        // SAFETY: the caller vouches for the slots, and the host has no buffers to order.
+        self.device().0.call(|plugin| unsafe {
+            plugin.launch(self.handle(), function.kernel, function.loaded, grid, slots)
+        })
+    }
+
     /// Enqueues the kernel that `grid` was made for, with all its blocks resident at once.
     ///
     /// # Safety
@@ -165,8 +199,7 @@ impl Stream {
             return Ok(());
         }
 
-        let hidden: [u64; HIDDEN_PARAMS.len()] =
-            [self.fault_word().address, state.map_or(0, |it| it.address()), grid.blocks.into()];
+        let hidden = self.hidden(grid, state);
         let slots = &mut slots[..args.len() + hidden.len()];
         slots[args.len()..].write_copy_of_slice(&hidden);
         // SAFETY: the loop wrote a slot for each argument, and the hidden ones follow.
@@ -177,6 +210,11 @@ impl Stream {
         self.enqueue(uses, |plugin| unsafe {
             plugin.launch(self.handle(), kernel, function.loaded, grid, slots)
         })
+    }
+
+    #[inline]
+    fn hidden(&self, grid: Grid, state: Option<Span<'_, u32>>) -> [u64; HIDDEN_PARAMS.len()] {
+        [self.fault_word().address, state.map_or(0, |it| it.address()), grid.blocks.into()]
     }
 }
 

@@ -79,7 +79,7 @@ fn pointer<T>(address: u64) -> *mut T {
 /// # Safety
 ///
 /// `entry` is the vector code of `kernel`, and `slots` is valid for it.
-#[inline]
+#[inline(always)]
 unsafe fn run(entry: HostEntry, kernel: &Kernel, slots: &[u64], first: u32, end: u32) -> Outcome {
     shared::with_thread_local(kernel.shared_bytes, |shared| {
         let _mode = StandardMode::enter();

@@ -42,7 +42,7 @@ thread_local! {
 }
 
 /// Lends `bytes` bytes with any contents, which the thread keeps for its next launch.
-#[inline]
+#[inline(always)]
 pub(super) fn with_thread_local(bytes: u32, run: impl FnOnce(*mut u8)) -> Outcome {
     if bytes == 0 {
         run(NonNull::<Line>::dangling().as_ptr().cast());

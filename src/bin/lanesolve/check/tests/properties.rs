@@ -19,7 +19,7 @@ fn random_call<T: Real>(subject: &Subject, seed: u64, most: [usize; 2]) {
         task: rng.choice(Task::ALL).unwrap(),
         kind: rng.choice(kinds).unwrap(),
         n: rng.usize(1..=most[0]).min(rng.usize(1..=most[0])),
-        nrhs: rng.usize(1..=9),
+        nrhs: rng.usize(1..=24).min(rng.usize(1..=24)),
         systems: rng.usize(1..=most[1]),
         seed,
     };
