@@ -112,11 +112,15 @@ fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Recipe> {
     let keeping = |n| Schedule { keeps_factors: n <= 32, ..group(n) };
     let alone_up_to =
         |most| move |n| if n <= most { Schedule::in_registers(n, n) } else { keeping(n) };
-    // With nine columns, shared memory would not hold a sector's worth of systems of order 32, nor
-    // on AMD two blocks of order 256.
-    let in_memory = |n: u32| Schedule {
-        columns: if (33..=64).contains(&n) { 9 } else { 7 },
-        ..Schedule::in_memory(n, 1)
+    let in_memory = |n: u32| {
+        let columns = match n {
+            // Shared memory has no more room beside a sector's worth of matrices.
+            ..=32 => 7,
+            33..=64 => 9,
+            // With more, AMD's shared memory would hold three blocks in f32 instead of four.
+            _ => 5,
+        };
+        Schedule { columns, ..Schedule::in_memory(n, 1) }
     };
     let classes_if_default = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
     let mut recipes = Vec::new();

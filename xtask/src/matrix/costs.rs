@@ -93,7 +93,7 @@ impl Shortfall {
     }
 }
 
-/// The right-hand sides that a launch must have room for at once.
+/// The right-hand sides that a launch must have room for at once, if its matrices are on chip.
 fn promised_columns(launch: &Counters) -> u64 {
     if launch.kernel.starts_with("lu_") { launch.arguments[N].max(9) } else { 7 }
 }
