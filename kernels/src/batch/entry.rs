@@ -15,7 +15,6 @@ struct Entry<'a, 'k, T: Real, S> {
     k: &'k Builder,
     recipe: &'a Recipe,
     stage: S,
-    n: Index<'k>,
     given: Operands<'k, T>,
     lu: Lu<'k, T>,
     matrix: Area<'k, T>,
@@ -40,10 +39,10 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
     // The bounds also tell LLVM which steps need no guard.
     let n = if min_n == max_n { k.constant(max_n) } else { n.max(min_n).min(max_n) };
     let mut stage = stage(first, end);
-    let given = Operands { tasks: recipe.tasks, task, nrhs, a, b, x, pivots };
-    let Station { lu, matrix, panel } = stage.station(recipe, n, given, scratch);
-    let lu = lu.with_interlude(stage.plan_fetches(recipe, n, given));
-    let entry = Entry::<T, S> { k, recipe, stage, n, given, lu, matrix, panel, status: k.var(0) };
+    let given = Operands { tasks: recipe.tasks, task, n, nrhs, a, b, x, pivots };
+    let Station { lu, matrix, panel } = stage.station(recipe, given, scratch);
+    let lu = lu.with_interlude(stage.plan_fetches(recipe, given));
+    let entry = Entry::<T, S> { k, recipe, stage, given, lu, matrix, panel, status: k.var(0) };
     if recipe.is_fused() {
         entry.fused_solve();
     } else {
@@ -55,7 +54,7 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
 impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
     /// One right-hand side, eliminated along with the matrix.
     fn fused_solve(&self) {
-        let (n, one) = (self.n, self.k.constant(1));
+        let (n, one) = (self.given.n, self.k.constant(1));
         let (carried, x) = (self.lu.carried_column(), self.panel.area(one));
         self.stage.transfer(Way::In, self.given.a, self.matrix, [n, n]);
         self.stage.transfer(Way::In, self.given.b, x, [n, one]);
@@ -68,7 +67,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
     }
 
     fn pipeline(&self) {
-        let (k, lu, n, one) = (self.k, &self.lu, self.n, self.k.constant(1));
+        let (k, lu, n, one) = (self.k, &self.lu, self.given.n, self.k.constant(1));
         let swaps = self.stage.swaps(n);
         let [scale, norm] = [(); 2].map(|()| k.var(k.real::<T>(1.0)));
 
@@ -129,7 +128,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
         let (panel, is_inverse) = (self.panel.area(columns), self.given.is(&[Inverse]));
         let part = |view: View<'k, T>| view.pinned_by(Value::pinned_in_lane).skip_columns(first);
         k.when(!is_inverse, || {
-            self.stage.transfer(Way::In, part(self.given.b), panel, [self.n, columns])
+            self.stage.transfer(Way::In, part(self.given.b), panel, [self.given.n, columns])
         });
         self.work(|| {
             let note =
@@ -148,7 +147,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                 || Loops::ROLLED.tiles(self.recipe.schedule.abreast, all.clone(), plain),
             );
         });
-        self.stage.transfer(Way::Out, part(self.given.x), panel, [self.n, columns]);
+        self.stage.transfer(Way::Out, part(self.given.x), panel, [self.given.n, columns]);
         k.sync_block();
     }
 
@@ -164,7 +163,7 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
                         self.stage.system(),
                     );
                     let poison = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
-                    self.lu.lead(|| k.repeat(0, self.n, 1, poison));
+                    self.lu.lead(|| k.repeat(0, self.given.n, 1, poison));
                 });
             });
         });
@@ -185,8 +184,9 @@ impl<'k, T: Real, S: Stage<'k>> Entry<'_, 'k, T, S> {
     fn copy_if_held(&self, from: Matrix<'k, T>, to: Matrix<'k, T>) {
         let (schedule, zero) = (self.recipe.schedule, self.k.constant(0));
         if schedule.is_one_lane_in_registers() {
-            self.lu
-                .each_row(|i| schedule.loops.each(zero..self.n, |j| to.set(i, j, from.get(i, j))));
+            self.lu.each_row(|i| {
+                schedule.loops.each(zero..self.given.n, |j| to.set(i, j, from.get(i, j)))
+            });
         }
     }
 

@@ -147,7 +147,6 @@ trait Stage<'k> {
     fn station<T: Real>(
         &self,
         recipe: &Recipe,
-        n: Index<'k>,
         given: Operands<'k, T>,
         scratch: lanesolve_llvm::Ptr<'k, T>,
     ) -> Station<'k, T>;
@@ -171,12 +170,7 @@ trait Stage<'k> {
     }
 
     /// What fetches a little more of a later block's operands, each time that it is called.
-    fn plan_fetches<T: Real>(
-        &mut self,
-        _: &Recipe,
-        _n: Index<'k>,
-        _: Operands<'k, T>,
-    ) -> Interlude<'k> {
+    fn plan_fetches<T: Real>(&mut self, _: &Recipe, _: Operands<'k, T>) -> Interlude<'k> {
         Rc::new(|_| {})
     }
 }

@@ -3,6 +3,7 @@
 use lanesolve_llvm::Value;
 
 use super::view::{Offset, View};
+use crate::Index;
 use crate::task::Task::{self, *};
 
 pub(super) const SUBSTITUTIONS: &[Task] = &[SubstituteOne, Substitute, SubstituteTransposed];
@@ -19,6 +20,7 @@ pub(super) struct Operands<'k, T> {
     /// The tasks of the kernel, of which `task` is one.
     pub(super) tasks: &'static [Task],
     pub(super) task: Value<'k, u32>,
+    pub(super) n: Index<'k>,
     pub(super) nrhs: Offset<'k>,
     pub(super) a: View<'k, T>,
     pub(super) b: View<'k, T>,

@@ -84,12 +84,11 @@ impl<'k> Stage<'k> for Warps<'k> {
     fn station<T: Real>(
         &self,
         recipe: &Recipe,
-        n: Index<'k>,
         given: Operands<'k, T>,
         scratch: Ptr<'k, T>,
     ) -> Station<'k, T> {
-        let (k, schedule) = (self.k, recipe.schedule);
-        let (matrix, panel, window) = self.areas(recipe, n, given, scratch);
+        let (k, n, schedule) = (self.k, given.n, recipe.schedule);
+        let (matrix, panel, window) = self.areas(recipe, given, scratch);
         if schedule.is_one_lane_in_registers() {
             return Station { lu: Lu::alone(k, schedule, n), matrix, panel };
         }

@@ -1,6 +1,8 @@
 //! The members of a group within one warp, as a binary tree over their ranks. They need not be
 //! adjacent lanes, nor in the order of their ranks.
 
+use lanesolve_abi::Reduction;
+
 use super::merge::{Law, Merge, Word, Words, choose};
 use super::{Mask, Warp};
 use crate::{Builder, Value};
@@ -68,10 +70,7 @@ impl<'k> Tree<'k> {
         let (k, (&first, others)) = (self.lane.k, digits.split_first().expect("there is a digit"));
         let narrow = |leads: Value<'k, bool>, digit: Word<'k>| {
             let digit = leads.select(digit, 0);
-            leads
-                & digit.eq(self.siblings.iter().fold(digit, |most, &sibling| {
-                    most.max(self.warp.shuffle(self.mask, most, sibling))
-                }))
+            leads & digit.eq(self.reduce(vec![digit], Merge::of::<u32>(Reduction::Max))[0])
         };
         let leads = narrow(k.constant(true), first);
         let leaders = k.var(self.warp.ballot(self.mask, leads));

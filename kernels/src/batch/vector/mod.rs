@@ -88,8 +88,7 @@ impl<'k> Stage<'k> for Lanes<'k> {
     fn station<T: Real>(
         &self,
         recipe: &Recipe,
-        n: Index<'k>,
-        _: Operands<'k, T>,
+        Operands { n, .. }: Operands<'k, T>,
         _: Ptr<'k, T>,
     ) -> Station<'k, T> {
         let capacity = recipe.schedule.capacity;
@@ -136,10 +135,9 @@ impl<'k> Stage<'k> for Lanes<'k> {
     fn plan_fetches<T: Real>(
         &mut self,
         recipe: &Recipe,
-        n: Index<'k>,
         operands: Operands<'k, T>,
     ) -> Interlude<'k> {
-        self.interlude = prefetch::plan(recipe, self.first, n, operands);
+        self.interlude = prefetch::plan(recipe, self.first, operands);
         self.interlude.clone()
     }
 }

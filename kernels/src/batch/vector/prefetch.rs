@@ -44,10 +44,9 @@ pub(super) fn moves_by_rows(schedule: Schedule, n: Index<'_>) -> bool {
 pub(super) fn plan<'k, T: Real>(
     recipe: &Recipe,
     first: Offset<'k>,
-    n: Index<'k>,
     given: Operands<'k, T>,
 ) -> Interlude<'k> {
-    let Operands { nrhs, a, b, x, pivots, .. } = given;
+    let Operands { n, nrhs, a, b, x, pivots, .. } = given;
     let (k, schedule) = (n.builder(), recipe.schedule);
     let rows = if moves_by_rows(schedule, n) { n } else { k.constant(0) };
     let like_a = |view, size, turns| Walk::new(view, first, size, Pace { entries: n * n, turns });

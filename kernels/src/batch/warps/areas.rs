@@ -1,6 +1,6 @@
 //! Reserving a GPU block's shared memory, as its placements say.
 
-use lanesolve_llvm::{Number, Ptr, Real};
+use lanesolve_llvm::{Number, Ptr, Real, Value};
 
 use super::{Warps, panel, shape};
 use crate::batch::banks::{BANKS_BYTES, Placement};
@@ -36,11 +36,10 @@ impl<'k> Warps<'k> {
     pub(super) fn areas<T: Real>(
         &self,
         recipe: &Recipe,
-        n: Index<'k>,
         given: Operands<'k, T>,
         scratch: Ptr<'k, T>,
     ) -> (Area<'k, T>, Box<dyn Panel<'k, T> + 'k>, i32) {
-        let (k, shape, rows) = (self.k, self.shape, recipe.schedule.capacity);
+        let (k, n, shape, rows) = (self.k, given.n, self.shape, recipe.schedule.capacity);
         if recipe.is_fused() {
             let area = self.reserve(&shape.column::<T>(), n);
             let panel = Box::new(FixedPanel { columns: k.constant(1), area });
@@ -61,7 +60,7 @@ impl<'k> Warps<'k> {
         let taken = if recipe.schedule.vacates_matrix() { k.constant(0) } else { matrix.all.1 };
         let (memory, window) = (memory.at(taken * shape.systems.cast_signed()), plan.window);
         let room = k.constant(len) - taken;
-        (matrix, Box::new(panel::Leftover { warps: *self, plan, memory, room, n, given }), window)
+        (matrix, Box::new(panel::Leftover { warps: *self, plan, memory, room, given }), window)
     }
 }
 
@@ -81,6 +80,14 @@ pub(super) fn strides<'k, T>(placements: &[Placement], n: Index<'k>) -> Strides<
     let (last, others) = placements.split_last().expect("every order has a placement");
     others.iter().rfold(own(last), |later, placement| {
         let own = own(placement);
-        [0, 1, 2].map(|axis| n.le(placement.most_n).select(own[axis], later[axis]))
+        choose(n.le(placement.most_n), own, later)
     })
+}
+
+pub(super) fn choose<'k>(
+    condition: Value<'k, bool>,
+    yes: Strides<'k>,
+    no: Strides<'k>,
+) -> Strides<'k> {
+    [0, 1, 2].map(|axis| condition.select(yes[axis], no[axis]))
 }

@@ -7,7 +7,7 @@
 
 use lanesolve_llvm::{Ptr, Real, Value};
 
-use super::areas::strides;
+use super::areas::{choose, strides};
 use super::shape::PLACED;
 use super::{Shape, Warps};
 use crate::batch::banks::{Access, Layout, Placement, Users};
@@ -53,7 +53,6 @@ pub(super) struct Leftover<'k, T> {
     pub(super) plan: Plan,
     pub(super) memory: Ptr<'k, T>,
     pub(super) room: Index<'k>,
-    pub(super) n: Index<'k>,
     pub(super) given: Operands<'k, T>,
 }
 
@@ -65,7 +64,7 @@ impl<'k, T: Real> Leftover<'k, T> {
 
     fn height(&self) -> Index<'k> {
         let padded = self.plan.heights.iter().filter(|(n, height)| n != height);
-        padded.fold(self.n, |other, &(n, height)| self.n.eq(n).select(height, other))
+        padded.fold(self.given.n, |other, &(n, height)| self.given.n.eq(n).select(height, other))
     }
 }
 
@@ -83,8 +82,8 @@ impl<'k, T: Real> Panel<'k, T> for Leftover<'k, T> {
     fn area(&self, columns: Index<'k>) -> Area<'k, T> {
         let (is_wide, pitch) = (self.is_wide(), columns | 1);
         let wide = [self.height() * pitch, pitch, self.warps.k.constant(1)];
-        let narrow = strides::<T>(&self.plan.narrow, self.n);
-        self.warps.area_at(self.memory, [0, 1, 2].map(|it| is_wide.select(wide[it], narrow[it])))
+        let narrow = strides::<T>(&self.plan.narrow, self.given.n);
+        self.warps.area_at(self.memory, choose(is_wide, wide, narrow))
     }
 }
 
