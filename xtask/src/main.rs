@@ -3,6 +3,7 @@
 mod bench;
 mod bindgen;
 mod build_targets;
+mod compat;
 mod device_library;
 mod distribution;
 mod matrix;
@@ -29,6 +30,8 @@ enum Command {
     CheckClients(distribution::clients::Args),
     /// Builds from git, from the package archives and as a dependency, outside the checkout
     CheckPackages,
+    /// Checks that programs written against each release still build and give the same results
+    CheckCompat(compat::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -41,5 +44,6 @@ fn main() -> anyhow::Result<()> {
         Command::Install(args) => distribution::install::main(&args),
         Command::CheckClients(args) => distribution::clients::main(&args),
         Command::CheckPackages => distribution::packages::main(),
+        Command::CheckCompat(args) => compat::main(&args),
     }
 }
