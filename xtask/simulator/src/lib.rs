@@ -20,8 +20,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-pub use lanesolve_sim_core::probe::Stats;
-pub use lanesolve_sim_core::{AllocationTraffic, Counters, config};
+pub use lanesolve_sim_core::{AllocationTraffic, Counters, Stats, config};
 pub use lanesolve_sim_cuda::ptx;
 pub use probe::Probe;
 

@@ -3,10 +3,9 @@
 use lanesolve_sim_core::{Scope, Space};
 
 use crate::function::Type;
-use crate::instruction::{Extend, NULL};
 use crate::operation::{Field, Place, Rest, Source};
 use crate::ordering;
-use crate::processor::Generation;
+use crate::processor::{Generation, NULL};
 use crate::syntax::{Registers, Result, Words};
 
 /// A new value from the old one, the operand and the value to compare with, all of 64 bits.
@@ -17,6 +16,13 @@ pub(crate) enum Action {
     Load,
     Store,
     Atomic { change: Change, signed: bool, expected: Option<usize>, result: Option<usize> },
+}
+
+/// How a load fills a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extend {
+    Whole,
+    Narrow { bytes: usize, signed: bool },
 }
 
 /// Whether an access is atomic.

@@ -1,26 +1,11 @@
 //! Instructions in the form that the waves run, decoded once from LLVM's text.
 
-use crate::access::{Access, width};
+use crate::access::{Access, Extend, width};
 use crate::function::Type;
 use crate::operation::{Operation, Place, Source};
 use crate::ordering::Ordering;
-use crate::processor::Generation;
+use crate::processor::{EXEC, Generation, NULL, VCC};
 use crate::syntax::{Result, Words, argument, integer};
-
-// Special registers, numbered among the scalar ones.
-pub(crate) const FLAT_SCRATCH: usize = 102;
-pub(crate) const VCC: usize = 106;
-pub(crate) const TTMP: usize = 108;
-pub(crate) const M0: usize = 124;
-pub(crate) const NULL: usize = 125;
-pub(crate) const EXEC: usize = 126;
-/// The number of `a0` among the vector registers.
-pub(crate) const ACCUMULATORS: usize = 256;
-
-// Flat addresses with these high halves lie in the block's and in the lane's own memory. No host
-// address has them.
-pub(crate) const SHARED_APERTURE: u64 = 0x0101 << 48;
-pub(crate) const PRIVATE_APERTURE: u64 = 0x0102 << 48;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Condition {
@@ -95,13 +80,6 @@ pub(crate) struct ScalarLoad {
     pub(crate) offset: i64,
     pub(crate) bytes: usize,
     pub(crate) extend: Extend,
-}
-
-/// How a load fills a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Extend {
-    Whole,
-    Narrow { bytes: usize, signed: bool },
 }
 
 const TIMING: [&str; 11] = [

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use lanesolve_sim_core::{KernelInfo, Launch, Param, Place, Program, Warp, lanes};
+use lanesolve_sim_core::{KernelInfo, Launch, Param, Place, lanes};
 
 use crate::disassembler::Line;
-use crate::instruction::{EXEC, Instruction, TTMP};
-use crate::object::{CodeObject, Descriptor, KernelMetadata, Listing};
-use crate::processor::Generation;
+use crate::instruction::Instruction;
+use crate::object::{Descriptor, KernelMetadata, Listing};
+use crate::processor::{EXEC, Generation, TTMP};
 use crate::registers::RegisterFile;
 use crate::syntax::{Result, vector_registers};
-use crate::wave::Wave;
 
 // Where kernels see the read-only memory that the driver sets up. No allocation lies this high.
 pub(crate) const ARGUMENTS: u64 = 0x0103 << 48;
@@ -25,37 +24,24 @@ pub(crate) struct Kernel {
     pub(crate) descriptor: Descriptor,
     pub(crate) generation: Generation,
     pub(crate) image: Arc<[u8]>,
-    info: KernelInfo,
-    lines: Vec<Line>,
+    pub(crate) info: KernelInfo,
+    pub(crate) lines: Vec<Line>,
     metadata: KernelMetadata,
     vector_registers: usize,
     /// Whether `v0` holds x, y and z of the lane, rather than `v0` to `v2` one each.
     packs_ids: bool,
 }
 
-impl CodeObject {
-    /// Decodes all the kernels, or names the first instruction that is not known.
-    pub fn load(self) -> Result<Vec<Arc<dyn Program>>> {
-        let image = Arc::from(self.image);
-        let packs_ids = self.processor == "gfx90a"
-            || !matches!(self.generation, Generation::Gfx9 | Generation::Gfx10);
-        let load = |listing| -> Result<Arc<dyn Program>> {
-            Ok(Arc::new(Kernel::new(listing, self.generation, Arc::clone(&image), packs_ids)?))
-        };
-        self.kernels.into_iter().map(load).collect()
-    }
-}
-
 fn index_of(lines: &[Line], address: u64) -> Option<usize> {
     lines.binary_search_by_key(&address, |line| line.address).ok()
 }
 
-fn describe(line: &Line) -> String {
+pub(crate) fn describe(line: &Line) -> String {
     format!("{:#x}: {}", line.address, line.text)
 }
 
 impl Kernel {
-    fn new(
+    pub(crate) fn new(
         listing: Listing,
         generation: Generation,
         image: Arc<[u8]>,
@@ -111,7 +97,7 @@ impl Kernel {
     }
 
     /// The caller's arguments, then the hidden ones. Those that name a service are null.
-    fn arguments(&self, launch: &Launch) -> Vec<u8> {
+    pub(crate) fn arguments(&self, launch: &Launch) -> Vec<u8> {
         let mut bytes = launch.args.clone();
         bytes.resize(self.metadata.argument_bytes.next_multiple_of(ARGUMENT_PADDING), 0);
         for argument in &self.metadata.arguments {
@@ -132,7 +118,7 @@ impl Kernel {
     }
 
     /// HSA's dispatch packet, as far as it describes the launch.
-    fn dispatch_packet(&self, launch: &Launch) -> [u8; 64] {
+    pub(crate) fn dispatch_packet(&self, launch: &Launch) -> [u8; 64] {
         let ([x, y, z], grid) = (launch.block, launch.grid);
         let shared = self.descriptor.shared_bytes + launch.dynamic_shared_bytes;
         let lanes = [0, 1, 2].map(|axis| grid[axis].wrapping_mul(launch.block[axis]));
@@ -151,7 +137,7 @@ impl Kernel {
         packet
     }
 
-    fn registers(&self, launch: &Launch, place: Place) -> RegisterFile {
+    pub(crate) fn registers(&self, launch: &Launch, place: Place) -> RegisterFile {
         let descriptor = &self.descriptor;
         let mut registers = RegisterFile::new(
             self.generation.wave_lanes(),
@@ -181,27 +167,5 @@ impl Kernel {
             }
         }
         registers
-    }
-}
-
-impl Program for Kernel {
-    fn info(&self) -> &KernelInfo {
-        &self.info
-    }
-
-    fn warp<'a>(&'a self, launch: &'a Launch, place: Place) -> Box<dyn Warp + 'a> {
-        let alone = launch.block_lanes() <= self.info.warp_lanes;
-        let registers = self.registers(launch, place);
-        Box::new(Wave::new(
-            self,
-            registers,
-            self.arguments(launch),
-            self.dispatch_packet(launch),
-            alone,
-        ))
-    }
-
-    fn describe(&self, site: u32) -> String {
-        self.lines.get(site as usize).map_or_else(|| "the end of the code".into(), describe)
     }
 }

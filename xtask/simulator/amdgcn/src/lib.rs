@@ -15,6 +15,7 @@ mod object;
 mod operation;
 mod ordering;
 mod processor;
+mod program;
 mod registers;
 mod syntax;
 mod transfer;

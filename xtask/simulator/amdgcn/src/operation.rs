@@ -5,8 +5,7 @@
 
 use crate::arithmetic;
 use crate::function::{Function, Type, function};
-use crate::instruction::{EXEC, NULL, PRIVATE_APERTURE, SHARED_APERTURE, VCC};
-use crate::processor::Generation;
+use crate::processor::{EXEC, Generation, NULL, PRIVATE_APERTURE, SHARED_APERTURE, VCC};
 use crate::syntax::{Registers, Result, Words, argument, integer};
 
 /// Where a source is read from.

@@ -49,3 +49,18 @@ impl Generation {
 pub fn runs_on(processor: &str, chip: &str) -> bool {
     processor == chip || CHIPS.iter().any(|row| row.1 == Some(processor) && row.2.contains(&chip))
 }
+
+// Special registers, numbered among the scalar ones.
+pub(crate) const FLAT_SCRATCH: usize = 102;
+pub(crate) const VCC: usize = 106;
+pub(crate) const TTMP: usize = 108;
+pub(crate) const M0: usize = 124;
+pub(crate) const NULL: usize = 125;
+pub(crate) const EXEC: usize = 126;
+/// The number of `a0` among the vector registers.
+pub(crate) const ACCUMULATORS: usize = 256;
+
+// Flat addresses with these high halves lie in the block's and in the lane's own memory. No host
+// address has them.
+pub(crate) const SHARED_APERTURE: u64 = 0x0101 << 48;
+pub(crate) const PRIVATE_APERTURE: u64 = 0x0102 << 48;

@@ -4,8 +4,8 @@ use lanesolve_sim_core::lanes;
 
 use crate::float::{double, single};
 use crate::function::{Lanes, Type};
-use crate::instruction::{EXEC, NULL};
 use crate::operation::{Operation, Place, Source};
+use crate::processor::{EXEC, NULL};
 use crate::syntax::Registers;
 
 /// What a register holds before it is written: a NaN, and no plausible index or address.

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::instruction::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, NULL, TTMP, VCC};
+use crate::processor::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, NULL, TTMP, VCC};
 
 /// What is wrong with an instruction. The caller adds its text and address.
 pub(crate) type Result<T> = std::result::Result<T, String>;

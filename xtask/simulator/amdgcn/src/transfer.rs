@@ -2,9 +2,10 @@
 
 use lanesolve_sim_core::{self as core, Context, Finding, Kind, Ordering, Scope, Space, lanes};
 
-use crate::access::{Access, Action, Atomicity};
-use crate::instruction::{EXEC, Extend, PRIVATE_APERTURE, SHARED_APERTURE, ScalarLoad};
+use crate::access::{Access, Action, Atomicity, Extend};
+use crate::instruction::ScalarLoad;
 use crate::kernel::{ARGUMENTS, DISPATCH, IMAGE};
+use crate::processor::{EXEC, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::registers::JUNK;
 use crate::wave::Wave;
 

@@ -2,9 +2,10 @@
 
 use lanesolve_sim_core::{Context, Finding, Kind, Pause, Warp, lanes};
 
-use crate::instruction::{Condition, EXEC, Instruction};
+use crate::instruction::{Condition, Instruction};
 use crate::kernel::{IMAGE, Kernel};
 use crate::ordering::{Ordering, Outstanding};
+use crate::processor::EXEC;
 use crate::registers::{Denormals, Operands, RegisterFile};
 
 pub(crate) struct Wave<'a> {

@@ -19,7 +19,7 @@ pub const DRIVER_VERSION: &str = "LANESOLVE_SIM_DRIVER_VERSION";
 pub const FAIL_CALL: &str = "LANESOLVE_SIM_FAIL_CALL";
 /// A file that gains a line of JSON [`Counters`](crate::Counters) for each launch.
 pub const COUNTERS: &str = "LANESOLVE_SIM_COUNTERS";
-/// A file that gains a line of JSON [`Stats`](crate::probe::Stats) when the process ends.
+/// A file that gains a line of JSON [`Stats`](crate::Stats) when the process ends.
 pub const STATS: &str = "LANESOLVE_SIM_STATS";
 
 pub(crate) struct Config {

@@ -3,21 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::counters::Request;
-use crate::memory::{Memory, Store};
+use crate::memory::{Memory, Space, Store};
 use crate::order::{Channel, Clocks};
 use crate::shadow::{Rival, Shadow, Touch};
 use crate::{Counters, Finding, KernelInfo, Kind, Ordering, Scope};
-
-/// An address space. Shared and private addresses start at 0; front ends resolve generic ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    /// Device and pinned allocations.
-    Global,
-    /// The block's memory.
-    Shared,
-    /// The lane's own memory.
-    Private,
-}
 
 /// How an instruction touches memory. One access moves at most 64 bytes.
 #[derive(Clone, Copy, Debug)]

@@ -19,12 +19,14 @@ mod order;
 pub mod probe;
 mod program;
 mod shadow;
+mod stats;
 
-pub use context::{Access, Context, Space};
+pub use context::{Access, Context};
 pub use counters::{AllocationTraffic, Counters};
 pub use driver::{Driver, Error, Handle, NULL_STREAM, Pointer, Transfer};
 pub use finding::{Finding, Kind};
 pub use gpu::{Gpu, Vendor};
-pub use memory::Residence;
-pub use order::{Ordering, Scope};
-pub use program::{KernelInfo, Launch, Param, Pause, Place, Program, Warp, lanes};
+pub use memory::{Residence, Space};
+pub use order::{Ordering, Scope, lanes};
+pub use program::{KernelInfo, Launch, Param, Pause, Place, Program, Warp};
+pub use stats::Stats;

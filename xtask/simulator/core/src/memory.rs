@@ -80,6 +80,17 @@ pub(crate) struct Staged {
     pub holes: Vec<usize>,
 }
 
+/// An address space. Shared and private addresses start at 0; front ends resolve generic ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Device and pinned allocations.
+    Global,
+    /// The block's memory.
+    Shared,
+    /// The lane's own memory.
+    Private,
+}
+
 /// Where an allocation lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Residence {

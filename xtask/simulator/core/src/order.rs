@@ -9,8 +9,6 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::lanes;
-
 /// The lanes with which an atomic access or a fence can synchronise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
@@ -242,4 +240,15 @@ impl Clocks {
             known.extend(view.far.entries().iter().copied().chain(warp).chain([block]));
         }
     }
+}
+
+/// The lanes of a mask, ascending.
+#[inline]
+pub fn lanes(mask: impl Into<u64>) -> impl Iterator<Item = usize> + Clone {
+    let mut mask = mask.into();
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
 }

@@ -113,14 +113,3 @@ pub struct Place {
 pub(crate) fn unflatten(index: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
     [index % x, index / x % y, index / x / y]
 }
-
-/// The lanes of a mask, ascending.
-#[inline]
-pub fn lanes(mask: impl Into<u64>) -> impl Iterator<Item = usize> + Clone {
-    let mut mask = mask.into();
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}

@@ -18,12 +18,12 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::config::Config;
 use crate::memory::Memory;
-use crate::probe::Stats;
+use crate::stats::Stats;
 use crate::{Gpu, Kind, Vendor};
 use launch::{Function, Module};
 use stream::{Event, Stream};
 pub use transfer::{Pointer, Transfer};
-use work::{Finished, Frontier};
+use work::{Finished, VectorClock};
 
 /// A stream, event, module or function. Handles are never reused.
 pub type Handle = u64;
@@ -78,7 +78,7 @@ pub struct Driver {
     functions: BTreeMap<Handle, Function>,
     last_handle: Handle,
     /// The work that the host has waited for.
-    host: Frontier,
+    host: VectorClock,
     finished: Vec<Finished>,
     /// Simulated nanoseconds.
     now: u64,
@@ -139,7 +139,7 @@ impl Driver {
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
             last_handle: 0x1000,
-            host: Frontier::default(),
+            host: VectorClock::default(),
             finished: Vec::new(),
             now: 0,
             rng: fastrand::Rng::with_seed(config.seed),

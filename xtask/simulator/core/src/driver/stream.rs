@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::work::{Frontier, Queued, Work};
+use super::work::{Queued, VectorClock, Work};
 use super::{Driver, Error, Handle, NULL_STREAM};
 
 /// Queries that find work pending before it runs after all, so that a polling loop ends.
-const PATIENCE: u32 = 64;
+const MAX_PENDING_QUERIES: u32 = 64;
 
 pub(super) struct Stream {
     pub device: usize,
@@ -15,7 +15,7 @@ pub(super) struct Stream {
     destroyed: bool,
     pub queue: VecDeque<Queued>,
     /// All work enqueued here, and all that it follows.
-    tail: Frontier,
+    tail: VectorClock,
     queries: u32,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Event {
     pub device: usize,
     timing: bool,
     /// The stream of its latest record, and all that this follows, itself included.
-    pub recorded: Option<(Handle, Frontier)>,
+    pub recorded: Option<(Handle, VectorClock)>,
     pub time: u64,
 }
 
@@ -70,7 +70,7 @@ impl Driver {
     }
 
     /// All that new work on a stream would follow.
-    fn predecessors(&self, key: Handle) -> Frontier {
+    fn predecessors(&self, key: Handle) -> VectorClock {
         let stream = &self.streams[&key];
         let null = stream.device as u64;
         let mut after = self.host.clone();
@@ -83,7 +83,7 @@ impl Driver {
         after
     }
 
-    pub(super) fn enqueue(&mut self, key: Handle, work: Work) -> Frontier {
+    pub(super) fn enqueue(&mut self, key: Handle, work: Work) -> VectorClock {
         let after = self.predecessors(key);
         let position = after.position(key) + 1;
         let stream = self.streams.get_mut(&key).expect("it was resolved");
@@ -100,7 +100,7 @@ impl Driver {
     }
 
     pub(super) fn drain(&mut self, device: usize) {
-        let mut all = Frontier::default();
+        let mut all = VectorClock::default();
         self.streams.values().filter(|it| it.device == device).for_each(|it| all.join(&it.tail));
         self.wait(&all);
         self.streams.retain(|_, it| !it.destroyed || !it.queue.is_empty());
@@ -127,10 +127,10 @@ impl Driver {
         self.check(device)
     }
 
-    fn poll(&mut self, key: Handle, goal: &Frontier) -> Result<(), Error> {
+    fn poll(&mut self, key: Handle, goal: &VectorClock) -> Result<(), Error> {
         if !self.has_run(goal)
             && let Some(stream) = self.streams.get_mut(&key)
-            && stream.queries < PATIENCE
+            && stream.queries < MAX_PENDING_QUERIES
         {
             stream.queries += 1;
             return Err(Error::NotReady);

@@ -1,6 +1,6 @@
 //! Allocations, copies and fills, which block the host only where the vendors promise to.
 
-use super::work::{Outcome, Work};
+use super::work::{Outcome, Source, Work};
 use super::{Driver, Error, Handle};
 use crate::memory::Staged;
 use crate::shadow::Footprint;
@@ -30,14 +30,6 @@ pub struct Pointer {
     pub device: usize,
     /// Where it lives.
     pub residence: Residence,
-}
-
-pub(super) enum Source {
-    /// Pageable host memory, read when the copy was asked for.
-    Bytes(Vec<u8>),
-    Allocation(u64, usize),
-    /// A pattern, and how often it repeats.
-    Fill(Vec<u8>, usize),
 }
 
 impl Driver {

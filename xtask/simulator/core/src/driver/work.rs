@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::transfer::Source;
 use super::{Driver, Handle};
 use crate::shadow::Footprint;
 use crate::{Kind, Launch, Program};
@@ -13,9 +12,9 @@ const LATENCY: u64 = 1000;
 
 /// A vector clock over streams: how much of each one's work is meant.
 #[derive(Clone, Default)]
-pub(super) struct Frontier(BTreeMap<Handle, u64>);
+pub(super) struct VectorClock(BTreeMap<Handle, u64>);
 
-impl Frontier {
+impl VectorClock {
     pub(super) fn position(&self, stream: Handle) -> u64 {
         self.0.get(&stream).copied().unwrap_or(0)
     }
@@ -29,6 +28,15 @@ impl Frontier {
     }
 }
 
+/// What a copy or a fill writes.
+pub(super) enum Source {
+    /// Pageable host memory, read when the copy was asked for.
+    Bytes(Vec<u8>),
+    Allocation(u64, usize),
+    /// A pattern, and how often it repeats.
+    Fill(Vec<u8>, usize),
+}
+
 pub(super) enum Work {
     Launch(Arc<dyn Program>, Launch),
     Copy { from: Source, to: Option<u64> },
@@ -38,7 +46,7 @@ pub(super) enum Work {
 pub(super) struct Queued {
     /// Its place in its stream, from 1.
     pub position: u64,
-    pub after: Frontier,
+    pub after: VectorClock,
     pub work: Work,
 }
 
@@ -55,23 +63,23 @@ pub(super) type Outcome = Result<(Footprint, u64), (Kind, String)>;
 
 impl Driver {
     /// The streams whose next work lies within `goal`.
-    fn behind<'a>(&'a self, goal: &'a Frontier) -> impl Iterator<Item = (Handle, &'a Queued)> {
+    fn behind<'a>(&'a self, goal: &'a VectorClock) -> impl Iterator<Item = (Handle, &'a Queued)> {
         let next = self.streams.iter().filter_map(|(&key, it)| Some((key, it.queue.front()?)));
         next.filter(|(key, next)| next.position <= goal.position(*key))
     }
 
-    pub(super) fn has_run(&self, goal: &Frontier) -> bool {
+    pub(super) fn has_run(&self, goal: &VectorClock) -> bool {
         self.behind(goal).next().is_none()
     }
 
     /// Blocks the host until `goal`.
-    pub(super) fn wait(&mut self, goal: &Frontier) {
+    pub(super) fn wait(&mut self, goal: &VectorClock) {
         self.stats.synchronisations += 1;
         self.reach(goal);
     }
 
     /// Runs the work within `goal`, which holds all that this work follows, and no other.
-    pub(super) fn reach(&mut self, goal: &Frontier) {
+    pub(super) fn reach(&mut self, goal: &VectorClock) {
         loop {
             let ready = self.behind(goal).filter(|(_, next)| self.has_run(&next.after));
             let ready: Vec<Handle> = ready.map(|(key, _)| key).collect();
@@ -123,7 +131,7 @@ impl Driver {
         }
     }
 
-    fn check_streams(&self, new: &Finished, after: &Frontier) -> Result<(), (Kind, String)> {
+    fn check_streams(&self, new: &Finished, after: &VectorClock) -> Result<(), (Kind, String)> {
         for old in self.finished.iter().filter(|old| after.position(old.stream) < old.position) {
             if let Some(address) = new.footprint.conflict(&old.footprint) {
                 let place = self.memory.describe(address);

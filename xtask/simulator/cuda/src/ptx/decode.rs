@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lanesolve_sim_core::{Ordering, Scope, Space};
 use rustc_hash::FxHashMap;
 
-use super::op::{Action, Class, Collective, Op, Reference, Shuffle, Type, Update, Value};
+use super::op::{Action, Class, Collective, Function, Op, Reference, Shuffle, Type, Update, Value};
 use super::symbols::Symbols;
 use super::syntax::{Entry, Instruction, Module, Operand};
 use super::{Kernel, LineError, alu, layout};
@@ -85,7 +85,7 @@ impl<'a> Decoder<'a> {
 
     fn compute(
         &mut self,
-        (arity, compute): alu::Function,
+        (arity, compute): Function,
         output: &Operand<'a>,
         inputs: &[Operand<'a>],
     ) -> Option<Action> {

@@ -5,8 +5,7 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::alu::{Function, each_lane, lift};
-use super::op::{Class, Row, Type};
+use super::op::{Class, Function, Row, Type, each_lane, lift};
 
 trait Float:
     Copy

@@ -213,3 +213,20 @@ impl Type {
         i128::from(self.rank(value)) - i128::from(self.sign())
     }
 }
+
+/// The number of inputs, and the computation.
+pub(super) type Function = (usize, Compute);
+
+#[inline(always)]
+pub(super) fn each_lane([a, b, c, d]: [&Row; 4], out: &mut Row, f: &impl Fn([u64; 4]) -> u64) {
+    for lane in 0..32 {
+        out[lane] = f([a[lane], b[lane], c[lane], d[lane]]);
+    }
+}
+
+pub(super) fn lift<const N: usize>(
+    f: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+) -> Function {
+    let f = move |inputs: [u64; 4]| f(std::array::from_fn(|index| inputs[index]));
+    (N, Box::new(move |inputs, out| each_lane(inputs, out, &f)))
+}
