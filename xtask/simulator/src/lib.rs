@@ -12,6 +12,7 @@
 //! });
 //! ```
 
+mod graph;
 mod probe;
 
 use std::cell::Cell;
@@ -20,7 +21,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-pub use lanesolve_sim_core::{AllocationTraffic, Counters, Stats, config};
+pub use graph::Graph;
+pub use lanesolve_sim_core::{AllocationTraffic, CaptureMode, Counters, Stats, config};
 pub use lanesolve_sim_cuda::ptx;
 pub use probe::Probe;
 
@@ -89,6 +91,8 @@ impl Sim {
         let path = [stand_ins()].into_iter().chain(inherited.iter().flat_map(env::split_paths));
         let mut command = Command::new(program);
         command.env("LD_LIBRARY_PATH", env::join_paths(path).expect("a path without a colon"));
+        // It would lead the runtime to a real HIP.
+        command.env_remove("ROCM_PATH");
         command.envs(self.env.iter().cloned());
         command
     }

@@ -9,25 +9,55 @@ use libloading::Library;
 use crate::Stats;
 
 /// One stand-in. It exists only in a process that a [`Sim`](crate::Sim) started.
-pub struct Probe(ManuallyDrop<Library>);
+pub struct Probe {
+    library: ManuallyDrop<Library>,
+    /// How the names of the driver's functions begin.
+    prefix: &'static str,
+}
 
 type Edit = Box<dyn Fn(&str) -> String + Send>;
 
 impl Probe {
     /// The CUDA stand-in.
     pub fn cuda() -> Self {
-        Self::open("libcuda.so")
+        Self::open("libcuda.so", "cu")
     }
 
     /// The HIP stand-in.
     pub fn hip() -> Self {
-        Self::open("libamdhip64.so")
+        Self::open("libamdhip64.so", "hip")
     }
 
     /// The library stays loaded, since its state must outlive the probe.
-    fn open(name: &str) -> Self {
+    fn open(name: &str, prefix: &'static str) -> Self {
         // SAFETY: neither a stand-in nor a real driver does anything unsound when loaded.
-        Self(ManuallyDrop::new(unsafe { Library::new(name) }.expect("a process under Sim")))
+        let library = unsafe { Library::new(name) }.expect("a process under Sim");
+        Self { library: ManuallyDrop::new(library), prefix }
+    }
+
+    /// Whether it is the CUDA stand-in.
+    pub fn is_cuda(&self) -> bool {
+        self.prefix == "cu"
+    }
+
+    /// Calls a function of the driver, named without its `cu` or `hip`.
+    ///
+    /// # Errors
+    ///
+    /// With the driver's error number.
+    ///
+    /// # Safety
+    ///
+    /// `args` must be its arguments, at most four integers or valid addresses.
+    pub unsafe fn call<const N: usize>(&self, name: &str, args: [u64; N]) -> Result<(), u32> {
+        type Any = unsafe extern "C" fn(u64, u64, u64, u64) -> u32;
+        let [a, b, c, d] = std::array::from_fn(|at| *args.get(at).unwrap_or(&0));
+        let name = format!("{}{name}", self.prefix);
+        // SAFETY: Linux passes each argument in a register, and a function ignores excess ones.
+        match unsafe { self.library.get::<Any>(name.as_bytes()).expect("an export")(a, b, c, d) } {
+            0 => Ok(()),
+            code => Err(code),
+        }
     }
 
     /// # Safety
@@ -35,7 +65,8 @@ impl Probe {
     /// `F` must be the type of the export `lanesolve_sim_NAME`.
     unsafe fn export<F: Copy>(&self, name: &str) -> F {
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
-        *unsafe { self.0.get(format!("lanesolve_sim_{name}").as_bytes()) }.expect("a stand-in")
+        *unsafe { self.library.get(format!("lanesolve_sim_{name}").as_bytes()) }
+            .expect("a stand-in")
     }
 
     /// Its totals so far, and what is live.
@@ -52,8 +83,13 @@ impl Probe {
 
     /// Makes the `call`-th driver call from now fail, counting from 1; 0 for none.
     pub fn fail_call(&self, call: u64) {
+        self.fail_call_with(call, lanesolve_sim_core::UNKNOWN_ERROR);
+    }
+
+    /// [`Probe::fail_call`], with this error number.
+    pub fn fail_call_with(&self, call: u64, code: u32) {
         // SAFETY: this is the type of the export.
-        unsafe { self.export::<extern "C" fn(u64)>("fail_call")(call) }
+        unsafe { self.export::<extern "C" fn(u64, u32)>("fail_call")(call, code) }
     }
 
     /// Restarts the schedules of later launches from a seed. A device must be open.

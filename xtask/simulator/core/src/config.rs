@@ -15,6 +15,8 @@ pub const MEMORY: &str = "LANESOLVE_SIM_MEMORY";
 pub const PROCESSORS: &str = "LANESOLVE_SIM_PROCESSORS";
 /// The driver's version, in its vendor's encoding.
 pub const DRIVER_VERSION: &str = "LANESOLVE_SIM_DRIVER_VERSION";
+/// `true` makes the devices say that they can reach pageable memory, as Grace Hopper does.
+pub const PAGEABLE_ACCESS: &str = "LANESOLVE_SIM_PAGEABLE_ACCESS";
 /// The driver call that fails, counting from 1.
 pub const FAIL_CALL: &str = "LANESOLVE_SIM_FAIL_CALL";
 /// A file that gains a line of JSON [`Counters`](crate::Counters) for each launch.
@@ -27,6 +29,7 @@ pub(crate) struct Config {
     pub seed: u64,
     pub memory: u64,
     pub driver_version: Option<i32>,
+    pub pageable_access: bool,
     pub fail_call: Option<u64>,
     pub counters: Option<PathBuf>,
     pub stats: Option<PathBuf>,
@@ -44,6 +47,7 @@ impl Config {
             seed: setting(SEED)?.unwrap_or(0),
             memory: setting(MEMORY)?.unwrap_or(128 << 30),
             driver_version: setting(DRIVER_VERSION)?,
+            pageable_access: setting(PAGEABLE_ACCESS)?.unwrap_or(false),
             fail_call: setting(FAIL_CALL)?,
             counters: env::var_os(COUNTERS).map(PathBuf::from),
             stats: env::var_os(STATS).map(PathBuf::from),

@@ -23,7 +23,9 @@ mod stats;
 
 pub use context::{Access, Context};
 pub use counters::{AllocationTraffic, Counters};
-pub use driver::{Driver, Error, Handle, NULL_STREAM, Pointer, Transfer};
+pub use driver::{
+    CaptureMode, Driver, Error, Handle, NULL_STREAM, Pointer, Transfer, UNKNOWN_ERROR,
+};
 pub use finding::{Finding, Kind};
 pub use gpu::{Gpu, Vendor};
 pub use memory::{Residence, Space};

@@ -98,6 +98,8 @@ pub enum Residence {
     Device,
     /// In page-locked host memory, which every device sees at the host's address.
     Pinned,
+    /// In managed memory, which the host and every device see at one address.
+    Managed,
 }
 
 pub(crate) struct Allocation {
@@ -112,7 +114,7 @@ impl Allocation {
         self.store.bytes.len() as u64
     }
 
-    /// The host's own writes are not seen, so all pinned memory counts as written.
+    /// The host's own writes are not seen, so pinned and managed memory count as written.
     pub(crate) fn is_tracked(&self) -> bool {
         self.residence == Residence::Device
     }
@@ -146,7 +148,7 @@ impl Memory {
         let map = |len| MmapOptions::new().len(len).no_reserve_swap().map_anon().ok();
         let store = Store { bytes: map(len)?, written: map(bitmap_len(len))? };
         let base = match at {
-            Residence::Pinned => store.bytes.as_ptr() as u64,
+            Residence::Pinned | Residence::Managed => store.bytes.as_ptr() as u64,
             Residence::Device => {
                 // Drivers promise an alignment of 256 bytes, so give no more.
                 let base = self.next + 256;

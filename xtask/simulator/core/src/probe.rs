@@ -15,10 +15,10 @@ pub extern "C" fn lanesolve_sim_is_pending(stream: Handle) -> bool {
     Driver::inspect(|driver| driver.is_pending(stream)).unwrap_or_default()
 }
 
-/// Makes the `call`-th driver call from now fail, counting from 1; 0 for none.
+/// Makes the `call`-th driver call from now fail with `code`, counting from 1; 0 for none.
 #[unsafe(no_mangle)]
-pub extern "C" fn lanesolve_sim_fail_call(call: u64) {
-    Driver::fail_in(call);
+pub extern "C" fn lanesolve_sim_fail_call(call: u64, code: u32) {
+    Driver::fail_in(call, code);
 }
 
 /// Restarts the schedules of later launches from a seed. The driver must have been called before.

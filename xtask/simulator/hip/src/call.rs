@@ -30,12 +30,23 @@ codes! {
     INVALID_IMAGE = 200, c"hipErrorInvalidImage";
     NO_BINARY_FOR_GPU = 209, c"hipErrorNoBinaryForGpu";
     INVALID_HANDLE = 400, c"hipErrorInvalidHandle";
+    ILLEGAL_STATE = 401, c"hipErrorIllegalState";
     NOT_FOUND = 500, c"hipErrorNotFound";
     NOT_READY = 600, c"hipErrorNotReady";
     ILLEGAL_ADDRESS = 700, c"hipErrorIllegalAddress";
     LAUNCH_TIME_OUT = 702, c"hipErrorLaunchTimeOut";
     LAUNCH_FAILURE = 719, c"hipErrorLaunchFailure";
     COOPERATIVE_LAUNCH_TOO_LARGE = 720, c"hipErrorCooperativeLaunchTooLarge";
+    STREAM_CAPTURE_UNSUPPORTED = 900, c"hipErrorStreamCaptureUnsupported";
+    STREAM_CAPTURE_INVALIDATED = 901, c"hipErrorStreamCaptureInvalidated";
+    STREAM_CAPTURE_MERGE = 902, c"hipErrorStreamCaptureMerge";
+    STREAM_CAPTURE_UNMATCHED = 903, c"hipErrorStreamCaptureUnmatched";
+    STREAM_CAPTURE_UNJOINED = 904, c"hipErrorStreamCaptureUnjoined";
+    STREAM_CAPTURE_ISOLATION = 905, c"hipErrorStreamCaptureIsolation";
+    STREAM_CAPTURE_IMPLICIT = 906, c"hipErrorStreamCaptureImplicit";
+    CAPTURED_EVENT = 907, c"hipErrorCapturedEvent";
+    STREAM_CAPTURE_WRONG_THREAD = 908, c"hipErrorStreamCaptureWrongThread";
+    INVALID_CHANNEL_DESCRIPTOR = 911, c"hipErrorInvalidChannelDescriptor";
     UNKNOWN = 999, c"hipErrorUnknown";
 }
 
@@ -52,18 +63,17 @@ fn code(error: Error) -> u32 {
         Error::Poisoned(Kind::OutOfRange | Kind::Misaligned) => ILLEGAL_ADDRESS,
         Error::Poisoned(Kind::Deadlock) => LAUNCH_TIME_OUT,
         Error::Poisoned(_) | Error::BlockTooLarge => LAUNCH_FAILURE,
-        Error::Injected => UNKNOWN,
         Error::Vendor(code) => code,
     }
 }
 
-/// A version of ROCm, as `hipRuntimeGetVersion` encodes it.
-pub(crate) const fn rocm(major: i32, minor: i32) -> i32 {
+/// A version of HIP, as `hipRuntimeGetVersion` encodes it.
+pub(crate) const fn release(major: i32, minor: i32) -> i32 {
     major * 10_000_000 + minor * 100_000
 }
 
 pub(crate) fn version(driver: &Driver) -> i32 {
-    driver.version().unwrap_or(rocm(7, 1))
+    driver.version().unwrap_or(release(7, 1))
 }
 
 thread_local! {
@@ -81,10 +91,10 @@ pub(crate) fn make_current(device: usize) {
 }
 
 /// Makes a call. HIP initialises itself in each, so all but the version fail without a device.
-pub(crate) fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result) -> u32 {
+pub(crate) fn call(name: &'static str, body: impl FnOnce(&mut Driver) -> Result) -> u32 {
     let mut keeps_errors = true;
     let result = Driver::call(Vendor::Amd, name, |driver| {
-        keeps_errors = version(driver) >= rocm(7, 0);
+        keeps_errors = version(driver) >= release(7, 0);
         if driver.device_count() == 0 && name != "hipRuntimeGetVersion" {
             return Err(Error::Vendor(NO_DEVICE));
         }

@@ -11,7 +11,8 @@ use crate::call::{Out, Result, call, current, exports, give, make_current};
 struct Properties([u8; 1472]);
 
 impl Properties {
-    fn of(gpu: &Gpu, memory: u64) -> Self {
+    fn of(driver: &Driver, gpu: &Gpu) -> Self {
+        let (memory, pageable) = (driver.total_memory(), driver.reports_pageable_access());
         // The driver reports the features of a chip that has them.
         let bare = gpu.warp_lanes == 64 && !gpu.arch.contains(':');
         let arch = format!("{}{}", gpu.arch, if bare { ":sramecc+:xnack-" } else { "" });
@@ -30,6 +31,7 @@ impl Properties {
             (400, ints(&[1])),                          // canMapHostMemory
             (604, ints(&[1])),                          // unifiedAddressing
             (624, ints(&[gpu.processor_lanes])),        // maxThreadsPerMultiProcessor
+            (672, ints(&[pageable.into()])),            // pageableMemoryAccess
             (688, ints(&[1])),                          // cooperativeLaunch
             (1160, text(arch)),                         // gcnArchName
         ];
@@ -57,7 +59,7 @@ extern "C" fn hipGetDeviceCount(mut out: Out<c_int>) -> u32 {
 
 exports! {
     fn hipGetDevicePropertiesR0600(out: Out<Properties>, ordinal: c_int) |driver| {
-        give(out, || Ok(Properties::of(driver.gpu(device(driver, ordinal)?)?, driver.total_memory())))
+        give(out, || Ok(Properties::of(driver, driver.gpu(device(driver, ordinal)?)?)))
     }
 
     fn hipGetDevice(out: Out<c_int>) |_| {

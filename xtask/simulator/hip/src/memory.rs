@@ -18,6 +18,38 @@ fn free(driver: &mut Driver, address: u64, residence: Residence) -> Result {
     if address == 0 { Ok(()) } else { driver.free(address, residence) }
 }
 
+/// `hipPointerAttribute_t`.
+#[repr(C)]
+#[derive(Default)]
+struct PointerAttributes {
+    memory_type: u32,
+    device: i32,
+    device_pointer: u64,
+    host_pointer: u64,
+    is_managed: u32,
+    allocation_flags: u32,
+}
+
+/// From HIP 6.0 on, memory that the runtime does not know is "unregistered", and no error.
+fn attributes(driver: &Driver, address: u64) -> PointerAttributes {
+    let Ok(found) = driver.pointer(address) else {
+        return PointerAttributes { device: -2, ..Default::default() };
+    };
+    let (memory_type, host_pointer) = match found.residence {
+        Residence::Pinned => (1, address),
+        Residence::Device => (2, 0),
+        Residence::Managed => (3, address),
+    };
+    PointerAttributes {
+        memory_type,
+        device: found.device as i32,
+        device_pointer: address,
+        host_pointer,
+        is_managed: (found.residence == Residence::Managed).into(),
+        allocation_flags: 0,
+    }
+}
+
 exports! {
     fn hipMemGetInfo(free: Out<u64>, total: Out<u64>) |driver| {
         let bytes = driver.memory_info(current())?;
@@ -26,6 +58,16 @@ exports! {
 
     fn hipMalloc(out: Out<u64>, bytes: usize) |driver| {
         give(out, || allocate(driver, bytes, Residence::Device))
+    }
+
+    fn hipMallocManaged(out: Out<u64>, bytes: usize, flags: u32) |driver| {
+        require(matches!(flags, 1 | 2))?;
+        give(out, || allocate(driver, bytes, Residence::Managed))
+    }
+
+    fn hipPointerGetAttributes(out: Out<PointerAttributes>, address: u64) |driver| {
+        require(address != 0)?;
+        give(out, || Ok(attributes(driver, address)))
     }
 
     fn hipFree(address: u64) |driver| {

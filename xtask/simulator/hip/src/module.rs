@@ -1,13 +1,14 @@
 //! Modules and launches.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use lanesolve_sim_amdgcn::{CodeObject, Line, runs_on};
 use lanesolve_sim_core::{Driver, Error, Gpu, Handle, Launch};
 
 use crate::call::{
-    INVALID_IMAGE, NO_BINARY_FOR_GPU, Out, Result, current, exports, give, require, rocm, version,
+    INVALID_IMAGE, NO_BINARY_FOR_GPU, Out, Result, call, current, exports, give, release, require,
+    version,
 };
 
 /// `HIP_LAUNCH_PARAM_END`.
@@ -28,7 +29,9 @@ unsafe extern "C" fn lanesolve_sim_edit_amdgcn(edit: Edit) {
 }
 
 fn apply_edit(lines: &mut [Line]) {
+    static TURN: Mutex<()> = Mutex::new(());
     let Some(edit) = EDIT.get() else { return };
+    let _turn = TURN.lock();
     let text: String = lines.iter().flat_map(|line| [&line.text, "\n"]).collect();
     let text = CString::new(text).expect("disassembly holds no NUL");
     // SAFETY: the hook's contract.
@@ -53,20 +56,28 @@ unsafe fn elf_file<'a>(image: *const u8) -> Option<&'a [u8]> {
     }
 }
 
-fn load(driver: &mut Driver, file: Option<&[u8]>) -> Result<Handle> {
+/// Disassembles and edits a code object. This runs outside the driver's lock, so an edit that waits
+/// is like a slow load: other threads' calls go on.
+fn parse(file: Option<&[u8]>) -> Parsed {
+    let mut object = CodeObject::parse(file.ok_or("it is no ELF file")?)?;
+    object.kernels.iter_mut().for_each(|kernel| apply_edit(&mut kernel.lines));
+    Ok(object)
+}
+
+type Parsed = std::result::Result<CodeObject, String>;
+
+fn load(driver: &mut Driver, object: Parsed) -> Result<Handle> {
     let refuse = |code, why: String| {
         eprintln!("simulator: cannot load a code object: {why}");
         Error::Vendor(code)
     };
     let invalid = |why| refuse(INVALID_IMAGE, why);
-    let file = file.ok_or_else(|| invalid("it is no ELF file".into()))?;
-    let mut object = CodeObject::parse(file).map_err(invalid)?;
-    object.kernels.iter_mut().for_each(|kernel| apply_edit(&mut kernel.lines));
+    let object = object.map_err(invalid)?;
     let (processor, arch) = (&object.processor, &driver.gpu(current())?.arch);
     if !runs_on(processor, arch.split(':').next().unwrap_or(arch)) {
         return Err(refuse(NO_BINARY_FOR_GPU, format!("{processor} code does not run on {arch}")));
-    } else if processor.ends_with("-generic") && version(driver) < rocm(6, 4) {
-        return Err(refuse(NO_BINARY_FOR_GPU, format!("{processor} needs ROCm 6.4")));
+    } else if processor.ends_with("-generic") && version(driver) < release(6, 4) {
+        return Err(refuse(NO_BINARY_FOR_GPU, format!("{processor} needs HIP 6.4")));
     }
     driver.load_module(current(), object.load().map_err(invalid)?)
 }
@@ -85,13 +96,16 @@ fn launch(driver: &mut Driver, function: Handle, stream: Handle, launch: Launch)
     driver.launch(current(), stream, function, launch)
 }
 
-exports! {
-    fn hipModuleLoadData(out: Out<Handle>, image: *const u8) |driver| {
-        require(!image.is_null())?;
-        // SAFETY: the caller gives a code object.
-        give(out, || load(driver, unsafe { elf_file(image) }))
-    }
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipModuleLoadData(out: Out<Handle>, image: *const u8) -> u32 {
+    // SAFETY: the caller gives a code object.
+    let object = (!image.is_null()).then(|| parse(unsafe { elf_file(image) }));
+    call("hipModuleLoadData", |driver| {
+        give(out, || load(driver, object.ok_or(Error::InvalidValue)?))
+    })
+}
 
+exports! {
     fn hipModuleUnload(module: Handle) |driver| {
         driver.unload_module(module)
     }

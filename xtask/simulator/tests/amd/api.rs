@@ -49,7 +49,7 @@ fn a_code_object_loads_only_where_it_can_run() {
         assert_eq!(hip::load(&compile(&number(), "gfx12-generic"), "number"), Err(209));
         assert!(hip::load(&compile(&number(), "gfx1201"), "number").is_ok());
     });
-    for why in ["no ELF file", "gfx942 code does not run on gfx1201", "needs ROCm 6.4"] {
+    for why in ["no ELF file", "gfx942 code does not run on gfx1201", "needs HIP 6.4"] {
         assert!(log.as_ref().is_none_or(|log| log.contains(why)), "{why}");
     }
 }

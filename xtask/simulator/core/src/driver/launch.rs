@@ -20,7 +20,7 @@ pub(super) struct Module {
 
 pub(super) struct Function {
     module: Handle,
-    program: Arc<dyn Program>,
+    pub program: Arc<dyn Program>,
 }
 
 impl Driver {
@@ -31,6 +31,7 @@ impl Driver {
         programs: Vec<Arc<dyn Program>>,
     ) -> Result<Handle, Error> {
         self.check(device)?;
+        self.check_unsafe_call()?;
         let module = self.handle();
         let functions: Vec<Handle> = programs.iter().map(|_| self.handle()).collect();
         let programs = programs.into_iter().map(|program| Function { module, program });
@@ -43,6 +44,7 @@ impl Driver {
 
     /// Unloads a module. Launches already enqueued still run.
     pub fn unload_module(&mut self, module: Handle) -> Result<(), Error> {
+        self.check_unsafe_call()?;
         let device = self.modules.remove(&module).ok_or(Error::InvalidHandle)?.device;
         self.functions.retain(|_, it| it.module != module);
         self.stats.live_modules -= 1;
@@ -162,7 +164,7 @@ impl Driver {
             eprintln!("simulator: cannot run more than {} blocks", WarpId::MAX_BLOCKS);
             return Err(Error::InvalidConfiguration);
         }
-        self.enqueue(key, Work::Launch(Arc::clone(program), launch));
+        self.submit(key, Work::Launch(Arc::clone(program), launch))?;
         self.stats.launches += 1;
         Ok(())
     }

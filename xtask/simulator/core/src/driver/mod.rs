@@ -1,9 +1,12 @@
-//! A GPU driver in no vendor's words: devices, allocations, streams, events, modules and launches.
+//! A GPU driver in no vendor's words: devices, allocations, streams, events, modules, launches
+//! and graphs.
 //!
 //! Each stand-in library has one driver, behind one lock. Work runs on the thread that waits for
 //! it. A finding poisons its device: later calls on that device fail until it is reset, except
 //! that those which release something still release it.
 
+mod capture;
+mod graph;
 mod launch;
 mod stream;
 mod transfer;
@@ -13,23 +16,30 @@ use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use crate::config::Config;
 use crate::memory::Memory;
 use crate::stats::Stats;
 use crate::{Gpu, Kind, Vendor};
+pub use capture::CaptureMode;
+use capture::{Capture, Node};
+use graph::Executable;
 use launch::{Function, Module};
 use stream::{Event, Stream};
 pub use transfer::{Pointer, Transfer};
 use work::{Finished, VectorClock};
 
-/// A stream, event, module or function. Handles are never reused.
+/// A stream, event, module, function or graph. Handles are never reused.
 pub type Handle = u64;
 
 /// A device's legacy default stream, which is ordered with all its blocking streams.
 pub const NULL_STREAM: Handle = 0;
+/// Both vendors' other name for the [`NULL_STREAM`].
+const LEGACY_STREAM: Handle = 1;
+/// Both vendors' name for the calling thread's own default stream, which is a blocking one.
+const PER_THREAD_STREAM: Handle = 2;
 
 /// Why a call failed. Each stand-in maps these to its vendor's codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,9 +64,7 @@ pub enum Error {
     CooperativeTooLarge,
     /// A finding has poisoned the device.
     Poisoned(Kind),
-    /// This is the call that was asked to fail.
-    Injected,
-    /// A code of the stand-in's own.
+    /// An error number of the vendor's own.
     Vendor(u32),
 }
 
@@ -73,7 +81,13 @@ pub struct Driver {
     memory: Memory,
     /// The null stream of device `i` has the key `i`; other handles are larger.
     streams: BTreeMap<Handle, Stream>,
+    /// The per-thread default stream of each thread and device that has used one.
+    thread_streams: BTreeMap<(i32, usize), Handle>,
     events: BTreeMap<Handle, Event>,
+    /// The captures that have begun and not ended.
+    captures: BTreeMap<Handle, Capture>,
+    graphs: BTreeMap<Handle, Vec<Node>>,
+    executables: BTreeMap<Handle, Executable>,
     modules: BTreeMap<Handle, Module>,
     functions: BTreeMap<Handle, Function>,
     last_handle: Handle,
@@ -84,26 +98,33 @@ pub struct Driver {
     now: u64,
     rng: fastrand::Rng,
     stats: Stats,
+    /// The name of the call that is running, for messages.
+    current_call: &'static str,
 }
 
 static DRIVER: Mutex<Option<Driver>> = Mutex::new(None);
 /// Calls until the one that fails; 0 for none.
 static FAIL_IN: AtomicU64 = AtomicU64::new(0);
+/// The error number of that call.
+static FAIL_WITH: AtomicU32 = AtomicU32::new(UNKNOWN_ERROR);
+/// Both vendors' number for an unknown error.
+pub const UNKNOWN_ERROR: u32 = 999;
 
 impl Driver {
     /// Makes the driver call `name`: counts it, fails it if asked to, and otherwise runs `body`.
     pub fn call<T>(
         vendor: Vendor,
-        name: &str,
+        name: &'static str,
         body: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
         let driver = driver.get_or_insert_with(|| Self::new(vendor));
         driver.stats.calls += 1;
+        driver.current_call = name;
         if FAIL_IN.fetch_update(Relaxed, Relaxed, |calls| calls.checked_sub(1)) == Ok(1) {
             driver.stats.injected_failures += 1;
             eprintln!("simulator: injected a failure into {name}");
-            return Err(Error::Injected);
+            return Err(Error::Vendor(FAIL_WITH.load(Relaxed)));
         }
         body(driver)
     }
@@ -112,7 +133,8 @@ impl Driver {
         DRIVER.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(body)
     }
 
-    pub(crate) fn fail_in(calls: u64) {
+    pub(crate) fn fail_in(calls: u64, code: u32) {
+        FAIL_WITH.store(code, Relaxed);
         FAIL_IN.store(calls, Relaxed);
     }
 
@@ -124,7 +146,7 @@ impl Driver {
     fn new(vendor: Vendor) -> Self {
         let config = Config::from_env(vendor).unwrap_or_else(|error| fatal(&error));
         if let Some(call) = config.fail_call {
-            Self::fail_in(call);
+            Self::fail_in(call, UNKNOWN_ERROR);
         }
         if config.stats.is_some() {
             // SAFETY: glibc runs the handler before it unloads the library that registered it.
@@ -135,7 +157,11 @@ impl Driver {
             devices: config.gpus.iter().map(device).collect(),
             memory: Memory::new(vendor),
             streams: (0..config.gpus.len()).map(|it| (it as u64, Stream::new(it, true))).collect(),
+            thread_streams: BTreeMap::new(),
             events: BTreeMap::new(),
+            captures: BTreeMap::new(),
+            graphs: BTreeMap::new(),
+            executables: BTreeMap::new(),
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
             last_handle: 0x1000,
@@ -144,6 +170,7 @@ impl Driver {
             now: 0,
             rng: fastrand::Rng::with_seed(config.seed),
             stats: Stats::default(),
+            current_call: "",
             config,
         }
     }
@@ -156,6 +183,11 @@ impl Driver {
     /// The version that the environment asks the driver to report.
     pub fn version(&self) -> Option<i32> {
         self.config.driver_version
+    }
+
+    /// Whether the devices say that they can reach all of the host's memory.
+    pub fn reports_pageable_access(&self) -> bool {
+        self.config.pageable_access
     }
 
     /// How many devices there are.
@@ -199,6 +231,7 @@ impl Driver {
         self.drain(device);
         self.memory.allocations.retain(|it| it.device != device);
         self.streams.retain(|&key, it| it.device != device || key == device as u64);
+        self.thread_streams.retain(|it, _| it.1 != device);
         self.events.retain(|_, it| it.device != device);
         self.modules.retain(|_, it| it.device != device);
         self.devices[device].poison = None;

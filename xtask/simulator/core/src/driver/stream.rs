@@ -2,20 +2,21 @@
 
 use std::collections::VecDeque;
 
+use super::capture::{CapturedPoint, Violation, this_thread};
 use super::work::{Queued, VectorClock, Work};
-use super::{Driver, Error, Handle, NULL_STREAM};
+use super::{Driver, Error, Handle, LEGACY_STREAM, NULL_STREAM, PER_THREAD_STREAM};
 
 /// Queries that find work pending before it runs after all, so that a polling loop ends.
 const MAX_PENDING_QUERIES: u32 = 64;
 
 pub(super) struct Stream {
     pub device: usize,
-    blocking: bool,
+    pub blocking: bool,
     /// A destroyed stream stays until its work has run.
     destroyed: bool,
     pub queue: VecDeque<Queued>,
     /// All work enqueued here, and all that it follows.
-    tail: VectorClock,
+    pub tail: VectorClock,
     queries: u32,
 }
 
@@ -24,6 +25,11 @@ impl Stream {
         let (queue, tail) = Default::default();
         Self { device, blocking, destroyed: false, queue, tail, queries: 0 }
     }
+
+    /// A stream that no call can name, whose work follows `after`.
+    pub(super) fn hidden(device: usize, after: VectorClock) -> Self {
+        Self { destroyed: true, tail: after, ..Self::new(device, false) }
+    }
 }
 
 pub(super) struct Event {
@@ -31,6 +37,8 @@ pub(super) struct Event {
     timing: bool,
     /// The stream of its latest record, and all that this follows, itself included.
     pub recorded: Option<(Handle, VectorClock)>,
+    /// In place of `recorded`, if its latest record was in a capture.
+    pub captured: Option<CapturedPoint>,
     pub time: u64,
 }
 
@@ -47,6 +55,7 @@ impl Driver {
     /// Destroys a stream without waiting for its work.
     pub fn destroy_stream(&mut self, stream: Handle) -> Result<(), Error> {
         let device = self.stream_device(stream)?;
+        self.check_not_capturing(stream)?;
         self.streams.entry(stream).and_modify(|it| it.destroyed = true);
         self.streams.retain(|_, it| !it.destroyed || !it.queue.is_empty());
         self.stats.live_streams -= 1;
@@ -60,17 +69,37 @@ impl Driver {
         stream.map(|it| it.device).ok_or(Error::InvalidHandle)
     }
 
-    /// The key and device of a stream, where `device` is the one whose null stream is meant.
-    pub(super) fn resolve(&self, device: usize, stream: Handle) -> Result<(Handle, usize), Error> {
+    /// The key and device of a stream, where `device` is the one whose default streams are meant.
+    pub(super) fn resolve(
+        &mut self,
+        device: usize,
+        stream: Handle,
+    ) -> Result<(Handle, usize), Error> {
         let (key, device) = match stream {
-            NULL_STREAM => (device as u64, device),
+            NULL_STREAM | LEGACY_STREAM => (device as u64, device),
+            PER_THREAD_STREAM => (self.thread_stream(device), device),
             _ => (stream, self.stream_device(stream)?),
         };
         self.check(device).map(|()| (key, device))
     }
 
+    fn thread_stream(&mut self, device: usize) -> Handle {
+        let unused = self.handle();
+        let key = *self.thread_streams.entry((this_thread(), device)).or_insert(unused);
+        self.streams.entry(key).or_insert_with(|| Stream::new(device, true));
+        key
+    }
+
+    /// Resolves a stream that the host is about to wait for or poll.
+    fn resolve_to_wait(&mut self, device: usize, stream: Handle) -> Result<(Handle, usize), Error> {
+        let (key, device) = self.resolve(device, stream)?;
+        self.check_legacy_use(key)?;
+        self.check_not_capturing(key)?;
+        self.check_unsafe_call().map(|()| (key, device))
+    }
+
     /// All that new work on a stream would follow.
-    fn predecessors(&self, key: Handle) -> VectorClock {
+    pub(super) fn predecessors(&self, key: Handle) -> VectorClock {
         let stream = &self.streams[&key];
         let null = stream.device as u64;
         let mut after = self.host.clone();
@@ -109,20 +138,22 @@ impl Driver {
     /// Runs all work on a device.
     pub fn synchronise_device(&mut self, device: usize) -> Result<(), Error> {
         self.check(device)?;
+        self.check_device_not_capturing(device)?;
+        self.check_unsafe_call()?;
         self.drain(device);
         self.check(device)
     }
 
     /// Runs a stream's work, and what that waits for.
     pub fn synchronise_stream(&mut self, device: usize, stream: Handle) -> Result<(), Error> {
-        let (key, device) = self.resolve(device, stream)?;
+        let (key, device) = self.resolve_to_wait(device, stream)?;
         self.wait(&self.predecessors(key));
         self.check(device)
     }
 
     /// Fails with [`Error::NotReady`] while a stream has work.
     pub fn query_stream(&mut self, device: usize, stream: Handle) -> Result<(), Error> {
-        let (key, device) = self.resolve(device, stream)?;
+        let (key, device) = self.resolve_to_wait(device, stream)?;
         self.poll(key, &self.predecessors(key))?;
         self.check(device)
     }
@@ -143,7 +174,8 @@ impl Driver {
     pub fn create_event(&mut self, device: usize, timing: bool) -> Result<Handle, Error> {
         self.check(device)?;
         let handle = self.handle();
-        self.events.insert(handle, Event { device, timing, recorded: None, time: 0 });
+        self.events
+            .insert(handle, Event { device, timing, recorded: None, captured: None, time: 0 });
         self.stats.live_events += 1;
         Ok(handle)
     }
@@ -160,8 +192,12 @@ impl Driver {
         self.check(event.device).map(|()| event)
     }
 
-    /// Makes a finding of an event whose latest record was on a stream that has been destroyed.
+    /// Checks the stream that last recorded an event, as HIP does at each use of the event. It must
+    /// not be capturing now, and it is a finding if it has been destroyed.
     pub fn check_recorder(&mut self, event: Handle) -> Result<(), Error> {
+        if self.event(event)?.recorded.as_ref().is_some_and(|it| self.capture_of(it.0).is_some()) {
+            return Err(Violation::Isolation.into());
+        }
         let is_alive = |key| self.streams.get(key).is_some_and(|it| !it.destroyed);
         if self.event(event)?.recorded.as_ref().is_none_or(|(key, _)| is_alive(key)) {
             return Ok(());
@@ -177,8 +213,9 @@ impl Driver {
         if self.event(event)?.device != device {
             return Err(Error::InvalidHandle);
         }
-        let tail = self.enqueue(key, Work::Record(event));
-        self.events.entry(event).and_modify(|it| it.recorded = Some((key, tail)));
+        let captured = self.captured_point(key)?;
+        let recorded = captured.is_none().then(|| (key, self.enqueue(key, Work::Record(event))));
+        self.events.entry(event).and_modify(|it| (it.recorded, it.captured) = (recorded, captured));
         Ok(())
     }
 
@@ -190,7 +227,11 @@ impl Driver {
         event: Handle,
     ) -> Result<(), Error> {
         let (key, _) = self.resolve(device, stream)?;
+        if let Some(point) = self.event(event)?.captured.clone() {
+            return self.join_capture(key, point);
+        }
         if let Some((_, goal)) = self.event(event)?.recorded.clone() {
+            self.check_wait_outside_capture(key)?;
             self.streams.entry(key).and_modify(|it| it.tail.join(&goal));
         }
         Ok(())
@@ -198,6 +239,8 @@ impl Driver {
 
     /// Runs the work that an event stands for.
     pub fn synchronise_event(&mut self, event: Handle) -> Result<(), Error> {
+        self.check_event_not_captured(event)?;
+        self.check_unsafe_call()?;
         if let Some((_, goal)) = self.event(event)?.recorded.clone() {
             self.wait(&goal);
         }
@@ -206,6 +249,8 @@ impl Driver {
 
     /// Fails with [`Error::NotReady`] until the work that an event stands for has run.
     pub fn query_event(&mut self, event: Handle) -> Result<(), Error> {
+        self.check_event_not_captured(event)?;
+        self.check_unsafe_call()?;
         if let Some((key, goal)) = self.event(event)?.recorded.clone() {
             self.poll(key, &goal)?;
         }

@@ -48,6 +48,7 @@ impl Driver {
 
     /// Allocates at least one byte, and gives the address.
     pub fn allocate(&mut self, device: usize, bytes: usize, at: Residence) -> Result<u64, Error> {
+        self.check_unsafe_call()?;
         let (free, _) = self.memory_info(device)?;
         if bytes == 0 {
             return Err(Error::InvalidValue);
@@ -64,9 +65,12 @@ impl Driver {
     /// Frees an allocation, after all work on its device.
     pub fn free(&mut self, address: u64, at: Residence) -> Result<(), Error> {
         let Pointer { base, device, residence, .. } = self.pointer(address)?;
-        if base != address || residence != at {
+        // The call that frees device memory frees managed memory too.
+        let matches = residence == at || (residence, at) == (Residence::Managed, Residence::Device);
+        if base != address || !matches {
             return Err(Error::InvalidValue);
         }
+        self.check_unsafe_call()?;
         self.drain(device);
         self.memory.allocations.retain(|it| it.base != address);
         self.stats.live_allocations -= 1;
@@ -122,6 +126,14 @@ impl Driver {
             (true, false) => self.stats.bytes_to_host += len as u64,
             _ => {}
         }
+        if self.captured_point(key)?.is_some() {
+            if let (Some(_), Some(_)) = (source, target) {
+                let from = Source::Allocation(from, len);
+                return self.submit(key, Work::Copy { from, to: Some(to) });
+            }
+            // The vendors would use the pageable memory at each replay, which is not simulated.
+            self.check_not_capturing(key)?;
+        }
         if stream.is_none() && source.is_none() {
             self.synchronise_stream(device, super::NULL_STREAM)?;
         }
@@ -160,8 +172,7 @@ impl Driver {
         if !to.is_multiple_of(pattern.len() as u64) {
             return Err(Error::InvalidValue);
         }
-        self.enqueue(key, Work::Copy { from: Source::Fill(pattern.to_vec(), count), to: Some(to) });
-        Ok(())
+        self.submit(key, Work::Copy { from: Source::Fill(pattern.to_vec(), count), to: Some(to) })
     }
 
     fn locate(&self, address: u64, len: usize) -> Result<(usize, usize), (Kind, String)> {

@@ -29,6 +29,7 @@ impl VectorClock {
 }
 
 /// What a copy or a fill writes.
+#[derive(Clone)]
 pub(super) enum Source {
     /// Pageable host memory, read when the copy was asked for.
     Bytes(Vec<u8>),
@@ -37,6 +38,7 @@ pub(super) enum Source {
     Fill(Vec<u8>, usize),
 }
 
+#[derive(Clone)]
 pub(super) enum Work {
     Launch(Arc<dyn Program>, Launch),
     Copy { from: Source, to: Option<u64> },

@@ -80,6 +80,7 @@ extern "C" fn cuDeviceGetAttribute(out: Out<'_, u32>, attribute: u32, device: i3
                 75 => gpu.sm / 10,
                 76 => gpu.sm % 10,
                 81 => gpu.processor_shared_bytes,
+                88 => driver.reports_pageable_access().into(),
                 106 => gpu.processor_blocks,
                 // It can map host memory, has unified addressing and launches cooperatively.
                 19 | 41 | 95 => 1,

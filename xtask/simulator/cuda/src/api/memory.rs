@@ -3,7 +3,7 @@
 use lanesolve_sim_core::{Error, Handle, Residence, Transfer};
 
 use super::status::Status;
-use super::{Out, context_call, give, require, stream};
+use super::{Out, context_call, give, require};
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemGetInfo_v2(free: Out<'_, u64>, total: Out<'_, u64>) -> Status {
@@ -17,6 +17,33 @@ extern "C" fn cuMemGetInfo_v2(free: Out<'_, u64>, total: Out<'_, u64>) -> Status
 extern "C" fn cuMemAlloc_v2(out: Out<'_, u64>, bytes: usize) -> Status {
     context_call("cuMemAlloc", |driver, device| {
         give(out, || driver.allocate(device, bytes, Residence::Device))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAllocManaged(out: Out<'_, u64>, bytes: usize, flags: u32) -> Status {
+    context_call("cuMemAllocManaged", |driver, device| {
+        require(matches!(flags, 1 | 2), Error::InvalidValue)?;
+        give(out, || driver.allocate(device, bytes, Residence::Managed))
+    })
+}
+
+/// Knows one attribute: the address at which the current device reaches the memory, or else null.
+#[unsafe(no_mangle)]
+extern "C" fn cuPointerGetAttributes(
+    count: u32,
+    attributes: Option<&u32>,
+    results: Option<&mut Out<'_, u64>>,
+    address: u64,
+) -> Status {
+    const DEVICE_POINTER: u32 = 3;
+    context_call("cuPointerGetAttributes", |driver, device| {
+        require(count == 1 && attributes == Some(&DEVICE_POINTER), Error::InvalidValue)?;
+        let found = driver.pointer(address);
+        let reaches =
+            found.is_ok_and(|it| it.device == device || it.residence != Residence::Device);
+        let out = results.ok_or(Error::InvalidValue)?.as_deref_mut();
+        give(out, || Ok(if reaches { address } else { 0 }))
     })
 }
 
@@ -53,16 +80,14 @@ extern "C" fn cuMemFreeHost(address: u64) -> Status {
 ///
 /// As for [`Driver::copy`](lanesolve_sim_core::Driver::copy).
 unsafe fn copy(
-    name: &str,
+    name: &'static str,
     way: Transfer,
     ends: (u64, u64),
     len: usize,
     on: Option<Handle>,
 ) -> Status {
     // SAFETY: the contract is the same.
-    context_call(name, |driver, device| unsafe {
-        driver.copy(device, on.map(stream), way, ends, len)
-    })
+    context_call(name, |driver, device| unsafe { driver.copy(device, on, way, ends, len) })
 }
 
 #[unsafe(no_mangle)]
@@ -104,13 +129,13 @@ unsafe extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, len: usize, on: Ha
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD8Async(to: u64, value: u8, count: usize, on: Handle) -> Status {
     context_call("cuMemsetD8Async", |driver, device| {
-        driver.fill(device, stream(on), to, &value.to_le_bytes(), count)
+        driver.fill(device, on, to, &value.to_le_bytes(), count)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD32Async(to: u64, value: u32, count: usize, on: Handle) -> Status {
     context_call("cuMemsetD32Async", |driver, device| {
-        driver.fill(device, stream(on), to, &value.to_le_bytes(), count)
+        driver.fill(device, on, to, &value.to_le_bytes(), count)
     })
 }

@@ -4,6 +4,7 @@
 #![allow(non_snake_case)]
 
 mod device;
+mod graph;
 mod memory;
 mod module;
 mod status;
@@ -14,7 +15,7 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use lanesolve_sim_core::{Driver, Error, Handle, NULL_STREAM, Vendor};
+use lanesolve_sim_core::{Driver, Error, Vendor};
 use status::Status;
 
 /// A pointer to a result, which may be null.
@@ -28,12 +29,12 @@ thread_local! {
 }
 
 /// A call that may precede `cuInit`.
-fn early_call(name: &str, body: impl FnOnce(&mut Driver) -> Result<(), Error>) -> Status {
+fn early_call(name: &'static str, body: impl FnOnce(&mut Driver) -> Result<(), Error>) -> Status {
     Driver::call(Vendor::Nvidia, name, body).map_or_else(status::of, |()| 0)
 }
 
 /// A call that needs no context.
-fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result<(), Error>) -> Status {
+fn call(name: &'static str, body: impl FnOnce(&mut Driver) -> Result<(), Error>) -> Status {
     early_call(name, |driver| {
         require(INITIALISED.load(Relaxed), status::NOT_INITIALIZED)?;
         body(driver)
@@ -41,7 +42,10 @@ fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result<(), Error>) -> Stat
 }
 
 /// A call in the thread's current context, whose device `body` gets.
-fn context_call(name: &str, body: impl FnOnce(&mut Driver, usize) -> Result<(), Error>) -> Status {
+fn context_call(
+    name: &'static str,
+    body: impl FnOnce(&mut Driver, usize) -> Result<(), Error>,
+) -> Status {
     call(name, |driver| {
         let device = current().ok_or(status::INVALID_CONTEXT)?;
         require(driver.references(device) > 0, status::CONTEXT_IS_DESTROYED)?;
@@ -74,9 +78,4 @@ unsafe fn give_text(buffer: *mut c_char, size: usize, text: &str) -> Result<(), 
     // SAFETY: there are at most `size` bytes.
     unsafe { buffer.copy_from(bytes.as_ptr().cast(), bytes.len()) };
     Ok(())
-}
-
-/// `CU_STREAM_LEGACY` is another name for the null stream.
-fn stream(handle: Handle) -> Handle {
-    if handle == 1 { NULL_STREAM } else { handle }
 }

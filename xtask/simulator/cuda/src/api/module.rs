@@ -1,13 +1,13 @@
 //! Modules and launches.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use lanesolve_sim_core::{Driver, Error, Handle, Launch};
 
 use super::status::{INVALID_IMAGE, INVALID_PTX, Status, UNSUPPORTED_PTX_VERSION};
-use super::{Out, context_call, device, give, give_text, require, stream};
+use super::{Out, context_call, device, give, give_text, require};
 use crate::ptx::Module;
 
 const ERROR_LOG_BUFFER: u32 = 5;
@@ -25,6 +25,15 @@ static EDIT: OnceLock<Edit> = OnceLock::new();
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lanesolve_sim_edit_ptx(edit: Edit) {
     EDIT.get_or_init(|| edit);
+}
+
+/// A module's text after the test's edit. This runs outside the driver's lock, so an edit that
+/// waits is like a long compilation: other threads' calls go on.
+fn edited(image: &CStr) -> CString {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    // SAFETY: an edit gives a C string, which lives until the next turn.
+    EDIT.get().map_or(image, |edit| unsafe { CStr::from_ptr(edit(image.as_ptr())) }).to_owned()
 }
 
 /// The latest PTX that a driver knows.
@@ -63,11 +72,11 @@ unsafe extern "C" fn cuModuleLoadDataEx(
         (0..count as usize)
             .find_map(|at| unsafe { (*options.add(at) == wanted).then(|| *values.add(at)) })
     };
+    // SAFETY: PTX ends with a NUL, and an ELF header holds one.
+    let image = (!image.is_null()).then(|| edited(unsafe { CStr::from_ptr(image) }));
     context_call("cuModuleLoadData", |driver, device| {
         driver.check(device)?;
-        require(!image.is_null(), Error::InvalidValue)?;
-        // SAFETY: PTX ends with a NUL, and an ELF header holds one. An edit gives a C string too.
-        let image = unsafe { CStr::from_ptr(EDIT.get().map_or(image, |edit| edit(image))) };
+        let image = image.as_deref().ok_or(Error::InvalidValue)?;
         let module = compile(driver, driver.gpu(device)?.sm, image).map_err(|(error, log)| {
             eprintln!("simulator: {log}");
             if let Some((buffer, size)) =
@@ -126,7 +135,7 @@ type List = *const *const c_void;
 ///
 /// The lists must be as [`Driver::pack_args`] needs them.
 unsafe fn enqueue(
-    name: &str,
+    name: &'static str,
     function: Handle,
     shape: Launch,
     on: Handle,
@@ -135,7 +144,7 @@ unsafe fn enqueue(
     context_call(name, |driver, device| {
         // SAFETY: the contract is the same. `CU_LAUNCH_PARAM_END` is null.
         let args = unsafe { driver.pack_args(function, lists.0, lists.1, 0) }?;
-        driver.launch(device, stream(on), function, Launch { args, ..shape })
+        driver.launch(device, on, function, Launch { args, ..shape })
     })
 }
 

@@ -30,7 +30,6 @@ pub(super) fn of(error: Error) -> Status {
         Error::Poisoned(Kind::Misaligned) => 716,
         Error::Poisoned(Kind::Trap | Kind::Race | Kind::Uninitialised) => 719,
         Error::CooperativeTooLarge => 720,
-        Error::Injected => 999,
         Error::Vendor(code) => code,
     }
 }
@@ -49,6 +48,7 @@ extern "C" fn cuGetErrorName(status: Status, out: Out<'_, *const c_char>) -> Sta
         218 => Some(c"CUDA_ERROR_INVALID_PTX"),
         222 => Some(c"CUDA_ERROR_UNSUPPORTED_PTX_VERSION"),
         400 => Some(c"CUDA_ERROR_INVALID_HANDLE"),
+        401 => Some(c"CUDA_ERROR_ILLEGAL_STATE"),
         500 => Some(c"CUDA_ERROR_NOT_FOUND"),
         600 => Some(c"CUDA_ERROR_NOT_READY"),
         700 => Some(c"CUDA_ERROR_ILLEGAL_ADDRESS"),
@@ -58,6 +58,16 @@ extern "C" fn cuGetErrorName(status: Status, out: Out<'_, *const c_char>) -> Sta
         716 => Some(c"CUDA_ERROR_MISALIGNED_ADDRESS"),
         719 => Some(c"CUDA_ERROR_LAUNCH_FAILED"),
         720 => Some(c"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE"),
+        900 => Some(c"CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED"),
+        901 => Some(c"CUDA_ERROR_STREAM_CAPTURE_INVALIDATED"),
+        902 => Some(c"CUDA_ERROR_STREAM_CAPTURE_MERGE"),
+        903 => Some(c"CUDA_ERROR_STREAM_CAPTURE_UNMATCHED"),
+        904 => Some(c"CUDA_ERROR_STREAM_CAPTURE_UNJOINED"),
+        905 => Some(c"CUDA_ERROR_STREAM_CAPTURE_ISOLATION"),
+        906 => Some(c"CUDA_ERROR_STREAM_CAPTURE_IMPLICIT"),
+        907 => Some(c"CUDA_ERROR_CAPTURED_EVENT"),
+        908 => Some(c"CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD"),
+        911 => Some(c"CUDA_ERROR_EXTERNAL_DEVICE"),
         999 => Some(c"CUDA_ERROR_UNKNOWN"),
         _ => None,
     };

@@ -3,7 +3,7 @@
 use lanesolve_sim_core::{Error, Handle};
 
 use super::status::Status;
-use super::{Out, context_call, give, require, stream};
+use super::{Out, context_call, give, require};
 
 const NON_BLOCKING: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
@@ -23,21 +23,19 @@ extern "C" fn cuStreamDestroy_v2(handle: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamSynchronize(on: Handle) -> Status {
-    context_call("cuStreamSynchronize", |driver, device| {
-        driver.synchronise_stream(device, stream(on))
-    })
+    context_call("cuStreamSynchronize", |driver, device| driver.synchronise_stream(device, on))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamQuery(on: Handle) -> Status {
-    context_call("cuStreamQuery", |driver, device| driver.query_stream(device, stream(on)))
+    context_call("cuStreamQuery", |driver, device| driver.query_stream(device, on))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamWaitEvent(on: Handle, event: Handle, flags: u32) -> Status {
     context_call("cuStreamWaitEvent", |driver, device| {
         require(flags == 0, Error::InvalidValue)?;
-        driver.wait_event(device, stream(on), event)
+        driver.wait_event(device, on, event)
     })
 }
 
@@ -56,7 +54,7 @@ extern "C" fn cuEventDestroy_v2(event: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventRecord(event: Handle, on: Handle) -> Status {
-    context_call("cuEventRecord", |driver, device| driver.record(device, stream(on), event))
+    context_call("cuEventRecord", |driver, device| driver.record(device, on, event))
 }
 
 #[unsafe(no_mangle)]
