@@ -4,6 +4,7 @@
 use std::ops::Range;
 use std::ptr;
 
+use lanesolve_runtime::internals::launch_unchecked;
 use lanesolve_runtime::{Arg, Buffer, Device, Element, Function, Grid, Stream};
 
 use crate::catalogue::Task;
@@ -65,7 +66,7 @@ impl Launcher {
         let args = self.arguments(call, 0..systems, Arg::pointer::<T>(ptr::null()))?;
         // SAFETY: as in `launch`. Every kernel of the catalogue has these parameters, a CPU's has
         // no scratch, and the grid is within the limit.
-        unsafe { Ok(stream.launch_unchecked(&self.function, grid, args)?) }
+        unsafe { Ok(launch_unchecked(stream, &self.function, grid, args)?) }
     }
 
     /// Enqueues `call`, every operand of which the stream's device must be able to reach.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanesolve_abi::{Arch, Target};
+use lanesolve_abi::{Target, internals::Arch};
 
 use crate::builder::{Execution, bytes};
 use crate::{Builder, Number, lanes};

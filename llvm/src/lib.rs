@@ -33,4 +33,4 @@ pub use builder::{
 pub use bundle::{Bundle, Compiled, Error, Library, embed};
 pub use kernel::{Block, Kernel};
 pub use lanes::{Barrier, GroupHandle, LaneGroup, Member, amdgcn, nvptx};
-pub use lanesolve_abi::{Arch, Fault, Reduction, Refusal, Target, TargetError};
+pub use lanesolve_abi::{Fault, Reduction, Refusal, Target, TargetError, internals::Arch};

@@ -6,7 +6,7 @@ use inkwell::OptimizationLevel;
 use inkwell::module::{FlagBehavior, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, FileType, RelocMode, TargetMachine, TargetTriple};
-use lanesolve_abi::{Arch, Target};
+use lanesolve_abi::{Target, internals::Arch};
 
 /// The passes that run before code generation. Kernels say themselves what is unrolled and what is
 /// a vector, so [`Machine::run`] turns those passes off.

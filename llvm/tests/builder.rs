@@ -46,3 +46,18 @@ fn nor_does_that_of_a_vectors_private_array() {
 fn private_arrays_beyond_the_chips_limit_are_refused() {
     compile("huge", "gfx942", |k| _ = [k.private::<f64>(10_000), k.private(10_000)]);
 }
+
+/// `GridState::new` is safe, and launches the kernel of this name.
+#[test]
+fn no_kernel_can_replace_the_one_that_initialises_a_grid() {
+    // For x86-64, the second has the symbol that the real kernel has for x86-64-v3.
+    for name in ["lanesolve_grid_init", "v3_lanesolve_grid_init"] {
+        let compile = || {
+            let kernel = Kernel::new(name, Block::team(1), |_| {});
+            let kernels = [(Target::named("x86-64").unwrap(), kernel)];
+            lanesolve_llvm::Bundle::compile("test", &kernels, |_| {}).is_ok()
+        };
+        let panic = std::panic::catch_unwind(compile).unwrap_err();
+        assert!(panic.downcast_ref::<String>().unwrap().ends_with("rename it"));
+    }
+}

@@ -5,11 +5,34 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::context::lock;
 use crate::fault_word::FaultWord;
+use crate::lock::lock;
 use crate::plugin::{Handle, Memory, Outcome, Plugin, Severity, Space};
-use crate::stream::StreamKey;
-use crate::{Device, Error, Result, Stream};
+use crate::{Device, Error, Result};
+
+/// A stream's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StreamKey {
+    /// A number that is never used again.
+    Own(u64),
+    Foreign(Handle),
+}
+
+impl StreamKey {
+    /// Whether both are certainly one queue. Equal foreign handles need not be: a driver reuses
+    /// those of destroyed streams, and the per-thread default streams all have the same.
+    fn is_same_queue(self, other: Self) -> bool {
+        self == other && matches!(self, Self::Own(_))
+    }
+}
+
+/// The part of a [`Stream`](crate::Stream) that orders the uses of memory.
+#[derive(Debug)]
+pub(crate) struct Queue {
+    pub(crate) handle: Handle,
+    pub(crate) key: StreamKey,
+    pub(crate) fault_word: Arc<FaultWord>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -20,7 +43,7 @@ pub(crate) enum Access {
 #[derive(Debug)]
 struct Use {
     event: Handle,
-    /// None if the event is spare.
+    /// The stream that made the use, and how. None if the event is spare.
     by: Option<(StreamKey, Access)>,
 }
 
@@ -41,8 +64,8 @@ impl History {
         })
     }
 
-    /// A place for a new use: one that is spare, a read that has finished, or a new one.
-    fn vacancy(&mut self, plugin: &dyn Plugin) -> Outcome<usize> {
+    /// The index at which to record a use: a spare entry, a read that has finished, or a new entry.
+    fn free_slot(&mut self, plugin: &dyn Plugin) -> Outcome<usize> {
         if let Some(spare) = self.uses.iter().position(|it| it.by.is_none()) {
             return Ok(spare);
         }
@@ -76,7 +99,7 @@ impl Allocation {
         }
         let requested = len as u128 * size_of::<T>() as u128;
         let owner = if space == Space::Pinned { &Device::host() } else { device };
-        // The host overcommits: it would grant the impossible, and kill the process later.
+        // Linux overcommits: it may grant more than the machine has, and kill the process later.
         if requested <= owner.facts().memory_bytes.min(isize::MAX as u64).into() {
             device.0.call(|plugin| match plugin.allocate(space, requested as usize) {
                 Err(failure) if failure.severity == Severity::OutOfMemory => Ok(()),
@@ -91,45 +114,50 @@ impl Allocation {
     }
 
     /// Makes `stream` wait for the uses on other streams that conflict with `access`.
-    pub(crate) fn order(&self, plugin: &dyn Plugin, stream: &Stream, access: Access) -> Outcome {
+    pub(crate) fn order_use(&self, plugin: &dyn Plugin, stream: &Queue, access: Access) -> Outcome {
         let history = lock(&self.history);
-        let mut others = history.conflicts(access).filter(|it| !it.1.is_surely(stream.key()));
+        let mut others = history.conflicts(access).filter(|it| !it.1.is_same_queue(stream.key));
         // SAFETY: the stream and the event are alive, and of one device.
-        others.try_for_each(|(event, _)| unsafe { plugin.wait(stream.handle(), event) })
+        others.try_for_each(|(event, _)| unsafe { plugin.wait(stream.handle, event) })
     }
 
-    /// Notes that `stream` has enqueued an `access`, after [`Allocation::order`].
-    pub(crate) fn note(&self, plugin: &dyn Plugin, stream: &Stream, access: Access) -> Outcome {
+    /// Records that `stream` has enqueued an `access`, after [`Allocation::order_use`].
+    pub(crate) fn record_use(
+        &self,
+        plugin: &dyn Plugin,
+        stream: &Queue,
+        access: Access,
+    ) -> Outcome {
         let mut history = lock(&self.history);
-        let by = Some((stream.key(), access));
+        let by = Some((stream.key, access));
         let index = match history.uses.iter().position(|it| it.by == by) {
             Some(index) => index,
-            None => history.vacancy(plugin)?,
+            None => history.free_slot(plugin)?,
         };
         let Use { event, by: earlier } = history.uses[index];
         // SAFETY: the stream and the event are alive, and of one device.
         unsafe {
-            if earlier == by && access == Access::Read && !stream.key().is_surely(stream.key()) {
+            if earlier == by && access == Access::Read && !stream.key.is_same_queue(stream.key) {
                 // The record below replaces that read, which may have been on another stream.
-                plugin.wait(stream.handle(), event)?;
+                plugin.wait(stream.handle, event)?;
             }
-            plugin.record(stream.handle(), event)?;
+            plugin.record(stream.handle, event)?;
         }
         if access == Access::Write {
             history.uses.iter_mut().for_each(|earlier| earlier.by = None);
-            history.writer = Some(stream.fault_word().clone());
+            history.writer = Some(stream.fault_word.clone());
         }
         history.uses[index].by = by;
         Ok(())
     }
 
     /// Blocks until the host may make an `access`.
-    pub(crate) fn settle(&self, access: Access) -> Result<()> {
+    pub(crate) fn wait_for_uses(&self, access: Access) -> Result<()> {
         let history = lock(&self.history);
         if history.conflicts(access).next().is_none() {
             return Ok(());
         }
-        self.device.0.settle(|plugin| {
+        self.device.0.wait(|plugin| {
             // SAFETY: the events live as long as the allocation.
             history.conflicts(access).try_for_each(|it| unsafe { plugin.synchronize_event(it.0) })
         })
@@ -148,8 +176,8 @@ impl Drop for Allocation {
         let is_foreign = |(_, stream)| matches!(stream, StreamKey::Foreign(_));
         let any_foreign = lock(&self.history).conflicts(Access::Write).any(is_foreign);
         let _ = match any_foreign {
-            true => self.device.0.settle(|plugin| plugin.synchronize()),
-            false => self.settle(Access::Write),
+            true => self.device.0.wait(|plugin| plugin.synchronize()),
+            false => self.wait_for_uses(Access::Write),
         };
         for Use { event, .. } in std::mem::take(&mut *lock(&self.history)).uses {
             // SAFETY: the event is ours, and nothing refers to it now.

@@ -2,49 +2,10 @@
 
 use std::marker::PhantomData;
 
-use crate::Span;
-use crate::abi::{ParamKind, ScalarKind};
+use crate::abi::internals::ParamKind;
 use crate::allocation::{Access, Allocation};
-
-mod sealed {
-    pub trait Bits: crate::reducer::Merge {
-        /// The value's bits, in the low bytes.
-        fn bits(self) -> u64;
-    }
-}
-
-/// A number that buffers hold and kernels take: `i32`, `u32`, `i64`, `u64`, `f32` or `f64`.
-pub trait Element: sealed::Bits + Copy + Default + Send + Sync + 'static {
-    /// Its name in a kernel's parameters.
-    #[doc(hidden)]
-    const KIND: ScalarKind;
-}
-
-macro_rules! elements {
-    ($($type:ty: $kind:ident, $unsigned:ty;)*) => {
-        const SCALARS: &[ScalarKind] = &[$(ScalarKind::$kind),*];
-    $(
-        impl Element for $type {
-            const KIND: ScalarKind = ScalarKind::$kind;
-        }
-
-        impl sealed::Bits for $type {
-            #[inline]
-            fn bits(self) -> u64 {
-                <$unsigned>::from_ne_bytes(self.to_ne_bytes()).into()
-            }
-        }
-    )*};
-}
-
-elements! {
-    i32: I32, u32;
-    u32: U32, u32;
-    f32: F32, u32;
-    i64: I64, u64;
-    u64: U64, u64;
-    f64: F64, u64;
-}
+use crate::element::SCALARS;
+use crate::{Element, Span};
 
 /// One argument of a launch.
 #[derive(Clone, Copy, Debug)]

@@ -8,6 +8,23 @@ use crate::allocation::{Access, Allocation};
 use crate::plugin::Space;
 use crate::{Device, Element, Result, Span, SpanMut};
 
+impl Device {
+    /// Allocates `len` elements on the device. Their values are unspecified.
+    pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let allocation = Allocation::new::<T>(self, Space::Device, len)?;
+        Ok(Buffer { allocation, element: PhantomData })
+    }
+
+    /// Allocates `len` zeros in host memory that the device can copy without blocking the caller.
+    pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
+        let allocation = Allocation::new::<T>(self, Space::Pinned, len)?;
+        let pinned = Pinned(Buffer { allocation, element: PhantomData });
+        // SAFETY: the memory is new, and holds `len` elements.
+        unsafe { <*mut T>::write_bytes(pinned.pointer(), 0, len) };
+        Ok(pinned)
+    }
+}
+
 /// Elements in a device's memory, from [`Device::buffer`].
 ///
 /// Its uses on different streams are [ordered](crate#ordering), and dropping it waits for them.
@@ -18,13 +35,6 @@ pub struct Buffer<T> {
 }
 
 impl<T: Element> Buffer<T> {
-    pub(crate) fn new(device: &Device, len: usize) -> Result<Self> {
-        Ok(Self {
-            allocation: Allocation::new::<T>(device, Space::Device, len)?,
-            element: PhantomData,
-        })
-    }
-
     /// The device that holds it.
     pub fn device(&self) -> &Device {
         &self.allocation.device
@@ -71,14 +81,6 @@ impl<'a, T: Element> From<&'a mut Buffer<T>> for SpanMut<'a, T> {
 pub struct Pinned<T>(Buffer<T>);
 
 impl<T: Element> Pinned<T> {
-    pub(crate) fn new(device: &Device, len: usize) -> Result<Self> {
-        let allocation = Allocation::new::<T>(device, Space::Pinned, len)?;
-        let this = Self(Buffer { allocation, element: PhantomData });
-        // SAFETY: the memory is new, and holds `len` elements.
-        unsafe { this.pointer().write_bytes(0, len) };
-        Ok(this)
-    }
-
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.0.len()
@@ -105,7 +107,7 @@ impl<T: Element> Pinned<T> {
     ///
     /// If the stream that wrote them has a fault that it has not reported.
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.0.allocation.settle(Access::Read)?;
+        self.0.allocation.wait_for_uses(Access::Read)?;
         self.0.allocation.check_writer()?;
         // SAFETY: the elements are initialised, and a new write would need `&mut self`.
         Ok(unsafe { std::slice::from_raw_parts(self.pointer(), self.len()) })
@@ -113,7 +115,7 @@ impl<T: Element> Pinned<T> {
 
     /// The elements, once every use has finished.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.0.allocation.settle(Access::Write)?;
+        self.0.allocation.wait_for_uses(Access::Write)?;
         // SAFETY: the elements are initialised, and a new use would need to borrow `self`.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.pointer(), self.len()) })
     }

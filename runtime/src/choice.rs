@@ -1,5 +1,5 @@
-//! From a selector and the offload policy to an open device. A GPU driver is loaded only if the
-//! answer depends on it.
+//! Opens the device that a selector and the offload policy call for. A GPU driver is loaded only if
+//! the choice depends on it.
 
 use crate::abi::{Bundle, Image};
 use crate::environment::{Environment, Offload};
@@ -70,7 +70,7 @@ impl Choice {
             }
             (None, _) => Device::host(),
         };
-        // Most machines lack one vendor or both, which is no news.
+        // Most machines lack one vendor's GPUs or both, which deserves no warning.
         causes.retain(|cause| !matches!(cause, Error::NoDriver { .. } | Error::NoDevice { .. }));
         Ok(Self {
             image: device.image(bundle)?,
@@ -99,28 +99,25 @@ impl Survey {
     ///
     /// If the offload policy in the environment has an unknown value.
     pub fn new(bundle: &'static Bundle) -> Result<Self> {
-        let mut devices = vec![Device::host().facts().clone()];
+        let with_image = |facts: Facts| (facts.clone(), Selection::new(&facts, bundle));
+        let mut devices = vec![with_image(Device::host().facts().clone())];
         let mut unavailable = Vec::new();
         let offload = Environment::PROCESS.offload()?;
         for gpu in gpus(offload) {
             match gpu {
-                Ok((_, facts)) => devices.push(facts),
+                Ok((_, facts)) => devices.push(with_image(facts)),
                 Err(error) => unavailable.push(error),
             }
         }
-        let judged = devices.into_iter().map(|facts| {
-            let selection = Selection::new(&facts, bundle);
-            (facts, selection)
-        });
         let disabled = GPU_BACKENDS.into_iter().filter_map(|it| check_enabled(it, offload).err());
         unavailable.extend(disabled);
-        Ok(Self { devices: judged.collect(), unavailable })
+        Ok(Self { devices, unavailable })
     }
 }
 
 type Gpu = (&'static dyn Driver, Facts);
 
-/// Each GPU that the policy allows, or the error in its place. Drivers are loaded as it advances.
+/// Each GPU that the policy allows, or the error in its place. Drivers are loaded lazily.
 fn gpus(offload: Offload) -> impl Iterator<Item = Result<Gpu>> {
     let enabled = GPU_BACKENDS.into_iter().filter(move |&it| check_enabled(it, offload).is_ok());
     enabled.flat_map(|backend| match driver_with_devices(backend, 0) {
@@ -165,7 +162,7 @@ fn describe(driver: &'static dyn Driver, backend: Backend, ordinal: u32) -> Resu
     Ok((driver, driver.facts(ordinal).map_err(|failure| failure.into_error(backend))?))
 }
 
-/// Judges the GPU first: a context takes time and memory, and a refused GPU should cost neither.
+/// Checks for an image first, so that an unusable GPU does not cost a context's time and memory.
 fn open_gpu(driver: &'static dyn Driver, facts: Facts, bundle: &'static Bundle) -> Result<Device> {
     best_image(&facts, bundle)?;
     Device::gpu(driver, facts)

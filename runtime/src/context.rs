@@ -4,17 +4,13 @@
 //! is poisoned: later calls return that error without asking the driver, so they cannot hang.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use crate::abi::Kernel;
 use crate::fault_word::FaultWords;
+use crate::lock::lock;
 use crate::plugin::{Failure, Handle, Loaded, Outcome, Plugin, Severity};
 use crate::{Backend, Error, Facts, Result};
-
-/// Locks a mutex. Ours guard nothing that a panic could leave half changed.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub(crate) struct Context {
     pub(crate) facts: Facts,
@@ -34,9 +30,9 @@ impl Context {
         Self { facts, fault_words, idle_streams, plugin, modules, poison }
     }
 
-    /// Whether work is done by the time that it has been enqueued, so that nothing needs ordering.
+    /// Whether work is done when the call that enqueues it returns, so that nothing needs ordering.
     #[inline]
-    pub(crate) fn is_eager(&self) -> bool {
+    pub(crate) fn is_synchronous(&self) -> bool {
         self.facts.id.backend == Backend::Host
     }
 
@@ -46,12 +42,12 @@ impl Context {
         if let Some(poison) = self.poison.get() {
             return Err(poison.clone());
         }
-        self.entered(calls).map_err(|failure| self.error(*failure))
+        self.with_current(calls).map_err(|failure| self.error(*failure))
     }
 
-    /// Gives something back to the driver, even a poisoned one. A destructor cannot report failure.
+    /// Frees a resource, even in a poisoned context. It returns nothing, since destructors call it.
     pub(crate) fn release(&self, calls: impl Fn(&dyn Plugin) -> Outcome) {
-        if let Err(failure) = self.entered(calls) {
+        if let Err(failure) = self.with_current(calls) {
             self.error(*failure);
         }
     }
@@ -59,13 +55,13 @@ impl Context {
     /// Waits with `wait` before memory is reused or freed. Should that fail, the work may still be
     /// running, so this waits for the whole device before it reports the failure.
     #[inline]
-    pub(crate) fn settle(&self, wait: impl FnOnce(&dyn Plugin) -> Outcome) -> Result<()> {
+    pub(crate) fn wait(&self, wait: impl FnOnce(&dyn Plugin) -> Outcome) -> Result<()> {
         self.call(wait).inspect_err(|_| drop(self.call(|plugin| plugin.synchronize())))
     }
 
     /// Loads a kernel's module, once.
     pub(crate) fn load(&self, kernel: &'static Kernel) -> Result<Loaded> {
-        if self.is_eager() {
+        if self.is_synchronous() {
             return self.call(|plugin| plugin.load(kernel));
         }
         let key = std::ptr::from_ref(kernel).addr();
@@ -77,7 +73,7 @@ impl Context {
     }
 
     #[inline]
-    fn entered<T>(&self, calls: impl FnOnce(&dyn Plugin) -> Outcome<T>) -> Outcome<T> {
+    fn with_current<T>(&self, calls: impl FnOnce(&dyn Plugin) -> Outcome<T>) -> Outcome<T> {
         let previous = self.plugin.enter()?;
         let outcome = calls(&*self.plugin);
         // SAFETY: `previous` was current on this thread a moment ago.
@@ -116,7 +112,7 @@ impl Drop for Context {
             self.release(|plugin| unsafe { plugin.unload(loaded) });
         }
         for page in words.pages {
-            // SAFETY: whoever holds a word holds the context, so nobody does.
+            // SAFETY: every holder of a fault word also holds the context, so none is left.
             self.release(|plugin| unsafe { plugin.free(page) });
         }
     }

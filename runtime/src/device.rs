@@ -1,16 +1,17 @@
-//! An open device, and what can be made on it.
+//! An open device. The methods that make buffers, streams, events and functions on it stand with
+//! those types.
 
-use std::ffi::c_void;
 use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 
-use crate::abi::{Bundle, Image, Kernel, Target};
-use crate::context::{Context, lock};
+use crate::abi::{Bundle, Image, Target};
+use crate::context::Context;
 use crate::facts::Isa;
+use crate::lock::lock;
+use crate::plugin::Driver;
 use crate::plugin::host::{self, Host};
-use crate::plugin::{Driver, Handle};
 use crate::selection::best_image;
-use crate::{Backend, Buffer, DeviceId, Element, Event, Facts, Function, Pinned, Result, Stream};
+use crate::{Backend, DeviceId, Facts, Result};
 
 const MAX_THREADS: u64 = 4096;
 
@@ -99,48 +100,6 @@ impl Device {
     /// The best image of `bundle` for this device.
     pub fn image(&self, bundle: &'static Bundle) -> Result<&'static Image> {
         best_image(self.facts(), bundle)
-    }
-
-    /// Makes `kernel`, of `image`, ready to launch. A GPU loads its module on the first request.
-    pub fn function(&self, image: &'static Image, kernel: &'static Kernel) -> Result<Function> {
-        Function::new(self, image, kernel)
-    }
-
-    /// [`Device::function`] for the kernel called `name` in the best image of `bundle`.
-    pub fn function_named(&self, bundle: &'static Bundle, name: &str) -> Result<Function> {
-        Function::named(self, self.image(bundle)?, name)
-    }
-
-    /// Allocates `len` elements on the device. Their values are unspecified.
-    pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::new(self, len)
-    }
-
-    /// Allocates `len` zeros in host memory that the device can copy without blocking the caller.
-    pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
-        Pinned::new(self, len)
-    }
-
-    /// Creates a stream, which does not synchronise with the default stream.
-    pub fn stream(&self) -> Result<Stream> {
-        Stream::new(self)
-    }
-
-    /// Borrows the caller's `CUstream`, `cudaStream_t` or `hipStream_t`; null is the default stream.
-    /// Borrowing the same one again allocates nothing. The host ignores `raw`.
-    ///
-    /// # Safety
-    ///
-    /// `raw` must be a stream of this device (on CUDA, of its primary context) that outlives the
-    /// result. On HIP, once it has been destroyed, the buffers and events that were used on it may
-    /// only be dropped.
-    pub unsafe fn foreign_stream(&self, raw: *mut c_void) -> Result<Stream> {
-        Stream::foreign(self, Handle::of(raw))
-    }
-
-    /// Creates an event, which counts as done until a stream records it.
-    pub fn event(&self) -> Result<Event> {
-        Event::new(self)
     }
 }
 

@@ -1,5 +1,5 @@
 //! Every environment variable that the runtime reads. An empty one counts as unset, and one is
-//! judged only when it matters, so that a stray value cannot break a program that names its device.
+//! checked only when it is used, so that a stray value cannot break a program that names its device.
 
 use std::ffi::OsString;
 
@@ -8,7 +8,7 @@ use crate::{Error, Result, Selector};
 const DEVICE: &str = "LANESOLVE_DEVICE";
 const OFFLOAD: [&str; 2] = ["LANESOLVE_OFFLOAD", "OMP_TARGET_OFFLOAD"];
 
-/// Slurm's is last: under `mpirun` inside an allocation it numbers the launcher, not the rank.
+/// Slurm's comes last: under `mpirun` in a Slurm job, it has one value for all of a node's ranks.
 const LOCAL_RANK: [&str; 5] = [
     "OMPI_COMM_WORLD_LOCAL_RANK",
     "MPI_LOCALRANKID",

@@ -1,6 +1,6 @@
 //! What can go wrong. Each message is one line, and gives the value and the limit where there are any.
 
-use crate::abi::{Fault, ParamKind, Refusal};
+use crate::abi::{Fault, Refusal, internals::ParamKind};
 use crate::{Backend, DeviceId};
 
 /// The result of a call into the runtime.
@@ -130,6 +130,19 @@ pub enum Error {
     #[error("{backend}: {call} failed: {reason}")]
     #[non_exhaustive]
     Driver { backend: Backend, call: &'static str, reason: String },
+}
+
+impl DeviceId {
+    /// Checks that `what`, which belongs to `owner`, may be used here.
+    #[inline]
+    pub(crate) fn check_owns(self, what: &'static str, owner: Self) -> Result<()> {
+        if owner == self { Ok(()) } else { Err(Error::WrongDevice { what, owner, device: self }) }
+    }
+
+    #[inline]
+    pub(crate) fn check_limit(self, what: &'static str, value: u64, limit: u64) -> Result<()> {
+        if value <= limit { Ok(()) } else { Err(Error::Limit { device: self, what, value, limit }) }
+    }
 }
 
 fn joined(causes: &[Error]) -> String {

@@ -17,13 +17,16 @@ pub struct Event {
     pub(crate) recorder: Option<Arc<FaultWord>>,
 }
 
-impl Event {
-    pub(crate) fn new(device: &Device) -> Result<Self> {
-        let mut this = Self { device: device.clone(), handle: Handle::default(), recorder: None };
-        device.0.call(|plugin| plugin.create_event(true).map(|handle| this.handle = handle))?;
-        Ok(this)
+impl Device {
+    /// Creates an event, which counts as done until a stream records it.
+    pub fn event(&self) -> Result<Event> {
+        let mut event = Event { device: self.clone(), handle: Handle::default(), recorder: None };
+        self.0.call(|plugin| plugin.create_event(true).map(|handle| event.handle = handle))?;
+        Ok(event)
     }
+}
 
+impl Event {
     /// Whether the work before it has finished.
     pub fn is_done(&self) -> Result<bool> {
         // SAFETY: the event is alive.

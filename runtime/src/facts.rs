@@ -3,7 +3,6 @@
 use std::fmt;
 
 use crate::abi::Target;
-use crate::{Error, Result};
 
 /// A kind of device, and the plugin that drives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,17 +38,6 @@ pub struct DeviceId {
 
 impl DeviceId {
     pub(crate) const HOST: Self = Self { backend: Backend::Host, ordinal: 0 };
-
-    /// Checks that `what`, which belongs to `owner`, may be used here.
-    #[inline]
-    pub(crate) fn check_owns(self, what: &'static str, owner: Self) -> Result<()> {
-        if owner == self { Ok(()) } else { Err(Error::WrongDevice { what, owner, device: self }) }
-    }
-
-    #[inline]
-    pub(crate) fn check_limit(self, what: &'static str, value: u64, limit: u64) -> Result<()> {
-        if value <= limit { Ok(()) } else { Err(Error::Limit { device: self, what, value, limit }) }
-    }
 }
 
 impl fmt::Display for DeviceId {

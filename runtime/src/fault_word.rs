@@ -36,13 +36,13 @@ impl FaultWord {
         }
     }
 
-    /// Reports a fault, and leaves it for its own stream to report too.
+    /// Reports a fault without clearing it, so that its stream reports it too.
     #[inline]
     pub(crate) fn peek(&self, device: DeviceId) -> Result<()> {
         self.fault().map_or(Ok(()), |fault| Err(Error::Fault { device, fault }))
     }
 
-    /// Reports a fault, and forgets it.
+    /// Reports a fault, and clears it.
     #[inline]
     pub(crate) fn take(&self, device: DeviceId) -> Result<()> {
         self.peek(device).inspect_err(|_| self.atomic().store(0, Ordering::Relaxed))
@@ -60,8 +60,8 @@ pub(crate) struct FaultWords {
 }
 
 impl FaultWords {
-    /// A word that is zero, and nobody else's.
-    pub(crate) fn lend(&mut self, plugin: &dyn Plugin) -> Outcome<Arc<FaultWord>> {
+    /// A zeroed word that no other stream holds.
+    pub(crate) fn acquire(&mut self, plugin: &dyn Plugin) -> Outcome<Arc<FaultWord>> {
         let word = match self.words.iter().find(|word| Arc::strong_count(word) == 1) {
             Some(word) => word.clone(),
             None => self.grow(plugin)?,
@@ -79,7 +79,7 @@ impl FaultWords {
         if let Some(word) = self.foreign.get(&stream) {
             return Ok(word.clone());
         }
-        let word = self.lend(plugin)?;
+        let word = self.acquire(plugin)?;
         self.foreign.insert(stream, word.clone());
         Ok(word)
     }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::abi::{HIDDEN_PARAMS, Image, Kernel};
+use crate::abi::{Bundle, Image, Kernel, internals::HIDDEN_PARAMS};
 use crate::arg::kind_code;
-use crate::launch::MAX_SLOTS;
-use crate::plugin::Loaded;
+use crate::plugin::{Loaded, MAX_SLOTS};
 use crate::selection::check_runs;
 use crate::{Backend, Device, Error, Result};
 
@@ -21,18 +20,14 @@ pub struct Function {
     max_blocks: u32,
 }
 
-impl Function {
-    pub(crate) fn new(
-        device: &Device,
-        image: &'static Image,
-        kernel: &'static Kernel,
-    ) -> Result<Self> {
-        let (facts, id) = (device.facts(), device.id());
-        if !image.kernels.as_ptr_range().contains(&std::ptr::from_ref(kernel)) {
-            return Err(Error::NoKernel {
-                target: image.target.name,
-                name: kernel.name.to_owned(),
-            });
+impl Device {
+    /// Makes `kernel`, of `image`, ready to launch. A GPU loads its module on the first request.
+    pub fn function(&self, image: &'static Image, kernel: &'static Kernel) -> Result<Function> {
+        let (facts, id, params) = (self.facts(), self.id(), kernel.binary.params);
+        // Anyone can put kernels into an `Image`, so only the kernel's own target is trusted.
+        let is_member = image.kernels.as_ptr_range().contains(&std::ptr::from_ref(kernel));
+        if !is_member || kernel.binary.target != image.target {
+            return Err(no_kernel(image, kernel.name));
         }
         check_runs(facts, image.target)?;
         for (what, value, limit) in [
@@ -42,7 +37,7 @@ impl Function {
             id.check_limit(what, value.into(), limit.into())?;
         }
         let max_params = (MAX_SLOTS - HIDDEN_PARAMS.len()) as u64;
-        id.check_limit("a kernel's number of parameters", kernel.params.len() as u64, max_params)?;
+        id.check_limit("a kernel's number of parameters", params.len() as u64, max_params)?;
         if kernel.cooperative && !facts.cooperative {
             let reason = "it has grid barriers, and the device has no cooperative launch";
             return Err(Error::Launch { kernel: kernel.name, reason });
@@ -52,23 +47,27 @@ impl Function {
             Backend::Hip => facts.max_blocks.min(u32::MAX / kernel.block_lanes.max(1)),
             _ => facts.max_blocks,
         };
-        Ok(Self {
-            device: device.clone(),
-            image,
-            kernel,
-            loaded: device.0.load(kernel)?,
-            kinds: kernel.params.iter().map(|param| kind_code(param.kind)).collect(),
-            max_blocks,
-        })
+        let kinds = params.iter().map(|param| kind_code(param.kind)).collect();
+        let loaded = self.0.load(kernel)?;
+        Ok(Function { device: self.clone(), image, kernel, loaded, kinds, max_blocks })
     }
 
-    pub(crate) fn named(device: &Device, image: &'static Image, name: &str) -> Result<Self> {
-        match image.kernels.iter().find(|kernel| kernel.name == name) {
-            Some(kernel) => Self::new(device, image, kernel),
-            None => Err(Error::NoKernel { target: image.target.name, name: name.to_owned() }),
-        }
+    /// [`Device::function`] for the kernel called `name` in the best image of `bundle`.
+    pub fn function_named(&self, bundle: &'static Bundle, name: &str) -> Result<Function> {
+        self.function_in(self.image(bundle)?, name)
     }
 
+    pub(crate) fn function_in(&self, image: &'static Image, name: &str) -> Result<Function> {
+        let kernel = image.kernels.iter().find(|kernel| kernel.name == name);
+        self.function(image, kernel.ok_or_else(|| no_kernel(image, name))?)
+    }
+}
+
+fn no_kernel(image: &Image, name: &str) -> Error {
+    Error::NoKernel { target: image.target.name, name: name.to_owned() }
+}
+
+impl Function {
     /// The device that it is loaded on.
     #[inline]
     pub fn device(&self) -> &Device {

@@ -5,44 +5,14 @@
 
 use std::mem::MaybeUninit;
 
-use crate::abi::{GRID_STATE_INIT, HIDDEN_PARAMS, Kernel, grid_state_bytes};
+use crate::abi::Kernel;
+use crate::abi::internals::{GRID_STATE_INIT, HIDDEN_PARAMS, grid_state_bytes};
 use crate::allocation::Access;
 use crate::arg::{KIND, OWNER};
-use crate::{Arg, Buffer, Error, Function, Result, Span, Stream};
+use crate::plugin::MAX_SLOTS;
+use crate::{Arg, Buffer, Error, Function, Grid, Result, Span, Stream};
 
-/// The most parameters of a kernel, hidden ones included.
-pub(crate) const MAX_SLOTS: usize = 128;
-
-/// The size of a launch. A number of blocks converts to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub(crate) blocks: u32,
-    pub(crate) grain: u32,
-}
-
-impl Grid {
-    /// A grid of `blocks` blocks, each worth a thread of its own. An empty one launches nothing.
-    #[inline]
-    pub const fn new(blocks: u32) -> Self {
-        Self { blocks, grain: 1 }
-    }
-
-    /// Says that it takes `blocks` blocks to repay waking a CPU thread: some tens of microseconds
-    /// of work. A grid no larger runs on the calling thread. GPUs ignore it.
-    #[inline]
-    pub const fn grain(self, blocks: u32) -> Self {
-        Self { grain: if blocks == 0 { 1 } else { blocks }, ..self }
-    }
-}
-
-impl From<u32> for Grid {
-    #[inline]
-    fn from(blocks: u32) -> Self {
-        Self::new(blocks)
-    }
-}
-
-/// A grid whose blocks can meet: its size, and the state of its barrier and collectives.
+/// The size of a cooperative launch, and the state of its grid barrier and collectives.
 ///
 /// The state lives on the device and is initialised there. It serves any number of launches.
 #[derive(Debug)]
@@ -76,8 +46,9 @@ impl GridState {
     }
 
     fn initialise(&mut self, stream: &Stream) -> Result<()> {
-        let init = Function::named(&self.function.device, self.function.image, GRID_STATE_INIT)?;
-        // SAFETY: the kernel writes only the start of the state, which is ordered like any buffer.
+        let init = self.function.device.function_in(self.function.image, GRID_STATE_INIT)?;
+        // SAFETY: `Binary::new` promises that a kernel of this name writes only the start of the
+        // state, which is ordered like any buffer.
         unsafe { stream.submit(&init, Grid::new(1), &[], Some(Span::from(&self.state))) }
     }
 
@@ -111,40 +82,6 @@ impl Stream {
         unsafe { self.submit(function, grid.into(), args, None) }
     }
 
-    /// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Stream::launch`], which must also accept the launch. The grid must have blocks,
-    /// and each argument must be a number or an [`Arg::pointer`].
-    #[doc(hidden)]
-    #[inline(always)]
-    pub unsafe fn launch_unchecked<const N: usize>(
-        &self,
-        function: &Function,
-        grid: Grid,
-        args: [Arg<'_>; N],
-    ) -> Result<()> {
-        #[repr(C)]
-        struct Slots<const N: usize>([u64; N], [u64; HIDDEN_PARAMS.len()]);
-
-        debug_assert!(self.device().is_host() && function.device.is_host());
-        debug_assert!(args.iter().map(|arg| arg.tag).eq(function.kinds.iter().copied()));
-        let mut slots = Slots([0; N], self.hidden(grid, None));
-        // Unlike `map`, this is inlined, and so the tags are never stored.
-        for (slot, arg) in slots.0.iter_mut().zip(&args) {
-            *slot = arg.bits;
-        }
-        // SAFETY: two arrays of words have no padding between them.
-        let slots = unsafe {
-            std::slice::from_raw_parts((&raw const slots).cast(), N + HIDDEN_PARAMS.len())
-        };
-        // SAFETY: the caller vouches for the slots, and the host has no buffers to order.
-        self.device().0.call(|plugin| unsafe {
-            plugin.launch(self.handle(), function.kernel, function.loaded, grid, slots)
-        })
-    }
-
     /// Enqueues the kernel that `grid` was made for, with all its blocks resident at once.
     ///
     /// # Safety
@@ -155,8 +92,8 @@ impl Stream {
         unsafe {
             self.submit(&grid.function, grid.blocks.into(), args, Some(Span::from(&grid.state)))?;
         }
-        // CPU threads survive a fault, but may have left a barrier at which they had arrived.
-        if self.device().is_host() && self.fault_word().peek(self.device().id()).is_err() {
+        // After a fault, CPU threads leave the barrier without completing it, so its count is wrong.
+        if self.device().is_host() && self.queue.fault_word.peek(self.device().id()).is_err() {
             grid.initialise(self)?;
         }
         Ok(())
@@ -172,23 +109,21 @@ impl Stream {
     ) -> Result<()> {
         let (device, kernel) = (self.device().id(), function.kernel);
         device.check_owns("a kernel", function.device.id())?;
-        device.check_limit(
-            "the number of blocks",
-            grid.blocks.into(),
-            function.max_blocks().into(),
-        )?;
+        let max_blocks = function.max_blocks().into();
+        device.check_limit("the number of blocks", grid.blocks.into(), max_blocks)?;
         if kernel.cooperative && state.is_none() {
             let reason = "it has grid barriers; create a `GridState` and use `launch_cooperative`";
             return Err(Error::Launch { kernel: kernel.name, reason });
         }
 
         let mut slots = [MaybeUninit::uninit(); MAX_SLOTS];
+        // The bits in which any argument's tag differs from its parameter's type.
         let mut differences = 0;
         for ((slot, arg), kind) in slots.iter_mut().zip(args).zip(&*function.kinds) {
             slot.write(arg.bits);
             differences |= arg.tag ^ kind;
         }
-        if args.len() != kernel.params.len() || differences & KIND != 0 {
+        if args.len() != function.kinds.len() || differences & KIND != 0 {
             return Err(mismatch(kernel, args));
         }
         let owners = args.iter().filter_map(Arg::owner);
@@ -199,7 +134,7 @@ impl Stream {
             return Ok(());
         }
 
-        let hidden = self.hidden(grid, state);
+        let hidden = self.hidden_args(grid, state.map_or(0, |it| it.address()));
         let slots = &mut slots[..args.len() + hidden.len()];
         slots[args.len()..].write_copy_of_slice(&hidden);
         // SAFETY: the loop wrote a slot for each argument, and the hidden ones follow.
@@ -208,20 +143,22 @@ impl Stream {
         let uses = owners.chain(state.and_then(|it| it.owner).map(|it| (it, Access::Write)));
         // SAFETY: the slots match the parameters, and the caller vouches for what the kernel does.
         self.enqueue(uses, |plugin| unsafe {
-            plugin.launch(self.handle(), kernel, function.loaded, grid, slots)
+            plugin.launch(self.queue.handle, kernel, function.loaded, grid, slots)
         })
     }
 
+    /// The arguments for [`HIDDEN_PARAMS`].
     #[inline]
-    fn hidden(&self, grid: Grid, state: Option<Span<'_, u32>>) -> [u64; HIDDEN_PARAMS.len()] {
-        [self.fault_word().address, state.map_or(0, |it| it.address()), grid.blocks.into()]
+    pub(crate) fn hidden_args(&self, grid: Grid, state: u64) -> [u64; HIDDEN_PARAMS.len()] {
+        [self.queue.fault_word.address, state, grid.blocks.into()]
     }
 }
 
 #[cold]
 fn mismatch(kernel: &Kernel, args: &[Arg<'_>]) -> Error {
-    let (expected, given) = (kernel.params.len(), args.len());
-    match kernel.params.iter().zip(args).find(|(param, arg)| param.kind != arg.kind()) {
+    let params = kernel.binary.params;
+    let (expected, given) = (params.len(), args.len());
+    match params.iter().zip(args).find(|(param, arg)| param.kind != arg.kind()) {
         Some((param, arg)) if expected == given => Error::ArgumentType {
             kernel: kernel.name,
             name: param.name,

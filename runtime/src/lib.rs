@@ -25,38 +25,52 @@
 //! runs after the last write that was enqueued, and a write after every earlier use. Dropping
 //! either waits for its uses. Foreign pointers are ordered by their owner.
 
-mod allocation;
-mod arg;
-mod buffer;
+// Each group of modules builds on those before it. First, plain data and pure functions of it.
+mod element;
+mod environment;
+mod error;
+mod facts;
+mod grid;
+mod lock;
+mod selection;
+mod selector;
+
+// The back ends, and a device that is open on one.
 mod choice;
 mod context;
 mod device;
-mod environment;
-mod error;
-mod event;
-mod facts;
 mod fault_word;
-mod function;
-mod launch;
 mod plugin;
-mod reducer;
-mod selection;
-mod selector;
+
+// Memory.
+mod allocation;
+mod buffer;
 mod span;
+
+// Work.
+mod arg;
+mod event;
+mod function;
+#[doc(hidden)]
+pub mod internals;
+mod launch;
+mod reducer;
 mod stream;
 
 pub use lanesolve_abi as abi;
 
 pub use abi::Reduction;
-pub use arg::{Arg, Element};
+pub use arg::Arg;
 pub use buffer::{Buffer, Pinned};
 pub use choice::{Choice, Survey};
 pub use device::Device;
+pub use element::Element;
 pub use error::{Error, Result};
 pub use event::Event;
 pub use facts::{Architecture, Backend, DeviceId, Facts};
 pub use function::Function;
-pub use launch::{Grid, GridState};
+pub use grid::Grid;
+pub use launch::GridState;
 pub use reducer::Reducer;
 pub use selection::{PassedOver, Selection};
 pub use selector::{Ordinal, Selector};

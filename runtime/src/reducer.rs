@@ -1,15 +1,15 @@
 //! One number from many launches, on any streams and devices.
 //!
-//! Each contribution has memory and an event of its own, so no stream ever waits for another on
-//! the reducer's account. Contributions are merged in the order in which they were made, whichever
-//! finishes first.
+//! Each call of `feed` is a *contribution*, with memory and an event of its own, so the reducer never
+//! makes one stream wait for another. Contributions are merged in the order of the calls, even if
+//! they finish in another.
 
 use std::collections::VecDeque;
 
-use crate::abi::Reduction;
+use crate::abi::{Reduction, internals::result_param};
 use crate::{Arg, Buffer, Device, Element, Error, Event, Function, Grid, Pinned, Result, Stream};
 
-/// The most blocks of a first launch, whose results one block then merges.
+/// The most blocks in the first launch. A second launch, of one block, merges their results.
 const MAX_BLOCKS: u32 = 1024;
 
 /// The fewest terms that are worth a block.
@@ -32,7 +32,7 @@ const MIN_SPAN: u64 = 1024;
 #[derive(Debug)]
 pub struct Reducer<T> {
     reduction: Reduction,
-    /// Of the contributions that have been merged; none before the first.
+    /// The result of the contributions merged so far; none before the first.
     total: Result<Option<T>>,
     pending: VecDeque<Contribution<T>>,
     spare: Vec<Contribution<T>>,
@@ -64,7 +64,8 @@ impl<T: Element> Reducer<T> {
     ///
     /// # Safety
     ///
-    /// As for [`Stream::launch`], for each term of the range.
+    /// The kernel must use the builder's `reduce`, and each term of the range must meet the
+    /// conditions of [`Stream::launch`].
     pub unsafe fn feed(
         &mut self,
         stream: &Stream,
@@ -73,7 +74,7 @@ impl<T: Element> Reducer<T> {
         args: &[Arg<'_>],
     ) -> Result<()> {
         let (device, kernel, len) = (stream.device(), function.kernel, len as u64);
-        if kernel.params.last().is_none_or(|param| param.name != self.reduction.name()) {
+        if kernel.binary.params.last().is_none_or(|it| it.name != result_param(self.reduction)) {
             let reason = "it does not end by reducing a range in the reducer's way";
             return Err(Error::Launch { kernel: kernel.name, reason });
         }
@@ -85,17 +86,12 @@ impl<T: Element> Reducer<T> {
         let span = len.div_ceil(most.into()).next_power_of_two().max(MIN_SPAN);
         let blocks = len.div_ceil(span);
 
-        let mut contribution = self.vacancy(device)?;
+        let mut contribution = self.free_contribution(device)?;
         let Contribution { partials, result, done } = &mut contribution;
         let launch = |len: u64, span: u64, is_final: bool, results| {
             let [len_arg, span_arg] = [len, span].map(|count| Arg::value(count.cast_signed()));
-            let own = [
-                len_arg,
-                span_arg,
-                Arg::value(u32::from(is_final)),
-                Arg::read(&*partials),
-                results,
-            ];
+            let is_final = Arg::value(u32::from(is_final));
+            let own = [len_arg, span_arg, is_final, Arg::read(&*partials), results];
             let grid = Grid::new(len.div_ceil(span) as u32);
             // SAFETY: the caller vouches for the terms, and there is room for each block's result.
             unsafe { stream.launch(function, grid, &[args, &own].concat()) }
@@ -139,8 +135,8 @@ impl<T: Element> Reducer<T> {
         self.spare.push(oldest);
     }
 
-    /// Room for a contribution: that of one which has finished, or else new. It never waits.
-    fn vacancy(&mut self, device: &Device) -> Result<Contribution<T>> {
+    /// The memory and event for a contribution, reused from a finished one or new. It never waits.
+    fn free_contribution(&mut self, device: &Device) -> Result<Contribution<T>> {
         if self.pending.front().map_or(Ok(false), |oldest| oldest.done.is_done())? {
             self.merge_oldest();
         }
@@ -153,45 +149,4 @@ impl<T: Element> Reducer<T> {
             }),
         }
     }
-}
-
-/// The host's side of a [`Reduction`], which every [`Element`] has.
-pub trait Merge: Sized {
-    /// The result for no terms.
-    fn identity(reduction: Reduction) -> Self;
-    /// The result for two, as a kernel computes it.
-    fn merge(self, other: Self, reduction: Reduction) -> Self;
-}
-
-macro_rules! merges {
-    ($($($type:ty),+: $least:ident..$most:ident, $sum:expr, $min:expr, $max:expr;)*) => {$($(
-        impl Merge for $type {
-            fn identity(reduction: Reduction) -> Self {
-                match reduction {
-                    Reduction::Sum => Self::default(),
-                    Reduction::Min => Self::$most,
-                    Reduction::Max => Self::$least,
-                    _ => unreachable!("{reduction:?} has no identity"),
-                }
-            }
-
-            fn merge(self, other: Self, reduction: Reduction) -> Self {
-                let merge: fn(Self, Self) -> Self = match reduction {
-                    Reduction::Sum => $sum,
-                    Reduction::Min => $min,
-                    Reduction::Max => $max,
-                    _ => unreachable!("{reduction:?} has no merge"),
-                };
-                merge(self, other)
-            }
-        }
-    )+)*};
-}
-
-merges! {
-    i32, u32, i64, u64: MIN..MAX, Self::wrapping_add, Ord::min, Ord::max;
-    f32, f64: NEG_INFINITY..INFINITY,
-        |a, b| a + b,
-        |a, b| if a.is_nan() || b.is_nan() { Self::NAN } else { std::cmp::min_by(a, b, Self::total_cmp) },
-        |a, b| if a.is_nan() || b.is_nan() { Self::NAN } else { std::cmp::max_by(a, b, Self::total_cmp) };
 }

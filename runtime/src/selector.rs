@@ -3,7 +3,7 @@
 
 use std::str::FromStr;
 
-use crate::abi::{Arch, Refusal, Target};
+use crate::abi::{Refusal, Target, internals::Arch};
 use crate::{Error, Result};
 
 /// Which device a user asks for.

@@ -1,30 +1,12 @@
 //! Queues of work on a device: copies, fills, events and synchronisation. Launches are in `launch`.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::allocation::{Access, Allocation};
-use crate::context::lock;
-use crate::fault_word::FaultWord;
+use crate::allocation::{Access, Allocation, Queue, StreamKey};
+use crate::lock::lock;
 use crate::plugin::{Handle, Outcome, Plugin, Route};
 use crate::{Device, Element, Error, Event, Result, Span, SpanMut};
-
-/// Tells streams apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum StreamKey {
-    /// A number that is never used again.
-    Own(u64),
-    Foreign(Handle),
-}
-
-impl StreamKey {
-    /// Whether both are certainly one queue. Equal foreign handles need not be: a driver reuses
-    /// those of destroyed streams, and the per-thread default streams all have the same.
-    pub(crate) fn is_surely(self, other: Self) -> bool {
-        self == other && matches!(self, Self::Own(_))
-    }
-}
 
 /// A queue of work on one device, from [`Device::stream`] or [`Device::foreign_stream`].
 ///
@@ -32,33 +14,43 @@ impl StreamKey {
 /// work is done by then. Dropping a stream of our own waits for its work.
 #[derive(Debug)]
 pub struct Stream {
-    fault_word: Arc<FaultWord>,
+    pub(crate) queue: Queue,
     device: Device,
-    handle: Handle,
-    key: StreamKey,
+}
+
+impl Device {
+    /// Creates a stream, which does not synchronise with the default stream.
+    pub fn stream(&self) -> Result<Stream> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+
+        let fault_word = self.0.call(|plugin| lock(&self.0.fault_words).acquire(plugin))?;
+        let key = StreamKey::Own(NEXT.fetch_add(1, Ordering::Relaxed));
+        let idle = lock(&self.0.idle_streams).pop();
+        let queue = Queue { handle: idle.unwrap_or_default(), key, fault_word };
+        let mut stream = Stream { queue, device: self.clone() };
+        if idle.is_none() {
+            self.0.call(|plugin| plugin.create_stream().map(|it| stream.queue.handle = it))?;
+        }
+        Ok(stream)
+    }
+
+    /// Borrows the caller's `CUstream`, `cudaStream_t` or `hipStream_t`; null is the default stream.
+    /// Borrowing the same one again allocates nothing. The host ignores `raw`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be a stream of this device (on CUDA, of its primary context) that outlives the
+    /// result. On HIP, once it has been destroyed, the buffers and events that were used on it may
+    /// only be dropped.
+    pub unsafe fn foreign_stream(&self, raw: *mut c_void) -> Result<Stream> {
+        let (handle, words) = (Handle::of(raw), &self.0.fault_words);
+        let fault_word = self.0.call(|plugin| lock(words).of_foreign(plugin, handle))?;
+        let queue = Queue { handle, key: StreamKey::Foreign(handle), fault_word };
+        Ok(Stream { queue, device: self.clone() })
+    }
 }
 
 impl Stream {
-    pub(crate) fn new(device: &Device) -> Result<Self> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-
-        let fault_word = device.0.call(|plugin| lock(&device.0.fault_words).lend(plugin))?;
-        let key = StreamKey::Own(NEXT.fetch_add(1, Ordering::Relaxed));
-        let mut this = Self { fault_word, device: device.clone(), handle: Handle::default(), key };
-        let idle = lock(&device.0.idle_streams).pop();
-        match idle {
-            Some(handle) => this.handle = handle,
-            None => device.0.call(|plugin| plugin.create_stream().map(|it| this.handle = it))?,
-        }
-        Ok(this)
-    }
-
-    pub(crate) fn foreign(device: &Device, handle: Handle) -> Result<Self> {
-        let words = &device.0.fault_words;
-        let fault_word = device.0.call(|plugin| lock(words).of_foreign(plugin, handle))?;
-        Ok(Self { fault_word, device: device.clone(), handle, key: StreamKey::Foreign(handle) })
-    }
-
     /// The device that does its work.
     #[inline]
     pub fn device(&self) -> &Device {
@@ -67,7 +59,7 @@ impl Stream {
 
     /// The driver's handle, for other libraries to enqueue work on. Null on the host.
     pub fn as_raw(&self) -> *mut c_void {
-        self.handle.pointer()
+        self.queue.handle.pointer()
     }
 
     /// Blocks until the work enqueued so far has finished.
@@ -78,18 +70,18 @@ impl Stream {
     /// kernel on the device trapped.
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
-        if !self.device.0.is_eager() {
+        if !self.device.0.is_synchronous() {
             self.drain()?;
         }
-        self.fault_word.take(self.device.id())
+        self.queue.fault_word.take(self.device.id())
     }
 
     /// Sets `event` to the point after the work enqueued so far.
     pub fn record(&self, event: &mut Event) -> Result<()> {
         self.device.id().check_owns("an event", event.device.id())?;
         // SAFETY: the stream and the event are alive, and of one device.
-        self.device.0.call(|plugin| unsafe { plugin.record(self.handle, event.handle) })?;
-        event.recorder = Some(self.fault_word.clone());
+        self.device.0.call(|plugin| unsafe { plugin.record(self.queue.handle, event.handle) })?;
+        event.recorder = Some(self.queue.fault_word.clone());
         // Host devices share events but not fault words, whose context must outlive them.
         event.device = self.device.clone();
         Ok(())
@@ -99,7 +91,7 @@ impl Stream {
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.device.id().check_owns("an event", event.device.id())?;
         // SAFETY: the stream and the event are alive, and of one device.
-        self.device.0.call(|plugin| unsafe { plugin.wait(self.handle, event.handle) })
+        self.device.0.call(|plugin| unsafe { plugin.wait(self.queue.handle, event.handle) })
     }
 
     /// Copies between buffers and pinned memory, in any direction.
@@ -154,26 +146,23 @@ impl Stream {
         // SAFETY: every range lies within the span, which is ordered and borrowed for writing.
         self.enqueue(to.owner.into_iter().map(|it| (it, Access::Write)), |plugin| unsafe {
             if size_of::<T>() == 4 || low == high {
-                return plugin.fill(self.handle, start, low, bytes / 4);
+                return plugin.fill(self.queue.handle, start, low, bytes / 4);
             }
             // Drivers repeat at most 32 bits: write one element, then double what is written.
-            plugin.fill(self.handle, start, low, 1)?;
-            plugin.fill(self.handle, start + 4, high, 1)?;
+            plugin.fill(self.queue.handle, start, low, 1)?;
+            plugin.fill(self.queue.handle, start + 4, high, 1)?;
             let mut done = size_of::<T>();
             while done < bytes {
                 let more = done.min(bytes - done);
-                plugin.copy(
-                    self.handle,
-                    Route::Within { from: start, to: start + done as u64 },
-                    more,
-                )?;
+                let route = Route::Within { from: start, to: start + done as u64 };
+                plugin.copy(self.queue.handle, route, more)?;
                 done += more;
             }
             Ok(())
         })
     }
 
-    /// Enqueues a copy, of which `spans` are the ends that the runtime knows.
+    /// Enqueues a copy. `spans` holds its source and destination, except one that is a slice.
     fn transfer<T: Element>(
         &self,
         route: Route,
@@ -190,55 +179,41 @@ impl Stream {
         let uses = spans.iter().filter_map(|&(span, access)| Some((span.owner?, access)));
         // SAFETY: both ends have this length. Spans are ordered, and callers wait for slices.
         self.enqueue(uses, |plugin| unsafe {
-            plugin.copy(self.handle, route, from * size_of::<T>())
+            plugin.copy(self.queue.handle, route, from * size_of::<T>())
         })
     }
 
-    /// Enqueues `work` after the earlier uses that conflict with its own.
+    /// Enqueues `work`, ordered after every earlier use of memory that conflicts with `uses`.
     #[inline]
     pub(crate) fn enqueue<'a>(
         &self,
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
         work: impl FnOnce(&dyn Plugin) -> Outcome,
     ) -> Result<()> {
-        if self.device.0.is_eager() {
+        if self.device.0.is_synchronous() {
             return self.device.0.call(work);
         }
         let enqueued = self.device.0.call(|plugin| {
-            uses.clone().try_for_each(|(memory, access)| memory.order(plugin, self, access))?;
+            uses.clone().try_for_each(|(it, access)| it.order_use(plugin, &self.queue, access))?;
             work(plugin)?;
-            uses.clone().try_for_each(|(memory, access)| memory.note(plugin, self, access))
+            uses.clone().try_for_each(|(it, access)| it.record_use(plugin, &self.queue, access))
         });
-        // Part of the work may be in the queue with no event behind it.
+        // After a failure, part of the work may be queued with no event to wait on, so wait now.
         enqueued.inspect_err(|_| drop(self.drain()))
     }
 
     fn drain(&self) -> Result<()> {
         // SAFETY: the stream is alive.
-        self.device.0.settle(|plugin| unsafe { plugin.synchronize_stream(self.handle) })
-    }
-
-    #[inline]
-    pub(crate) fn handle(&self) -> Handle {
-        self.handle
-    }
-
-    pub(crate) fn key(&self) -> StreamKey {
-        self.key
-    }
-
-    #[inline]
-    pub(crate) fn fault_word(&self) -> &Arc<FaultWord> {
-        &self.fault_word
+        self.device.0.wait(|plugin| unsafe { plugin.synchronize_stream(self.queue.handle) })
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if matches!(self.key, StreamKey::Own(_)) && self.handle != Handle::default() {
+        if matches!(self.queue.key, StreamKey::Own(_)) && self.queue.handle != Handle::default() {
             // Its fault word will go to another stream, and its kernels' modules may be unloaded.
             let _ = self.drain();
-            lock(&self.device.0.idle_streams).push(self.handle);
+            lock(&self.device.0.idle_streams).push(self.queue.handle);
         }
     }
 }

@@ -5,9 +5,10 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use lanesolve_runtime::abi::{
-    self, Bundle, Code, Fault, Image, Kernel, Param, ParamKind, ScalarKind, Target,
+use lanesolve_runtime::abi::internals::{
+    Binary, Code, GRID_STATE_INIT, HostEntry, Param, ParamKind, ScalarKind,
 };
+use lanesolve_runtime::abi::{Bundle, Fault, Image, Kernel, Target};
 use lanesolve_runtime::{Arg, Choice, Device, Error, Function, Grid, GridState, Stream};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
@@ -56,21 +57,22 @@ unsafe extern "C" fn init(args: *const u64, _: u32, _: u32, _: u32, _: *mut u8) 
     unsafe { (*args.add(1) as *mut u32).write(1000) }
 }
 
-const fn kernel(name: &'static str, params: &'static [Param], entry: abi::HostEntry) -> Kernel {
-    let code = Code::Vector(entry);
-    Kernel { name, params, block_lanes: 1, shared_bytes: 64, cooperative: false, tags: &[], code }
+fn image(target: &'static Target) -> Image {
+    let kernel = |name, params, entry: HostEntry| {
+        // SAFETY: each entry takes its parameters. No test opens a GPU, which would need a module.
+        let binary = unsafe { Binary::new(target, params, Code::Vector(entry)) };
+        Kernel { name, block_lanes: 1, shared_bytes: 64, cooperative: false, tags: &[], binary }
+    };
+    let kernels = vec![
+        kernel("store", PARAMS, store),
+        Kernel { cooperative: true, ..kernel("together", PARAMS, store) },
+        kernel(GRID_STATE_INIT, &[], init),
+    ];
+    Image { target, kernels: kernels.leak() }
 }
 
-static KERNELS: [Kernel; 3] = [
-    kernel("store", PARAMS, store),
-    Kernel { cooperative: true, ..kernel("together", PARAMS, store) },
-    kernel(abi::GRID_STATE_INIT, &[], init),
-];
-
-static IMAGES: LazyLock<Vec<Image>> = LazyLock::new(|| {
-    let targets = Target::defaults(std::env::consts::ARCH);
-    targets.map(|target| Image { target, kernels: &KERNELS }).collect()
-});
+static IMAGES: LazyLock<Vec<Image>> =
+    LazyLock::new(|| Target::defaults(std::env::consts::ARCH).map(image).collect());
 
 static BUNDLE: LazyLock<Bundle> = LazyLock::new(|| Bundle { images: &IMAGES });
 
@@ -123,7 +125,24 @@ fn arguments_are_checked_against_the_parameters() {
     assert!(refusal(&[Arg::write(&words), Arg::value(1u32)]).starts_with("argument value"));
     assert!(message(device.function_named(&BUNDLE, "absent")).ends_with(r#"no kernel "absent""#));
     let gpu_image = BUNDLE.images.iter().find(|image| image.target.name == "sm_70").unwrap();
-    assert!(message(device.function(gpu_image, &KERNELS[0])).contains("another kind of device"));
+    let refusal = message(device.function(gpu_image, &gpu_image.kernels[0]));
+    assert!(refusal.contains("another kind of device"));
+}
+
+/// Safe code can put real kernels into an image of its own. That is all that it can forge.
+#[test]
+fn a_forged_image_launches_nothing() {
+    let (device, stream, _) = open("store");
+    let real = device.image(&BUNDLE).unwrap();
+    let forge = |kernels| &*Box::leak(Box::new(Image { kernels, ..*real }));
+    for other in IMAGES.iter().filter(|image| image.target != real.target) {
+        let mislabelled = forge(other.kernels);
+        let error = device.function(mislabelled, &other.kernels[1]).unwrap_err();
+        assert!(matches!(error, Error::NoKernel { .. }), "{error}");
+        assert!(device.function(real, &other.kernels[1]).is_err());
+    }
+    let function = device.function(forge(&real.kernels[..2]), &real.kernels[1]).unwrap();
+    assert!(message(GridState::new(&stream, &function, 1)).contains(GRID_STATE_INIT));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::ops::Range;
 
-use lanesolve_runtime::abi::ScalarKind;
+use lanesolve_runtime::abi::internals::ScalarKind;
 use lanesolve_runtime::{Device, Element, Span};
 
 use super::failure::{Failure, Outcome};

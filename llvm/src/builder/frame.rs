@@ -10,7 +10,7 @@ use std::cell::RefCell;
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::BasicValue;
-use lanesolve_abi::{HIDDEN_PARAMS, ParamKind};
+use lanesolve_abi::internals::{HIDDEN_PARAMS, ParamKind};
 
 use super::scalar::llvm_type;
 use super::{Builder, Number, Ptr, Value};

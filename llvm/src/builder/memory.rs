@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use inkwell::module::Linkage;
 use inkwell::types::BasicType;
-use lanesolve_abi::{Arch, HOST_SHARED_ALIGN};
+use lanesolve_abi::internals::{Arch, HOST_SHARED_ALIGN};
 
 use super::scalar::{bytes, llvm_type};
 use super::{Builder, Class, Int, Number, Operand, Value};

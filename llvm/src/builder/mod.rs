@@ -13,7 +13,7 @@ use std::cell::Cell;
 pub use control::Var;
 pub use export::{Argument, Callback, Export};
 use frame::Caller;
-use lanesolve_abi::{ParamKind, Target};
+use lanesolve_abi::{Target, internals::ParamKind};
 pub use memory::Ptr;
 pub(crate) use scalar::{Class, bytes};
 pub use scalar::{Int, Number, Real, Scalar};

@@ -1,6 +1,6 @@
 //! The Rust types that a kernel computes with.
 
-use lanesolve_abi::ScalarKind;
+use lanesolve_abi::internals::ScalarKind;
 
 use crate::ir::{Ir, Raw, Type};
 

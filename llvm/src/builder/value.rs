@@ -196,7 +196,7 @@ impl<'k, T: Int> Value<'k, T> {
     #[doc(hidden)]
     #[must_use]
     pub fn pinned_in_lane(self) -> Self {
-        let is_amd = matches!(self.k.target().arch, lanesolve_abi::Arch::Amdgcn { .. });
+        let is_amd = matches!(self.k.target().arch, lanesolve_abi::internals::Arch::Amdgcn { .. });
         if is_amd { self.with(self.k.ir.pinned(self.raw, "v")) } else { self }
     }
 

@@ -11,7 +11,7 @@
 //! Private memory is only ever touched by whole vectors, so that every load can be forwarded from
 //! the store before it.
 
-use lanesolve_abi::HOST_SHARED_ALIGN;
+use lanesolve_abi::internals::HOST_SHARED_ALIGN;
 
 use super::memory::Spread;
 use super::scalar::{bytes, llvm_type};

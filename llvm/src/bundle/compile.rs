@@ -2,7 +2,7 @@
 
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
-use lanesolve_abi::{Arch, Target};
+use lanesolve_abi::{Target, internals::Arch};
 
 use super::{Error, cache, link};
 use crate::builder::Signature;

@@ -4,7 +4,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use lanesolve_abi::{Arch, ParamKind, Target};
+use lanesolve_abi::Target;
+use lanesolve_abi::internals::{Arch, ParamKind};
 use rayon::prelude::*;
 
 use super::{Bundle, Compiled, Error, write};
@@ -79,10 +80,11 @@ impl Bundle {
         let signatures: String = signatures
             .iter()
             .enumerate()
-            .map(|(i, params)| format!("static PARAMS_{i}: &[abi::Param] = &[{params}];\n"))
+            .map(|(i, params)| format!("static PARAMS_{i}: &[Param] = &[{params}];\n"))
             .collect();
         let source = format!(
-            "{{\nunsafe extern \"C\" {{\n{entries}}}\n{signatures}\
+            "{{\n#[allow(unused_imports)]\nuse abi::internals::*;\n\
+             unsafe extern \"C\" {{\n{entries}}}\n{signatures}\
              static BUNDLE: abi::Bundle = abi::Bundle {{ images: &[\n{images}] }};\n&BUNDLE\n}}\n"
         );
         write(&out.join(format!("{}.rs", self.name)), source)
@@ -97,15 +99,15 @@ impl Bundle {
         let row =
             Target::ALL.iter().position(|row| row == *target).expect("targets come from the table");
         let kernels: String =
-            kernels.iter().map(|kernel| self.descriptor(kernel, signatures)).collect();
+            kernels.iter().map(|kernel| self.descriptor(kernel, row, signatures)).collect();
         format!("abi::Image {{ target: &abi::Target::ALL[{row}], kernels: &[\n{kernels}] }},\n")
     }
 
-    fn descriptor(&self, compiled: &Compiled, signatures: &mut Vec<String>) -> String {
+    fn descriptor(&self, compiled: &Compiled, row: usize, signatures: &mut Vec<String>) -> String {
         let Compiled { kernel: Kernel { name, tags, .. }, signature, symbol, .. } = compiled;
         let param = |(name, kind): &(String, ParamKind)| {
-            let kind = format!("{kind:?}").replace('(', "(abi::ScalarKind::");
-            format!("abi::Param {{ name: {name:?}, kind: abi::ParamKind::{kind} }},")
+            let kind = format!("{kind:?}").replace('(', "(ScalarKind::");
+            format!("Param {{ name: {name:?}, kind: ParamKind::{kind} }},")
         };
         let params: String = signature.params.iter().map(param).collect();
         let index = signatures.iter().position(|known| *known == params).unwrap_or_else(|| {
@@ -118,8 +120,9 @@ impl Bundle {
             _ => format!("Module(include_bytes!(\"{}/{}\"))", self.name, compiled.file(false)),
         };
         format!(
-            "abi::Kernel {{ name: {name:?}, params: PARAMS_{index}, block_lanes: {}, shared_bytes: {}, \
-             cooperative: {}, tags: &{tags:?}, code: abi::Code::{code} }},\n",
+            "abi::Kernel {{ name: {name:?}, block_lanes: {}, shared_bytes: {}, cooperative: {}, \
+             tags: &{tags:?},\n// SAFETY: the descriptor was generated together with the code.\n\
+             binary: unsafe {{ Binary::new(&abi::Target::ALL[{row}], PARAMS_{index}, Code::{code}) }} }},\n",
             signature.block_lanes, signature.shared_bytes, signature.cooperative,
         )
     }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use lanesolve_abi::{Arch, ParamKind, Target};
+use lanesolve_abi::Target;
+use lanesolve_abi::internals::{Arch, ParamKind};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 

@@ -1,7 +1,7 @@
 //! Exports, compiled together for other compilers to link.
 
 use inkwell::attributes::AttributeLoc;
-use lanesolve_abi::{Arch, Target};
+use lanesolve_abi::{Target, internals::Arch};
 
 use super::compile::bitcode;
 use super::{Error, cache};

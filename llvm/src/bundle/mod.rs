@@ -13,7 +13,7 @@ use std::{fs, io};
 
 pub use compile::Compiled;
 pub use embed::embed;
-use lanesolve_abi::{Target, TargetError};
+use lanesolve_abi::{Target, TargetError, internals::GRID_STATE_INIT};
 pub use library::Library;
 use rayon::prelude::*;
 
@@ -73,6 +73,9 @@ impl Bundle {
         );
         let mut seen = std::collections::HashSet::new();
         for (target, kernel) in kernels {
+            // On the CPU a symbol ends with the kernel's name, so a longer name could take it too.
+            let is_reserved = kernel.name().ends_with(GRID_STATE_INIT);
+            assert!(!is_reserved, "no kernel's name may end with {GRID_STATE_INIT}; rename it");
             assert!(
                 seen.insert((target.name, kernel.name())),
                 "two kernels are named {}",

@@ -4,7 +4,7 @@
 
 use inkwell::module::Module;
 use inkwell::values::CallSiteValue;
-use lanesolve_abi::{Arch, Target};
+use lanesolve_abi::{Target, internals::Arch};
 
 use super::{Mask, Warp};
 use crate::ir::{Function, Ir, Ordering, Raw};

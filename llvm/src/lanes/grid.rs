@@ -10,7 +10,8 @@
 
 use std::rc::Rc;
 
-use lanesolve_abi::{Fault, GRID_STATE_BYTES, GRID_STATE_INIT};
+use lanesolve_abi::Fault;
+use lanesolve_abi::internals::{GRID_STATE_BYTES, GRID_STATE_INIT};
 
 use super::group::Link;
 use super::merge::{Law, Merge, SLOT_WORDS, Words};

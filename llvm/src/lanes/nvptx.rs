@@ -2,7 +2,7 @@
 //!
 //! Prefer [`LaneGroup`](crate::LaneGroup), which is built on them and runs everywhere.
 
-use lanesolve_abi::Arch;
+use lanesolve_abi::internals::Arch;
 
 use super::{Mask, Warp};
 use crate::ir::{Function, Ir, Ordering, Raw};

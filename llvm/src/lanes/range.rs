@@ -3,7 +3,7 @@
 //! A first launch leaves a result per block, and a second, of one block, merges those. Blocks and
 //! lanes take whole subtrees of the pairwise tree over the range, so no choice of grid shows.
 
-use lanesolve_abi::Reduction;
+use lanesolve_abi::{Reduction, internals::result_param};
 
 use super::merge::{Merge, from_words, to_words};
 use crate::{Builder, LaneGroup, Number, Value};
@@ -29,7 +29,7 @@ impl Builder {
         let (len, span) = (self.param::<i64>("len"), self.param::<i64>("span"));
         let is_final = self.param::<u32>("is_final").ne(0);
         let [partials, results] =
-            ["partials", reduction.name()].map(|name| self.pointer::<T>(name));
+            ["partials", result_param(reduction)].map(|name| self.pointer::<T>(name));
 
         let term = |i| {
             let value = self.var(T::from_bits(0));

@@ -9,7 +9,7 @@
 use std::cell::{Cell, OnceCell};
 
 use inkwell::module::Linkage;
-use lanesolve_abi::{Arch, Fault};
+use lanesolve_abi::{Fault, internals::Arch};
 
 use crate::ir::{Label, Ordering, Raw};
 use crate::{Builder, Value, nvptx};

@@ -1,14 +1,4 @@
-//! How a kernel reduces a range for the runtime's reducer.
-//!
-//! Such a kernel ends with five parameters that the reducer supplies:
-//!
-//! | Parameter | Type | Meaning |
-//! |---|---|---|
-//! | `len` | `i64` | the number of terms |
-//! | `span` | `i64` | a power of two: block b takes the terms from `b * span` on, and has one at least |
-//! | `is_final` | `u32` | whether the terms are read from `partials` instead of being computed |
-//! | `partials` | `*T` | the results of an earlier launch's blocks |
-//! | [`Reduction::name`] | `*T` | receives each block's result |
+//! The reductions that kernels and the runtime's reducer can do.
 
 /// A way to make one number of many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,16 +11,4 @@ pub enum Reduction {
     Min,
     /// The largest, by the same rules.
     Max,
-}
-
-impl Reduction {
-    /// The name of the last parameter of a kernel that reduces this way.
-    #[doc(hidden)]
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Sum => "sum",
-            Self::Min => "min",
-            Self::Max => "max",
-        }
-    }
 }

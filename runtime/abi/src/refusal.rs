@@ -8,7 +8,7 @@ use std::fmt;
 pub struct Refusal {
     /// The kind of target.
     pub what: &'static str,
-    /// The names that ask for it. Every `sm_` below 70 asks for [`Refusal::PRE_VOLTA`].
+    /// The names that select it. Every `sm_` below 70 selects [`Refusal::PRE_VOLTA`].
     pub names: &'static [&'static str],
     /// Why it cannot work.
     pub reason: &'static str,
@@ -51,7 +51,7 @@ impl Refusal {
         remedy: "offload with clang, CUDA or HIP, for sm_70 or later or an AMD target",
     };
 
-    /// nvc++ without its CUDA mode. Only the device header can meet it.
+    /// nvc++ without its CUDA mode. It applies only to the device header.
     pub const NVCXX: Self = Self {
         what: "nvc++ OpenMP or OpenACC without -cuda",
         names: &[],
@@ -63,7 +63,7 @@ impl Refusal {
     pub const ALL: &'static [Self] =
         &[Self::PRE_VOLTA, Self::SPIRV, Self::GENERIC, Self::GCC_OFFLOAD, Self::NVCXX];
 
-    /// The refusal that a target's or selector's name meets, if any.
+    /// The refusal that applies to a target's or selector's name, if any.
     pub fn of(name: &str) -> Option<&'static Self> {
         let name = name.to_ascii_lowercase();
         let sm = name.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
@@ -112,28 +112,3 @@ impl fmt::Display for TargetError {
 }
 
 impl std::error::Error for TargetError {}
-
-#[cfg(test)]
-mod tests {
-    use crate::Target;
-
-    #[test]
-    fn refusals_name_the_request_the_reason_and_the_remedy() {
-        for (name, reason, remedy) in [
-            ("sm_61", "no match instruction", "sm_70 or later"),
-            ("sm_20", "no match instruction", "sm_70 or later"),
-            ("spirv64", "no standard way to stop a kernel", "gfx942"),
-            ("OpenCL", "no standard way to stop a kernel", "gfx942"),
-            ("sscp", "the target is unknown", "name the architecture"),
-            ("nvptx-none", "no lane primitives", "offload with clang"),
-        ] {
-            let message = Target::named(name).unwrap_err().to_string();
-            assert!([name, reason, remedy].iter().all(|part| message.contains(part)), "{message}");
-        }
-    }
-
-    #[test]
-    fn family_targets_are_not_generic_mode() {
-        assert!(Target::named("gfx11-generic").is_ok());
-    }
-}

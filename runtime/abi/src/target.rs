@@ -17,7 +17,6 @@ pub struct Target {
 
 /// The requirements of a target's images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Arch {
     /// PTX, which the driver compiles for this compute capability or any later one.
     Nvptx {
@@ -231,5 +230,25 @@ mod tests {
             let message = Target::named(typed).unwrap_err().to_string();
             assert!(message.contains(typed) && message.ends_with(meant), "{message}");
         }
+    }
+
+    #[test]
+    fn refusals_name_the_request_the_reason_and_the_remedy() {
+        for (name, reason, remedy) in [
+            ("sm_61", "no match instruction", "sm_70 or later"),
+            ("sm_20", "no match instruction", "sm_70 or later"),
+            ("spirv64", "no standard way to stop a kernel", "gfx942"),
+            ("OpenCL", "no standard way to stop a kernel", "gfx942"),
+            ("sscp", "the target is unknown", "name the architecture"),
+            ("nvptx-none", "no lane primitives", "offload with clang"),
+        ] {
+            let message = Target::named(name).unwrap_err().to_string();
+            assert!([name, reason, remedy].iter().all(|part| message.contains(part)), "{message}");
+        }
+    }
+
+    #[test]
+    fn family_targets_are_not_generic_mode() {
+        assert!(Target::named("gfx11-generic").is_ok());
     }
 }

@@ -1,4 +1,4 @@
-//! What the CUDA and HIP plugins share. HIP copies CUDA's shapes and error numbers, so most calls
+//! What the CUDA and HIP plugins share. HIP mirrors CUDA's signatures and error codes, so most calls
 //! differ in name alone.
 
 use std::error::Error as _;
@@ -8,9 +8,8 @@ use std::ptr;
 use libloading::Library;
 use libloading::os::unix;
 
-use super::{Failure, Outcome, Severity};
-use crate::abi::{Code, Kernel};
-use crate::launch::MAX_SLOTS;
+use super::interface::{Failure, MAX_SLOTS, Outcome, Severity};
+use crate::abi::{Kernel, internals::Code};
 use crate::{Backend, Error, Result};
 
 /// What a driver's function returns.
@@ -27,7 +26,7 @@ pub(super) fn severity(status: Status) -> Severity {
         // assertion; stack, instruction and address faults; a failed launch; leaked tensor memory;
         // a client that its MPS server ended; an error in an external device.
         214 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 => Severity::Fatal,
-        _ => Severity::Plain,
+        _ => Severity::Recoverable,
     }
 }
 
@@ -44,7 +43,7 @@ pub(super) unsafe fn failure(
     Failure::new(call, format_args!("{name} ({status})"), severity(status))
 }
 
-/// Opens a driver for good, even if it proves unsuitable: any call may start threads in it.
+/// Loads a driver and never unloads it, even if it is unsuitable: it may have started threads.
 ///
 /// One of `names` that the process has loaded already comes first, since a second driver would not
 /// know the caller's pointers and streams. Otherwise it is the first that loads.
@@ -66,7 +65,7 @@ pub(super) fn open_library(backend: Backend, names: &[&str]) -> Result<Library> 
     })
 }
 
-/// The system's words for a failure to load, which libloading keeps as its error's source.
+/// The dynamic loader's message, which libloading keeps as its error's source.
 fn loader_message(error: &libloading::Error) -> String {
     error.source().map_or_else(|| error.to_string(), ToString::to_string)
 }
@@ -84,13 +83,12 @@ pub(super) fn text(field: &[c_char]) -> String {
 /// A kernel's module, with the NUL that PTX needs after it, and the kernel's symbol.
 pub(super) fn unpack(kernel: &Kernel) -> Outcome<(Vec<u8>, CString)> {
     let failed = |reason: &dyn std::fmt::Display| {
-        Failure::new(
-            "unpacking a module",
-            format_args!("{}: {reason}", kernel.name),
-            Severity::Plain,
-        )
+        let reason = format_args!("{}: {reason}", kernel.name);
+        Failure::new("unpacking a module", reason, Severity::Recoverable)
     };
-    let Code::Module(compressed) = kernel.code else { return Err(failed(&"it is for the CPU")) };
+    let Code::Module(compressed) = kernel.binary.code else {
+        return Err(failed(&"it is for the CPU"));
+    };
     let module = miniz_oxide::inflate::decompress_to_vec_zlib(compressed);
     let mut module = module.map_err(|error| failed(&error))?;
     module.push(0);
@@ -104,9 +102,9 @@ pub(super) fn kernel_params(slots: &[u64]) -> [*mut c_void; MAX_SLOTS] {
     std::array::from_fn(|index| slots.get(index).map_or(ptr::null_mut(), address))
 }
 
-/// What `call` writes to the place that it is given.
+/// The value that `call` writes through its output parameter.
 #[inline]
-pub(super) fn written<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
+pub(super) fn out_param<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outcome<T> {
     let mut value = T::default();
     call(&raw mut value).map(|()| value)
 }
@@ -115,16 +113,16 @@ pub(super) fn written<T: Default>(call: impl FnOnce(*mut T) -> Outcome) -> Outco
 /// With the word `out` as its first argument, it gives what the driver wrote there.
 macro_rules! call {
     ($library:ident.$function:ident(out $(, $argument:expr)*)) => {{
-        gpu::written(|place| call!($library.$function(place $(, $argument)*)))
+        gpu::out_param(|place| call!($library.$function(place $(, $argument)*)))
     }};
     ($library:ident.$function:ident($($argument:expr),*)) => {
         $library.check(stringify!($function), ($library.api.$function)($($argument),*))
     };
 }
 
-/// The methods of [`Plugin`](super::Plugin) that differ only in the names of the functions, for a
+/// The methods of [`Plugin`](super::interface::Plugin) that differ only in the names of the functions, for a
 /// type that has a `library`. The safety of each call is the trait's contract.
-macro_rules! twin_methods {
+macro_rules! common_methods {
     (
         synchronize: $synchronize:ident,
         memory_info: $memory_info:ident,
@@ -191,7 +189,7 @@ macro_rules! twin_methods {
             unsafe { call!(library.$create_event(out, flags)) }.map(Handle::of)
         }
 
-        twin_methods!(@on_handles
+        common_methods!(@on_handles
             destroy_stream(stream) => $destroy_stream();
             synchronize_stream(stream) => $synchronize_stream();
             destroy_event(event) => $destroy_event();
@@ -259,4 +257,4 @@ macro_rules! twin_methods {
     )*};
 }
 
-pub(super) use {call, twin_methods};
+pub(super) use {call, common_methods};

@@ -5,7 +5,7 @@ mod tests;
 
 use std::fmt;
 
-use crate::abi::{Arch, Bundle, Image, Refusal, Target};
+use crate::abi::{Bundle, Image, Refusal, Target, internals::Arch};
 use crate::facts::{Isa, Version};
 use crate::{Error, Facts, Result};
 
@@ -25,7 +25,7 @@ const CUDA_FOR_PTX: [(u32, Version); 9] = [
 /// The first HIP that loads each code object version.
 const HIP_FOR_CODE_OBJECT: [(u32, Version); 2] = [(5, Version(6, 0)), (6, Version(6, 4))];
 
-/// The verdict on every image of a bundle, for one device.
+/// Which image of a bundle a device uses, and why it does not use the others.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Selection {
@@ -36,13 +36,13 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Judges the images of `bundle` for the device that `facts` describes.
+    /// Compares the images of `bundle` for the device that `facts` describes.
     pub fn new(facts: &Facts, bundle: &'static Bundle) -> Self {
         let image = best_image(facts, bundle);
         let best = image.as_ref().ok().map(|image| image.target);
         let others = bundle.images.iter().map(|image| image.target).filter(|&it| Some(it) != best);
         let passed_over = others.filter_map(|target| {
-            let reason = merit(facts, target).err().or(best.map(Reason::Bettered))?;
+            let reason = score(facts, target).err().or(best.map(Reason::BetterImage))?;
             Some(PassedOver { target, reason })
         });
         Self { passed_over: passed_over.collect(), image }
@@ -85,14 +85,14 @@ enum Reason {
     #[error("the selector asks for {}", .0.name)]
     NotAsked(&'static Target),
     #[error("{} suits the device better", .0.name)]
-    Bettered(&'static Target),
+    BetterImage(&'static Target),
 }
 
 /// The best image of `bundle` for a device. It allocates only to report an error.
 pub(crate) fn best_image(facts: &Facts, bundle: &'static Bundle) -> Result<&'static Image> {
     let compatible =
-        bundle.images.iter().filter_map(|it| Some((merit(facts, it.target).ok()?, it)));
-    match compatible.max_by_key(|&(merit, _)| merit) {
+        bundle.images.iter().filter_map(|it| Some((score(facts, it.target).ok()?, it)));
+    match compatible.max_by_key(|&(score, _)| score) {
         Some((_, image)) => Ok(image),
         None => Err(no_image(facts, bundle.images.iter().map(|image| image.target))),
     }
@@ -100,14 +100,14 @@ pub(crate) fn best_image(facts: &Facts, bundle: &'static Bundle) -> Result<&'sta
 
 /// Checks that a device can run the images of `target`.
 pub(crate) fn check_runs(facts: &Facts, target: &'static Target) -> Result<()> {
-    merit(facts, target).map(drop).map_err(|reason| Error::NoImage {
+    score(facts, target).map(drop).map_err(|reason| Error::NoImage {
         what: facts.to_string(),
         remedy: format!("{} cannot run there, since {reason}", target.name),
     })
 }
 
-/// How well `target` suits a device, the more the better, or why it cannot run there.
-fn merit(facts: &Facts, target: &'static Target) -> Result<u32, Reason> {
+/// How well `target` suits a device (higher is better), or why it cannot run there.
+fn score(facts: &Facts, target: &'static Target) -> Result<u32, Reason> {
     match (&facts.architecture.0, target.arch) {
         (&Isa::Nvidia { sm: own, driver }, Arch::Nvptx { sm, ptx }) => {
             if sm > own {
@@ -161,16 +161,16 @@ fn no_image(facts: &Facts, mut built: impl Iterator<Item = &'static Target>) -> 
     if let Some(refusal) = Refusal::of(&facts.architecture.to_string()) {
         return Error::Refused { what, refusal };
     }
-    let buildable = Target::ALL.iter().filter_map(|it| Some((merit(facts, it).ok()?, it)));
-    let rebuild = match buildable.max_by_key(|&(merit, _)| merit) {
+    let buildable = Target::ALL.iter().filter_map(|it| Some((score(facts, it).ok()?, it)));
+    let rebuild = match buildable.max_by_key(|&(score, _)| score) {
         Some((_, target)) => format!("rebuild with LANESOLVE_TARGETS=default,{}", target.name),
         None => "no supported target runs on it; use another device".to_owned(),
     };
-    let held_back = built.find_map(|target| match merit(facts, target) {
+    let needs_later_driver = built.find_map(|target| match score(facts, target) {
         Err(reason @ Reason::LaterDriver { .. }) => Some((target.name, reason)),
         _ => None,
     });
-    let remedy = match held_back {
+    let remedy = match needs_later_driver {
         Some((name, reason)) => {
             format!("{name} fits, but {reason}; update the driver, or {rebuild}")
         }

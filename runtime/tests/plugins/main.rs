@@ -8,9 +8,8 @@ mod ordering;
 use std::sync::LazyLock;
 
 use lanesolve_llvm::{Block, Builder};
-use lanesolve_runtime::abi::{
-    self, Bundle, Code, Fault, Image, Kernel, Param, ParamKind, ScalarKind, Target,
-};
+use lanesolve_runtime::abi::internals::{Binary, Code, Param, ParamKind, ScalarKind};
+use lanesolve_runtime::abi::{self, Bundle, Fault, Image, Kernel, Target};
 use lanesolve_runtime::{Arg, Buffer, Choice, Device, Result, Stream};
 use lanesolve_sim::{Probe, Sim};
 
@@ -49,8 +48,9 @@ fn kernel(
     let compiled =
         lanesolve_llvm::Kernel::new(name, Block::team(block_lanes), body).compile(target);
     let module = miniz_oxide::deflate::compress_to_vec_zlib(compiled.unwrap().code(), 1);
-    let code = Code::Module(module.leak());
-    Kernel { name, params, block_lanes, shared_bytes: 0, cooperative: false, tags: &[], code }
+    // SAFETY: the module was compiled for this target and block, and each body takes its `params`.
+    let binary = unsafe { Binary::new(target, params, Code::Module(module.leak())) };
+    Kernel { name, block_lanes, shared_bytes: 0, cooperative: false, tags: &[], binary }
 }
 
 fn image(name: &str) -> Image {
@@ -60,7 +60,7 @@ fn image(name: &str) -> Image {
         kernel(target, "fault", &[], fault),
         kernel(target, "trap", &[], trap),
         Kernel { cooperative: true, ..kernel(target, "together", ADD, add) },
-        kernel(target, abi::GRID_STATE_INIT, &[], |_| {}),
+        kernel(target, abi::internals::GRID_STATE_INIT, &[], |_| {}),
     ];
     Image { target, kernels: kernels.leak() }
 }

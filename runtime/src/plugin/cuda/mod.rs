@@ -7,8 +7,8 @@ use std::ptr;
 
 use self::sys::CUdevice_attribute::*;
 use self::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-use super::gpu::{self, Status, call, twin_methods};
-use super::{Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space};
+use super::gpu::{self, Status, call, common_methods};
+use super::interface::{Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space};
 use crate::abi::Kernel;
 use crate::facts::{Isa, Version};
 use crate::{Architecture, Backend, DeviceId, Error, Facts, Grid, Result};
@@ -138,7 +138,7 @@ struct Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        // SAFETY: `open` retained it, and it is not current on our account.
+        // SAFETY: `open` retained it, and no thread is between `enter` and `leave`.
         unsafe { (self.library.api.cuDevicePrimaryCtxRelease_v2)(self.device) };
     }
 }
@@ -223,7 +223,7 @@ impl Plugin for Cuda {
         unsafe { call!(library.cuModuleUnload(loaded.module.pointer())) }
     }
 
-    twin_methods! {
+    common_methods! {
         synchronize: cuCtxSynchronize,
         memory_info: cuMemGetInfo_v2,
         copy: [cuMemcpyHtoDAsync_v2, cuMemcpyDtoHAsync_v2, cuMemcpyDtoDAsync_v2],

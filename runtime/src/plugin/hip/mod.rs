@@ -7,11 +7,11 @@ mod sys;
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::gpu::{self, Status, call, twin_methods};
-use super::{Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space};
+use super::gpu::{self, Status, call, common_methods};
+use super::interface::{Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space};
 use crate::abi::Kernel;
-use crate::context::lock;
 use crate::facts::{Isa, Version};
+use crate::lock::lock;
 use crate::{Architecture, Backend, DeviceId, Error, Facts, Grid, Result};
 
 const BACKEND: Backend = Backend::Hip;
@@ -192,7 +192,7 @@ impl Plugin for Hip {
         Ok(())
     }
 
-    twin_methods! {
+    common_methods! {
         synchronize: hipDeviceSynchronize,
         memory_info: hipMemGetInfo,
         copy: [hipMemcpyHtoDAsync, hipMemcpyDtoHAsync, hipMemcpyDtoDAsync],

@@ -11,9 +11,15 @@ use std::thread;
 
 use super::float_mode::StandardMode;
 use super::shared::Shared;
-use super::{STACK_BYTES, no_thread, pointer};
-use crate::abi::{HostEntry, Kernel};
-use crate::plugin::{Handle, Outcome};
+use crate::abi::{Kernel, internals::HostEntry};
+use crate::plugin::interface::{Failure, Handle, Outcome, Severity};
+
+/// What a main thread usually has, since a kernel that runs inline must also run on a worker.
+pub(super) const STACK_BYTES: usize = 8 << 20;
+
+pub(super) fn no_thread(cause: impl ToString) -> Box<Failure> {
+    Failure::new("starting a thread", cause, Severity::Recoverable)
+}
 
 /// Threads that run blocks together, one block after another.
 struct Team {
@@ -53,7 +59,7 @@ pub(super) unsafe fn run(
     let fault = AtomicU32::new(0);
     let mut slots = slots.to_vec();
     let streams_fault =
-        mem::replace(&mut slots[kernel.params.len()], Handle::of(fault.as_ptr()).0 as u64);
+        mem::replace(&mut slots[kernel.binary.params.len()], Handle::of(fault.as_ptr()).0 as u64);
 
     let member = |team: &Team, rank| {
         let _mode = StandardMode::enter();
@@ -86,7 +92,7 @@ pub(super) unsafe fn run(
     })?;
     if let code @ 1.. = fault.into_inner() {
         // SAFETY: the first hidden argument is the address of a fault word.
-        unsafe { AtomicU32::from_ptr(pointer(streams_fault)) }.store(code, Ordering::Relaxed);
+        unsafe { AtomicU32::from_ptr(streams_fault as *mut u32) }.store(code, Ordering::Relaxed);
     }
     Ok(())
 }

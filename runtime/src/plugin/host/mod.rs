@@ -1,4 +1,4 @@
-//! The CPU as a device. Its streams are eager: work is done when the call that enqueued it returns,
+//! The CPU as a device. Its streams are synchronous: work is done when the call that enqueued it returns,
 //! so there is never anything to wait for.
 
 mod cpu;
@@ -17,11 +17,13 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub(crate) use self::cpu::facts;
+use self::dedicated::{STACK_BYTES, no_thread};
 use self::float_mode::StandardMode;
-use super::{Failure, Handle, Loaded, Memory, Outcome, Plugin, Route, Severity, Space};
+use super::interface::{Failure, Handle, Loaded, Memory, Outcome, Plugin, Route, Severity, Space};
 use crate::Grid;
-use crate::abi::{Code, HostEntry, Kernel};
-use crate::context::lock;
+use crate::abi::Kernel;
+use crate::abi::internals::{Code, HostEntry};
+use crate::lock::lock;
 
 /// A cache line, and the widest vector.
 const ALIGN: usize = 64;
@@ -33,9 +35,6 @@ const RESIDENT_BLOCKS: u32 = 4;
 /// Pieces of a launch per thread, so that a thread that is held up leaves its share to the others.
 const PIECES_PER_THREAD: usize = 32;
 
-/// What a main thread usually has, since a kernel that runs inline must also run on a worker.
-const STACK_BYTES: usize = 8 << 20;
-
 /// The host plugin, by the threads that run its large launches.
 pub(crate) enum Host {
     /// Those of the caller's current rayon pool.
@@ -45,7 +44,7 @@ pub(crate) enum Host {
 }
 
 /// When an event was last recorded.
-type Moment = Mutex<Instant>;
+type Timestamp = Mutex<Instant>;
 
 impl Host {
     /// A plugin with `threads` threads, or the caller's for 0.
@@ -60,14 +59,6 @@ impl Host {
             }
         }
     }
-}
-
-fn no_thread(cause: impl ToString) -> Box<Failure> {
-    Failure::new("starting a thread", cause, Severity::Plain)
-}
-
-fn no_memory(bytes: usize) -> Box<Failure> {
-    Failure::new("allocation", format_args!("no memory for {bytes} bytes"), Severity::OutOfMemory)
 }
 
 fn pointer<T>(address: u64) -> *mut T {
@@ -121,11 +112,12 @@ impl Plugin for Host {
     }
 
     fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory> {
-        let layout = Layout::from_size_align(bytes, ALIGN).map_err(|_| no_memory(bytes))?;
+        let layout =
+            Layout::from_size_align(bytes, ALIGN).map_err(|_| Failure::no_memory(bytes))?;
         // SAFETY: a plugin is never asked for 0 bytes.
         let block = Handle::of(unsafe { alloc::alloc_zeroed(layout) });
         if block.0 == 0 {
-            return Err(no_memory(bytes));
+            return Err(Failure::no_memory(bytes));
         }
         let host = (space == Space::Pinned).then_some(block);
         Ok(Memory { address: block.0 as u64, host, bytes })
@@ -170,18 +162,18 @@ impl Plugin for Host {
     }
 
     fn create_event(&self, _: bool) -> Outcome<Handle> {
-        Ok(Handle::of(Box::into_raw(Box::new(Moment::new(Instant::now())))))
+        Ok(Handle::of(Box::into_raw(Box::new(Timestamp::new(Instant::now())))))
     }
 
     unsafe fn destroy_event(&self, event: Handle) -> Outcome {
         // SAFETY: `create_event` made the box.
-        drop(unsafe { Box::from_raw(event.pointer::<Moment>()) });
+        drop(unsafe { Box::from_raw(event.pointer::<Timestamp>()) });
         Ok(())
     }
 
     unsafe fn record(&self, _: Handle, event: Handle) -> Outcome {
         // SAFETY: the event is alive.
-        *lock(unsafe { &*event.pointer::<Moment>() }) = Instant::now();
+        *lock(unsafe { &*event.pointer::<Timestamp>() }) = Instant::now();
         Ok(())
     }
 
@@ -199,7 +191,7 @@ impl Plugin for Host {
 
     unsafe fn elapsed(&self, start: Handle, end: Handle) -> Outcome<Duration> {
         // SAFETY: both events are alive.
-        let [start, end] = [start, end].map(|it| *lock(unsafe { &*it.pointer::<Moment>() }));
+        let [start, end] = [start, end].map(|it| *lock(unsafe { &*it.pointer::<Timestamp>() }));
         Ok(end.saturating_duration_since(start))
     }
 
@@ -225,7 +217,7 @@ impl Plugin for Host {
     ) -> Outcome {
         // SAFETY: each entry is the kernel's own, and the slots were checked against its parameters.
         unsafe {
-            match kernel.code {
+            match kernel.binary.code {
                 Code::Vector(entry) if !kernel.cooperative => match self {
                     Self::CallersPool if grid.blocks > grid.grain => {
                         spread(entry, kernel, slots, grid)
@@ -240,7 +232,7 @@ impl Plugin for Host {
                     dedicated::run(entry, kernel, kernel.block_lanes, grid.blocks, slots)
                 }
                 Code::Module(_) => {
-                    Err(Failure::new("launch", "the kernel is for a GPU", Severity::Plain))
+                    Err(Failure::new("launch", "the kernel is for a GPU", Severity::Recoverable))
                 }
             }
         }

@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 
-use super::no_memory;
-use crate::abi::HOST_SHARED_ALIGN;
-use crate::plugin::Outcome;
+use crate::abi::internals::HOST_SHARED_ALIGN;
+use crate::plugin::interface::{Failure, Outcome};
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -23,17 +22,12 @@ impl Shared {
     pub(super) fn reserve(&mut self, bytes: u32) -> Outcome<*mut u8> {
         let lines = (bytes as usize).div_ceil(HOST_SHARED_ALIGN);
         if self.0.len() < lines {
-            self.replace(lines)?;
+            std::hint::cold_path();
+            self.0 = Vec::new();
+            self.0.try_reserve_exact(lines).map_err(|_| Failure::no_memory(bytes as usize))?;
+            self.0.resize(lines, Line([0; HOST_SHARED_ALIGN]));
         }
         Ok(self.0.as_mut_ptr().cast())
-    }
-
-    #[cold]
-    fn replace(&mut self, lines: usize) -> Outcome {
-        self.0 = Vec::new();
-        self.0.try_reserve_exact(lines).map_err(|_| no_memory(lines * HOST_SHARED_ALIGN))?;
-        self.0.resize(lines, Line([0; HOST_SHARED_ALIGN]));
-        Ok(())
     }
 }
 

@@ -1,11 +1,14 @@
 //! Which threads run a launch, seen through kernels written in Rust.
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use super::Host;
+use super::float_mode::register;
 use crate::Grid;
-use crate::abi::{Code, Kernel, Param, ParamKind, ScalarKind};
+use crate::abi::internals::{Binary, Code, HOST_SHARED_ALIGN, Param, ParamKind, ScalarKind};
+use crate::abi::{Kernel, Target};
 use crate::plugin::{Handle, Loaded, Plugin};
 
 const BLOCKS: usize = 64;
@@ -25,11 +28,13 @@ fn run(kernel: &Kernel, threads: usize, grain: u32) -> [u32; BLOCKS] {
 fn kernel(code: Code, cooperative: bool) -> Kernel {
     let params = &[Param { name: "totals", kind: ParamKind::Pointer(ScalarKind::U32) }];
     let (block_lanes, shared_bytes) = (LANES, 5 << 10);
-    Kernel { name: "test", params, block_lanes, shared_bytes, cooperative, tags: &[], code }
+    // SAFETY: the kernels here take these parameters, and go straight to the host's plugin.
+    let binary = unsafe { Binary::new(&Target::ALL[0], params, code) };
+    Kernel { name: "test", block_lanes, shared_bytes, cooperative, tags: &[], binary }
 }
 
 /// What each block recorded.
-pub(super) fn launch(code: Code, threads: usize, grain: u32) -> [u32; BLOCKS] {
+fn launch(code: Code, threads: usize, grain: u32) -> [u32; BLOCKS] {
     run(&kernel(code, false), threads, grain)
 }
 
@@ -40,7 +45,7 @@ unsafe fn totals<'a>(args: *const u64) -> &'a Totals {
 }
 
 /// Adds `value` to each block's total. Safety: as for [`totals`].
-pub(super) unsafe fn record(args: *const u64, blocks: Range<u32>, value: u32) {
+unsafe fn record(args: *const u64, blocks: Range<u32>, value: u32) {
     for block in blocks {
         // SAFETY: passed on from the caller.
         unsafe { totals(args)[block as usize].fetch_add(value, SeqCst) };
@@ -49,7 +54,7 @@ pub(super) unsafe fn record(args: *const u64, blocks: Range<u32>, value: u32) {
 
 /// Records the size of the pool that runs the block, or 1 outside any.
 unsafe extern "C" fn pool_size(args: *const u64, first: u32, end: u32, _: u32, shared: *mut u8) {
-    assert!(shared.addr().is_multiple_of(crate::abi::HOST_SHARED_ALIGN));
+    assert!(shared.addr().is_multiple_of(HOST_SHARED_ALIGN));
     let size = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
     // SAFETY: `run` passes these arguments.
     unsafe { record(args, first..end, size as u32) }
@@ -100,4 +105,30 @@ unsafe extern "C" fn meet_grid(args: *const u64, first: u32, end: u32, _: u32, _
 fn all_blocks_of_a_cooperative_grid_run_at_once() {
     assert_eq!(run(&kernel(Code::Vector(meet_grid), true), 1, 1), [1; BLOCKS]);
     assert_eq!(run(&kernel(Code::Team(meet_grid), true), 1, 1), [LANES; BLOCKS]);
+}
+
+const FLUSH: register::Bits = if cfg!(target_arch = "x86_64") { 0x8040 } else { 1 << 24 };
+
+#[inline(never)]
+fn keeps_subnormals() -> bool {
+    black_box(black_box(f64::MIN_POSITIVE) / 2.0).to_bits() != 0
+}
+
+unsafe extern "C" fn probe(args: *const u64, first: u32, end: u32, _: u32, _: *mut u8) {
+    // SAFETY: `launch` passes these arguments.
+    unsafe { record(args, first..end, keeps_subnormals().into()) }
+}
+
+#[test]
+fn kernels_keep_subnormals_on_every_thread_and_callers_keep_their_mode() {
+    let flush = |_| register::write(register::read() | FLUSH);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).start_handler(flush);
+    let pool = pool.build().unwrap();
+    pool.install(|| {
+        // Inline, on the pool, and on dedicated threads, which inherit the caller's mode.
+        assert_eq!(launch(Code::Vector(probe), 0, 64), [1; 64]);
+        assert_eq!(launch(Code::Vector(probe), 0, 1), [1; 64]);
+        assert_eq!(launch(Code::Team(probe), 0, 1), [4; 64]);
+    });
+    assert_eq!(pool.broadcast(|_| keeps_subnormals()), [false; 2]);
 }

@@ -20,7 +20,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use lanesolve::Device;
 use lanesolve::internals::CATALOGUE;
-use lanesolve::runtime::abi::Arch;
+use lanesolve::runtime::abi::internals::Arch;
 use lanesolve::runtime::{Backend, Choice, Survey};
 use serde::Serialize;
 

@@ -1,6 +1,7 @@
 //! Grid barriers order every lane's accesses, and the simulator would notice if they did not.
 
-use lanesolve_runtime::abi::{Code, GRID_STATE_INIT, Image, Kernel};
+use lanesolve_runtime::abi::internals::{Binary, Code, GRID_STATE_INIT};
+use lanesolve_runtime::abi::{Image, Kernel};
 use lanesolve_runtime::{Arg, Error, GridState};
 use lanesolve_sim::Probe;
 
@@ -156,11 +157,14 @@ fn on_a_gpu_a_state_that_holds_other_data_stops_the_kernel() {
 fn on_the_cpu_a_state_that_was_not_initialised_stops_the_kernel() {
     extern "C" fn nothing(_: *const u64, _: u32, _: u32, _: u32, _: *mut u8) {}
     on_cpu(|rig| {
-        let rounds = rig.function("rounds").kernel();
-        let Code::Vector(entry) = rounds.code else { panic!("not a vector") };
-        let init =
-            Kernel { code: Code::Vector(nothing), ..*rig.function(GRID_STATE_INIT).kernel() };
-        let kernels = vec![Kernel { code: Code::Vector(entry), ..*rounds }, init].leak();
+        let with_code = |kernel: &Kernel, code| {
+            // SAFETY: the code is the kernel's own, or does nothing.
+            let binary = unsafe { Binary::new(rig.image.target, kernel.binary.params, code) };
+            Kernel { binary, ..*kernel }
+        };
+        let [rounds, init] = ["rounds", GRID_STATE_INIT].map(|name| rig.function(name).kernel());
+        let init = with_code(init, Code::Vector(nothing));
+        let kernels = vec![with_code(rounds, rounds.binary.code), init].leak();
         let image = Box::leak(Box::new(Image { kernels, ..*rig.image }));
         let spoilt = Rig { image, ..Rig::new(rig.device.clone()) };
         expect_uninitialised(&spoilt, state(&spoilt, 3));

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use lanesolve_llvm::{Barrier, Block, Builder, Kernel, LaneGroup, Member, Target};
-use lanesolve_runtime::abi::Code;
+use lanesolve_runtime::abi::internals::Code;
 use lanesolve_runtime::{Arg, Device, Error};
 use lanesolve_sim::Sim;
 
@@ -111,7 +111,7 @@ fn a_team_that_is_kept_waiting_warns_once() {
     }
     let stderr = Sim::new("").test(|| {
         let kernel = Rig::new(Device::host()).function("pair").kernel();
-        let Code::Team(entry) = kernel.code else { panic!("not a team") };
+        let Code::Team(entry) = kernel.binary.code else { panic!("not a team") };
         let (fault, shared) = (AtomicU64::new(0), [const { AtomicU64::new(0) }; 16]);
         let member = |rank| {
             let (args, shared) = ([fault.as_ptr() as u64, 0, 1], shared.as_ptr().cast::<u8>());

@@ -1,0 +1,36 @@
+//! What lanesolve's other crates need beyond the public API. It may change in any release.
+
+use crate::abi::internals::HIDDEN_PARAMS;
+use crate::{Arg, Function, Grid, Result, Stream};
+
+/// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.
+///
+/// # Safety
+///
+/// As for [`Stream::launch`], which must also accept the launch. The grid must have blocks, and
+/// each argument must be a number or an [`Arg::pointer`].
+#[inline(always)]
+pub unsafe fn launch_unchecked<const N: usize>(
+    stream: &Stream,
+    function: &Function,
+    grid: Grid,
+    args: [Arg<'_>; N],
+) -> Result<()> {
+    #[repr(C)]
+    struct Slots<const N: usize>([u64; N], [u64; HIDDEN_PARAMS.len()]);
+
+    debug_assert!(stream.device().is_host() && function.device.is_host());
+    debug_assert!(args.iter().map(|arg| arg.tag).eq(function.kinds.iter().copied()));
+    let mut slots = Slots([0; N], stream.hidden_args(grid, 0));
+    // Unlike `map`, this is inlined, and so the tags are never stored.
+    for (slot, arg) in slots.0.iter_mut().zip(&args) {
+        *slot = arg.bits;
+    }
+    let len = N + HIDDEN_PARAMS.len();
+    // SAFETY: two arrays of words have no padding between them.
+    let slots = unsafe { std::slice::from_raw_parts((&raw const slots).cast(), len) };
+    // SAFETY: the caller vouches for the slots, and the host has no buffers to order.
+    stream.device().0.call(|plugin| unsafe {
+        plugin.launch(stream.queue.handle, function.kernel, function.loaded, grid, slots)
+    })
+}

@@ -1,0 +1,147 @@
+//! The traits that every plugin implements, and the types in their signatures.
+//!
+//! A plugin only translates calls. Sizes, ranges, types, ownership and ordering are checked above
+//! it, and it never sees an empty allocation, copy or grid.
+
+use std::time::Duration;
+
+use crate::abi::Kernel;
+use crate::{Backend, Error, Facts, Grid, Result};
+
+/// The most parameters of a kernel, hidden ones included.
+pub(crate) const MAX_SLOTS: usize = 128;
+
+/// A driver's opaque handle to a stream, event, module, function or context.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Handle(pub(crate) usize);
+
+impl Handle {
+    pub(crate) fn of<T>(pointer: *mut T) -> Self {
+        Self(pointer.expose_provenance())
+    }
+
+    pub(crate) fn pointer<T>(self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
+/// The memory space of an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Device,
+    /// Page-locked host memory, which the device can reach too.
+    Pinned,
+}
+
+/// A block of memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Memory {
+    /// Its address for the device.
+    pub(crate) address: u64,
+    /// Its address for the host, if it is pinned.
+    pub(crate) host: Option<Handle>,
+    pub(crate) bytes: usize,
+}
+
+/// The direction of a copy, with its source and destination.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Route {
+    ToDevice { from: *const u8, to: u64 },
+    ToHost { from: u64, to: *mut u8 },
+    Within { from: u64, to: u64 },
+}
+
+/// A kernel that is ready to launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Loaded {
+    pub(crate) module: Handle,
+    pub(crate) function: Handle,
+}
+
+/// What a failure means for the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Severity {
+    Recoverable,
+    OutOfMemory,
+    /// The context is lost.
+    Fatal,
+}
+
+/// A call that failed, with the driver's message.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) call: &'static str,
+    pub(crate) reason: String,
+    pub(crate) severity: Severity,
+}
+
+impl Failure {
+    #[cold]
+    pub(crate) fn new(call: &'static str, reason: impl ToString, severity: Severity) -> Box<Self> {
+        Box::new(Self { call, reason: reason.to_string(), severity })
+    }
+
+    pub(crate) fn no_memory(bytes: usize) -> Box<Self> {
+        Self::new("allocation", format_args!("no memory for {bytes} bytes"), Severity::OutOfMemory)
+    }
+
+    pub(crate) fn into_error(self, backend: Backend) -> Error {
+        Error::Driver { backend, call: self.call, reason: self.reason }
+    }
+}
+
+/// A plugin's result. The failure is boxed, so that success is returned in a register.
+pub(crate) type Outcome<T = ()> = Result<T, Box<Failure>>;
+
+/// A GPU vendor's library, loaded and initialised.
+pub(crate) trait Driver: Sync {
+    fn count(&self) -> Outcome<u32>;
+    fn facts(&self, ordinal: u32) -> Outcome<Facts>;
+    fn open(&'static self, ordinal: u32) -> Outcome<Box<dyn Plugin>>;
+}
+
+/// One open device.
+///
+/// # Safety
+///
+/// Every method is called between `enter` and `leave`. The unsafe ones need handles that came from
+/// this plugin and are alive, and memory that stays valid until the work is done.
+pub(crate) trait Plugin: Send + Sync {
+    /// Makes the device current on this thread. Returns what was, if that was something else.
+    fn enter(&self) -> Outcome<Option<Handle>>;
+    unsafe fn leave(&self, previous: Handle) -> Outcome;
+    /// Waits for all the work on the device, whoever enqueued it.
+    fn synchronize(&self) -> Outcome;
+
+    fn available_bytes(&self) -> Outcome<u64>;
+    fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory>;
+    unsafe fn free(&self, memory: Memory) -> Outcome;
+    unsafe fn copy(&self, stream: Handle, route: Route, bytes: usize) -> Outcome;
+    unsafe fn fill(&self, stream: Handle, address: u64, word: u32, words: usize) -> Outcome;
+
+    fn create_stream(&self) -> Outcome<Handle>;
+    unsafe fn destroy_stream(&self, stream: Handle) -> Outcome;
+    unsafe fn synchronize_stream(&self, stream: Handle) -> Outcome;
+
+    fn create_event(&self, timed: bool) -> Outcome<Handle>;
+    unsafe fn destroy_event(&self, event: Handle) -> Outcome;
+    unsafe fn record(&self, stream: Handle, event: Handle) -> Outcome;
+    unsafe fn wait(&self, stream: Handle, event: Handle) -> Outcome;
+    unsafe fn is_done(&self, event: Handle) -> Outcome<bool>;
+    unsafe fn synchronize_event(&self, event: Handle) -> Outcome;
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Outcome<Duration>;
+
+    fn load(&self, kernel: &'static Kernel) -> Outcome<Loaded>;
+    unsafe fn unload(&self, loaded: Loaded) -> Outcome;
+    /// How many blocks of a kernel one multiprocessor holds at once.
+    unsafe fn occupancy(&self, kernel: &Kernel, loaded: Loaded) -> Outcome<u32>;
+    /// `slots` has one value per parameter, hidden ones included, in its low bytes.
+    unsafe fn launch(
+        &self,
+        stream: Handle,
+        kernel: &Kernel,
+        loaded: Loaded,
+        grid: Grid,
+        slots: &[u64],
+    ) -> Outcome;
+}
