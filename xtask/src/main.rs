@@ -20,11 +20,11 @@ enum Command {
     TestMatrix(matrix::Args),
     /// Runs a program against simulated GPUs
     Sim(sim::Args),
-    /// Measures the CPU path against Eigen, OpenBLAS, nalgebra, faer and a textbook loop
+    /// Measures the CPU path against Eigen, OpenBLAS, nalgebra, faer and a textbook loop, or
+    /// against an earlier build
     Bench(bench::Options),
     /// Regenerates the HIP bindings from ROCm's header
     Bindgen(bindgen::Args),
-    /// Installs the program, the C libraries, their headers, and pkg-config and CMake files
     Install(distribution::install::Args),
     /// Builds and runs C, CMake, Fortran and MPI clients against an installed tree
     CheckClients(distribution::clients::Args),
@@ -39,7 +39,7 @@ fn main() -> anyhow::Result<()> {
         Command::BuildTargets(args) => build_targets::run(&args),
         Command::TestMatrix(args) => matrix::main(&args),
         Command::Sim(args) => sim::main(&args),
-        Command::Bench(_) => bench::main(),
+        Command::Bench(options) => bench::main(&options),
         Command::Bindgen(args) => bindgen::run(&args),
         Command::Install(args) => distribution::install::main(&args),
         Command::CheckClients(args) => distribution::clients::main(&args),

@@ -32,6 +32,12 @@ impl Score {
         median(self.times.clone())
     }
 
+    /// Adds the rounds of another contest between the same contestants.
+    pub fn add(&mut self, more: Self) {
+        self.times.extend(more.times);
+        self.error = self.error.zip(more.error).map(|(one, other)| one.max(other));
+    }
+
     /// Its time over that of another in the same contest.
     pub fn over(&self, other: &Self) -> f64 {
         median(self.times.iter().zip(&other.times).map(|(own, other)| own / other).collect())
@@ -103,7 +109,7 @@ fn time<T: Real>(contestant: &Contestant<T>, memory: &mut Memory<T>, slots: &Slo
 }
 
 /// Warms a contestant up, and finds how many systems fill its turn.
-fn batch_size<T: Real>(contestant: &Contestant<T>, memory: &mut Memory<T>) -> Result<usize> {
+pub fn batch_size<T: Real>(contestant: &Contestant<T>, memory: &mut Memory<T>) -> Result<usize> {
     // The factors of all the contestants in a round must fit in one ring together.
     const SHARE_OF_RING: usize = 10;
     let system_bytes = contestant.n * contestant.n.max(contestant.columns()) * size_of::<T>();

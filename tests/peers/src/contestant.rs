@@ -3,14 +3,15 @@
 use std::ffi::c_void;
 
 use anyhow::Result;
-use lanesolve::{Device, Layout, Solver, View, ViewMut};
+use lanesolve::{Device, Solver, View, ViewMut};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::Real;
 use crate::abi::{Job, Operation, Peer, Routine};
 use crate::contest::GROUP;
-use crate::memory::{Memory, Operands, Slots};
+use crate::loaded::{Calls, Loaded};
+use crate::memory::{Memory, Operands, Slots, Storage};
 use crate::peers::Peers;
 
 pub const OURS: &str = "lanesolve";
@@ -18,26 +19,9 @@ pub const OURS: &str = "lanesolve";
 /// Of a peer's batch that several threads share.
 const PIECES: usize = 64;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Storage {
-    RowMajor,
-    ColumnMajor,
-    StructOfArrays,
-}
-
-impl Storage {
-    pub fn layout(self, systems: usize, rows: usize, columns: usize) -> Layout {
-        let layout = Layout::new(systems, rows, columns);
-        match self {
-            Self::RowMajor => layout,
-            Self::ColumnMajor => layout.column_major(),
-            Self::StructOfArrays => layout.struct_of_arrays(),
-        }
-    }
-}
-
 enum Method<T> {
     Ours(Solver<T>),
+    Loaded(Loaded, Calls),
     /// The routine of each of the operation's steps.
     Peer(Vec<(Operation, Routine)>),
 }
@@ -68,17 +52,22 @@ impl Operation {
 
 impl<T: Real> Contestant<T> {
     pub fn ours(device: &Device, operation: Operation, n: usize) -> Result<Self> {
-        let (storage, method) = (Storage::RowMajor, Method::Ours(Solver::with_device(n, device)?));
-        Ok(Self {
-            name: OURS,
-            n,
-            operation,
-            storage,
-            is_floor: false,
-            systems: None,
-            pool: None,
-            method,
-        })
+        Ok(Self::new(OURS, Method::Ours(Solver::with_device(n, device)?), operation, n))
+    }
+
+    pub fn loaded(
+        name: &'static str,
+        build: Loaded,
+        calls: Calls,
+        operation: Operation,
+        n: usize,
+    ) -> Self {
+        Self::new(name, Method::Loaded(build, calls), operation, n)
+    }
+
+    fn new(name: &'static str, method: Method<T>, operation: Operation, n: usize) -> Self {
+        let storage = Storage::RowMajor;
+        Self { name, n, operation, storage, is_floor: false, systems: None, pool: None, method }
     }
 
     pub fn peer(peers: &Peers, peer: Peer, operation: Operation, n: usize) -> Result<Self> {
@@ -124,21 +113,32 @@ impl<T: Real> Contestant<T> {
 
     /// Runs one of its operation's steps, on operands that it has taken.
     pub fn run(&self, step: Operation, memory: &mut Memory<T>, slots: &Slots) -> Result<()> {
-        let Operands { a, b, lu, x, pivots, status } = memory.operands(slots);
+        let operands = memory.operands(slots);
         let (n, systems) = (self.n, slots.systems);
         match &self.method {
-            Method::Ours(solver) => match step {
-                Operation::Solve | Operation::SolveSix => {
-                    let layout = |columns| self.storage.layout(systems, n, columns);
-                    let (square, sides) = (layout(n), layout(self.columns()));
-                    let (a, b) = (View::new(a, square)?, View::new(b, sides)?);
-                    solver.solve(a, b, ViewMut::new(x, sides)?, status)?;
+            Method::Loaded(build, calls) => match calls {
+                Calls::OneBatch => {
+                    build.batch(step, [n, self.columns()], self.storage, operands)?
                 }
-                Operation::Factor => solver.factor(a, lu, pivots, status)?,
-                Operation::Substitute => solver.substitute(&*lu, &*pivots, b, x, status)?,
-                Operation::Inverse => solver.inverse(a, x, status)?,
+                Calls::SingleFromC => build.single_from_c(n, operands)?,
+                Calls::SingleFromRust => build.single_from_rust(n, operands)?,
             },
+            Method::Ours(solver) => {
+                let Operands { a, b, lu, x, pivots, status } = operands;
+                match step {
+                    Operation::Solve | Operation::SolveSix => {
+                        let layout = |columns| self.storage.layout(systems, n, columns);
+                        let (square, sides) = (layout(n), layout(self.columns()));
+                        let (a, b) = (View::new(a, square)?, View::new(b, sides)?);
+                        solver.solve(a, b, ViewMut::new(x, sides)?, status)?;
+                    }
+                    Operation::Factor => solver.factor(a, lu, pivots, status)?,
+                    Operation::Substitute => solver.substitute(&*lu, &*pivots, b, x, status)?,
+                    Operation::Inverse => solver.inverse(a, x, status)?,
+                }
+            }
             Method::Peer(routines) => {
+                let Operands { a, b, lu, x, pivots, .. } = operands;
                 let (a, x) = match step {
                     Operation::Factor => (a, lu),
                     Operation::Substitute => (&*lu, x),

@@ -1,19 +1,22 @@
 //! The CPU benchmark. `cargo xtask bench` builds the peers' library, and then runs this program.
 //!
 //! `contest` times contestants against each other, `sections` says who meets whom and with what
-//! target, and `report` and `plot` write it down. docs/performance.md describes the method.
+//! target, and `report` and `plot` write it down. `race` measures against an earlier build instead
+//! of the peers. docs/performance.md describes the method.
 
 #[path = "../solvers/src/abi.rs"]
 mod abi;
 mod accuracy;
 mod contest;
 mod contestant;
+mod loaded;
 mod memory;
 mod options;
 #[path = "../solvers/src/orders.rs"]
 mod orders;
 mod peers;
 mod plot;
+mod race;
 mod report;
 mod sections;
 mod whole_calls;
@@ -27,6 +30,7 @@ use lanesolve::internals::CATALOGUE;
 
 use options::{Options, Section, Type};
 use peers::Peers;
+use race::Race;
 use report::Report;
 use sections::Bench;
 
@@ -61,7 +65,15 @@ fn main() -> Result<()> {
     // The executable is in Cargo's `target/release`.
     let executable = std::env::current_exe()?;
     let target = executable.ancestors().nth(2).context("the executable has been moved")?;
-    let peers = Peers::load(&target.join("peers/release/libpeer_solvers.so"))?;
+    let (peers, rivals) = match &options.against {
+        Some(earlier) => (None, ("Earlier build", earlier.display().to_string())),
+        None => {
+            let peers = Peers::load(&target.join("peers/release/libpeer_solvers.so"))?;
+            let versions = peers.versions()?;
+            (Some(peers), ("Peers", versions))
+        }
+    };
+    let builds = target.join("race");
     let out = options.out.clone().unwrap_or_else(|| target.join("bench"));
     fs::create_dir_all(&out).with_context(|| format!("cannot create {out:?}"))?;
 
@@ -70,19 +82,25 @@ fn main() -> Result<()> {
         ("CPU", format!("{} (threads: {})", host.facts().name, host.facts().multiprocessors)),
         ("Image", host.image(CATALOGUE)?.target.name.to_owned()),
         ("Catalogue's sizes", option_env!("LANESOLVE_SIZES").unwrap_or("default").to_owned()),
-        ("Peers", peers.versions()?),
+        rivals,
         ("Rounds", options.rounds.to_string()),
         ("Memory for each operand", format!("{} MiB", options.pool)),
     ]);
     for &section in &options.sections {
-        if section == Section::Files {
+        if section == Section::Files && peers.is_some() {
             report.add([whole_calls::files()?]);
             continue;
         }
         for scalar in &options.types {
-            report.add(match scalar {
-                Type::F64 => Bench::<f64>::new(&options, &peers, &host)?.run(section)?,
-                Type::F32 => Bench::<f32>::new(&options, &peers, &host)?.run(section)?,
+            report.add(match (&peers, scalar) {
+                (Some(peers), Type::F64) => {
+                    Bench::<f64>::new(&options, peers, &host)?.run(section)?
+                }
+                (Some(peers), Type::F32) => {
+                    Bench::<f32>::new(&options, peers, &host)?.run(section)?
+                }
+                (None, Type::F64) => Race::<f64>::new(&options, &builds).run(section)?,
+                (None, Type::F32) => Race::<f32>::new(&options, &builds).run(section)?,
             });
         }
     }

@@ -5,9 +5,29 @@
 
 use std::ops::Range;
 
+use lanesolve::Layout;
+
 use crate::Real;
 
 const LINE_BYTES: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Storage {
+    RowMajor,
+    ColumnMajor,
+    StructOfArrays,
+}
+
+impl Storage {
+    pub fn layout(self, systems: usize, rows: usize, columns: usize) -> Layout {
+        let layout = Layout::new(systems, rows, columns);
+        match self {
+            Self::RowMajor => layout,
+            Self::ColumnMajor => layout.column_major(),
+            Self::StructOfArrays => layout.struct_of_arrays(),
+        }
+    }
+}
 
 pub struct Ring<T> {
     values: Vec<T>,

@@ -31,9 +31,18 @@ pub(crate) struct Options {
     /// Where to write bench.json, bench.md and bench.svg [default: target/bench]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    /// Races an earlier build instead of the peers: a checkout of lanesolve, or its liblanesolve.so
+    #[arg(long, value_name = "PATH")]
+    pub(crate) against: Option<PathBuf>,
     /// Fails if a target is missed
     #[arg(long)]
     pub(crate) strict: bool,
+}
+
+impl Options {
+    pub(crate) fn wants(&self, n: usize) -> bool {
+        self.sizes.is_empty() || self.sizes.contains(&(n as u16))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -5,8 +5,8 @@ use lanesolve::Device;
 
 use crate::abi::{Operation, Peer};
 use crate::contest::{self, Score};
-use crate::contestant::{Contestant, Storage};
-use crate::memory::Memory;
+use crate::contestant::Contestant;
+use crate::memory::{Memory, Storage};
 use crate::options::{Options, Section};
 use crate::orders::{OPERATION_ORDERS, SOLVE_ORDERS};
 use crate::peers::{Peers, SOLVERS};
@@ -18,7 +18,31 @@ use crate::{Real, whole_calls};
 const NEAR_MEMORY: f64 = 1.3;
 
 /// "As fast as" allows for this much noise.
-const LEVEL: f64 = 1.05;
+pub const LEVEL: f64 = 1.05;
+
+pub const LARGE_ORDERS: [usize; 8] = [65, 80, 96, 128, 129, 160, 192, 256];
+pub const THREAD_ORDERS: [usize; 3] = [16, 32, 64];
+
+/// The operations besides the plain solve, each with its table's id and title.
+pub const OPERATIONS: [(&str, &str, Operation); 4] = [
+    ("factor", "Factor", Operation::Factor),
+    ("substitute", "Substitute", Operation::Substitute),
+    ("inverse", "Inverse", Operation::Inverse),
+    ("six", "Solve for six right-hand sides", Operation::SolveSix),
+];
+
+/// The batch sizes over which the time per system should be flat.
+pub const BATCHES: [(&str, usize); 3] =
+    [("10⁵ systems", 100_000), ("10⁶ systems", 1_000_000), ("10⁷ systems", 10_000_000)];
+
+pub fn layout_orders() -> impl Iterator<Item = usize> {
+    OPERATION_ORDERS.into_iter().chain([32, 64])
+}
+
+/// A batch for several threads. It is large, so that waking a thread counts for little.
+pub fn threaded_batch<T>(memory: &Memory<T>, n: usize) -> usize {
+    memory.bytes * 2 / 5 / (n * n * size_of::<T>())
+}
 
 pub struct Bench<'a, T> {
     options: &'a Options,
@@ -40,27 +64,20 @@ impl<'a, T: Real> Bench<'a, T> {
             Section::Solve => vec![table("solve", "Solve", self.each(SOLVE_ORDERS, Self::solve)?)],
             Section::Cliffs => vec![table("cliffs", "Each order against the next", self.cliffs()?)],
             Section::Large => {
-                let orders = [65, 80, 96, 128, 129, 160, 192, 256];
-                vec![table("large", "Large orders", self.each(orders, Self::large)?)]
+                vec![table("large", "Large orders", self.each(LARGE_ORDERS, Self::large)?)]
             }
-            Section::Operations => [
-                ("factor", "Factor", Operation::Factor),
-                ("substitute", "Substitute", Operation::Substitute),
-                ("inverse", "Inverse", Operation::Inverse),
-                ("six", "Solve for six right-hand sides", Operation::SolveSix),
-            ]
-            .into_iter()
-            .map(|(id, title, operation)| {
-                let contest = |this: &mut Self, n| this.against(&SOLVERS, operation, n, 2.5);
-                Ok(table(id, title, self.each(OPERATION_ORDERS, contest)?))
-            })
-            .collect::<Result<_>>()?,
+            Section::Operations => OPERATIONS
+                .into_iter()
+                .map(|(id, title, operation)| {
+                    let contest = |this: &mut Self, n| this.against(&SOLVERS, operation, n, 2.5);
+                    Ok(table(id, title, self.each(OPERATION_ORDERS, contest)?))
+                })
+                .collect::<Result<_>>()?,
             Section::Layouts => {
-                let orders = OPERATION_ORDERS.into_iter().chain([32, 64]);
-                vec![table("layouts", "Layouts", self.each(orders, Self::layouts)?)]
+                vec![table("layouts", "Layouts", self.each(layout_orders(), Self::layouts)?)]
             }
             Section::Threads => {
-                vec![table("threads", "Threads", self.each([16, 32, 64], Self::threads)?)]
+                vec![table("threads", "Threads", self.each(THREAD_ORDERS, Self::threads)?)]
             }
             Section::Single => {
                 let rounds = self.options.rounds.into();
@@ -72,17 +89,13 @@ impl<'a, T: Real> Bench<'a, T> {
         })
     }
 
-    fn wants(&self, n: usize) -> bool {
-        self.options.sizes.is_empty() || self.options.sizes.contains(&(n as u16))
-    }
-
     /// A row for each of `orders` that the options ask for.
     fn each(
         &mut self,
         orders: impl IntoIterator<Item = usize>,
         mut row: impl FnMut(&mut Self, usize) -> Result<Row>,
     ) -> Result<Vec<Row>> {
-        let orders = Vec::from_iter(orders.into_iter().filter(|&n| self.wants(n)));
+        let orders = Vec::from_iter(orders.into_iter().filter(|&n| self.options.wants(n)));
         orders.into_iter().map(|n| row(self, n)).collect()
     }
 
@@ -138,10 +151,13 @@ impl<'a, T: Real> Bench<'a, T> {
     }
 
     fn cliffs(&mut self) -> Result<Vec<Row>> {
-        let orders = Vec::from_iter((1..=65).filter(|&n| self.wants(n) || self.wants(n - 1)));
+        let orders = Vec::from_iter(
+            (1..=65).filter(|&n| self.options.wants(n) || self.options.wants(n - 1)),
+        );
         let ours = |&n| Contestant::ours(&self.device, Operation::Solve, n);
         let scores = self.contest(&orders.iter().map(ours).collect::<Result<Vec<_>>>()?)?;
-        let pairs = orders.into_iter().zip(scores.windows(2)).filter(|&(n, _)| self.wants(n));
+        let pairs =
+            orders.into_iter().zip(scores.windows(2)).filter(|&(n, _)| self.options.wants(n));
         let rows = pairs.map(|(n, pair)| {
             let check = Check::new("Time over that of n + 1", pair[0].over(&pair[1]), AtMost(1.15));
             row(n, &pair[..1], vec![check])
@@ -163,8 +179,7 @@ impl<'a, T: Real> Bench<'a, T> {
     }
 
     fn threads(&mut self, n: usize) -> Result<Row> {
-        // Turns are longer here, so that waking a thread counts for little.
-        let systems = Some(self.memory.bytes * 2 / 5 / (n * n * size_of::<T>()));
+        let systems = Some(threaded_batch(&self.memory, n));
         let mut two = Contestant::ours(&self.device.with_threads(2)?, Operation::Solve, n)?;
         (two.name, two.systems) = ("Two threads", systems);
         // Arithmetic that shares nothing shows what the second core is worth at the time.
@@ -181,17 +196,15 @@ impl<'a, T: Real> Bench<'a, T> {
     }
 
     fn flat(&mut self, n: usize) -> Result<Row> {
-        let batches = [("10⁵ systems", 5), ("10⁶ systems", 6), ("10⁷ systems", 7)];
-        let batch =
-            |(name, power)| self.variant(name, n, |it| it.systems = Some(10_usize.pow(power)));
-        let scores = self.contest(&batches.into_iter().map(batch).collect::<Result<Vec<_>>>()?)?;
+        let batch = |(name, systems)| self.variant(name, n, |it| it.systems = Some(systems));
+        let scores = self.contest(&BATCHES.into_iter().map(batch).collect::<Result<Vec<_>>>()?)?;
         let ratios = scores.iter().flat_map(|one| scores.iter().map(|other| one.over(other)));
         let check = Check::new("Slowest over fastest", ratios.fold(1.0, f64::max), AtMost(1.1));
         Ok(row(n, &scores, vec![check]))
     }
 }
 
-fn row(n: usize, scores: &[Score], checks: Vec<Check>) -> Row {
+pub fn row(n: usize, scores: &[Score], checks: Vec<Check>) -> Row {
     let time = |score: &Score| Time {
         name: score.name,
         nanoseconds: score.nanoseconds(),

@@ -17,6 +17,12 @@ use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::{Check, Row, Table, Time};
 use crate::{Real, accuracy};
 
+/// The calls on one system that a round times.
+pub const SINGLE_CALLS: usize = 4096;
+
+/// The memory that their operands cycle through, which fits in a cache.
+pub const SINGLE_BYTES: usize = 1 << 20;
+
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
 struct Counting;
@@ -40,14 +46,13 @@ unsafe impl GlobalAlloc for Counting {
 
 /// A call for each system, on a solver with the default options. Such data would be in a cache.
 pub fn single<T: Real>(n: usize, rounds: usize) -> Result<Row> {
-    const CALLS: usize = 4096;
     let solver = Solver::<T>::new(n)?;
     let shape = Contestant::ours(solver.device_for(1, 1)?, Operation::Solve, n)?;
-    let mut memory = Memory::<T>::new(1 << 20);
+    let mut memory = Memory::<T>::new(SINGLE_BYTES);
     let (mut times, mut allocations, mut error) = (Vec::with_capacity(rounds), 0, 0.0_f64);
     // The first round loads the kernel, and does not count.
     for round in 0..=rounds {
-        let slots = shape.slots(&mut memory, CALLS);
+        let slots = shape.slots(&mut memory, SINGLE_CALLS);
         let operands = memory.operands(&slots);
         let inputs = operands.a.chunks_exact(n * n).zip(operands.b.chunks_exact(n));
         let outputs = operands.x.chunks_exact_mut(n).zip(operands.status.chunks_exact_mut(1));
@@ -56,7 +61,7 @@ pub fn single<T: Real>(n: usize, rounds: usize) -> Result<Row> {
             solver.solve(a, b, x, status)?;
         }
         if round > 0 {
-            times.push(start.elapsed().as_secs_f64() * 1e9 / CALLS as f64);
+            times.push(start.elapsed().as_secs_f64() * 1e9 / SINGLE_CALLS as f64);
             allocations += ALLOCATIONS.load(Relaxed) - before;
         }
         error = error.max(accuracy::check(&shape, &operands)?);
