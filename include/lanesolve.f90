@@ -2,7 +2,10 @@
 !
 ! Compile this file with your program, since a .mod file suits only the compiler that made it.
 ! Fortran's a(n, n, batch) is lanesolve_column_major(c_loc(a), ...). lanesolve_solve_f64 and
-! lanesolve_solve_f32 are row-major, so they read a(j, i, s) as entry (i, j).
+! lanesolve_solve_f32 are row-major, so they read a(j, i, s) as entry (i, j). A selector ends with
+! c_null_char, and a summary's first_failure counts from 0.
+!
+! Generated from src/capi by `cargo xtask headers`. Do not edit.
 module lanesolve
   use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_double, c_f_pointer, c_float, &
     c_int, c_int32_t, c_ptr, c_ptrdiff_t, c_size_t
@@ -16,9 +19,13 @@ module lanesolve
   integer(c_int), parameter :: LANESOLVE_ERROR_MEMORY = 3
   integer(c_int), parameter :: LANESOLVE_ERROR_DEVICE = 4
   integer(c_int), parameter :: LANESOLVE_ERROR_INTERNAL = 5
-  integer(c_int32_t), parameter :: LANESOLVE_F32 = 1, LANESOLVE_F64 = 2, LANESOLVE_I32 = 3
-  integer(c_int32_t), parameter :: LANESOLVE_HOST_MEMORY = 0, LANESOLVE_DEVICE_MEMORY = 1
-  integer(c_int), parameter :: LANESOLVE_PLAIN = 0, LANESOLVE_TRANSPOSED = 1
+
+  integer(c_int32_t), parameter :: LANESOLVE_F32 = 1
+  integer(c_int32_t), parameter :: LANESOLVE_F64 = 2
+  integer(c_int32_t), parameter :: LANESOLVE_I32 = 3
+
+  integer(c_int32_t), parameter :: LANESOLVE_HOST_MEMORY = 0
+  integer(c_int32_t), parameter :: LANESOLVE_DEVICE_MEMORY = 1
 
   type, bind(c) :: lanesolve_view
     type(c_ptr) :: data
@@ -29,7 +36,9 @@ module lanesolve
     integer(c_ptrdiff_t) :: tile_stride
   end type
 
-  ! first_failure counts from 0.
+  integer(c_int), parameter :: LANESOLVE_PLAIN = 0
+  integer(c_int), parameter :: LANESOLVE_TRANSPOSED = 1
+
   type, bind(c) :: lanesolve_summary
     integer(c_size_t) :: failed
     integer(c_ptrdiff_t) :: first_failure
@@ -45,7 +54,6 @@ module lanesolve
       import
     end function
 
-    ! The selector ends with c_null_char.
     integer(c_int) function lanesolve_open(selector, device) bind(c)
       import
       character(kind=c_char), intent(in), optional :: selector(*)
@@ -67,6 +75,11 @@ module lanesolve
       import
       type(c_ptr), value :: device
       integer(c_size_t), value :: index
+    end function
+
+    integer(c_int) function lanesolve_synchronize(device, stream) bind(c)
+      import
+      type(c_ptr), value :: device, stream
     end function
 
     subroutine lanesolve_close(device) bind(c)
@@ -99,8 +112,8 @@ module lanesolve
       integer(c_size_t), value :: systems, rows, columns
     end function
 
-    type(lanesolve_view) function lanesolve_column_major(data, type, systems, rows, columns) &
-        bind(c)
+    type(lanesolve_view) function lanesolve_column_major(data, type, systems, rows, &
+        columns) bind(c)
       import
       type(c_ptr), value :: data
       integer(c_int32_t), value :: type
@@ -122,8 +135,8 @@ module lanesolve
       type(c_ptr), value :: stream
     end function
 
-    integer(c_int) function lanesolve_substitute(device, form, lu, pivots, b, x, status, stream) &
-        bind(c)
+    integer(c_int) function lanesolve_substitute(device, form, lu, pivots, b, x, status, &
+        stream) bind(c)
       import
       type(c_ptr), value :: device
       integer(c_int), value :: form
@@ -145,8 +158,8 @@ module lanesolve
       type(c_ptr), value :: stream
     end function
 
-    integer(c_int) function lanesolve_log_determinant(device, a, sign_and_log, status, stream) &
-        bind(c)
+    integer(c_int) function lanesolve_log_determinant(device, a, sign_and_log, status, &
+        stream) bind(c)
       import
       type(c_ptr), value :: device
       type(lanesolve_view), intent(in) :: a, sign_and_log, status
@@ -160,12 +173,6 @@ module lanesolve
       type(c_ptr), value :: stream
     end function
 
-    integer(c_int) function lanesolve_synchronize(device, stream) bind(c)
-      import
-      type(c_ptr), value :: device
-      type(c_ptr), value :: stream
-    end function
-
     integer(c_int) function lanesolve_summarize(device, status, summary, stream) bind(c)
       import
       type(c_ptr), value :: device
@@ -174,7 +181,8 @@ module lanesolve
       type(c_ptr), value :: stream
     end function
 
-    integer(c_int) function lanesolve_verify(device, form, a, b, x, status, summary, stream) bind(c)
+    integer(c_int) function lanesolve_verify(device, form, a, b, x, status, summary, &
+        stream) bind(c)
       import
       type(c_ptr), value :: device
       integer(c_int), value :: form

@@ -1,9 +1,10 @@
-/* lanesolve: huge batches of tiny dense linear systems, by LU with partial pivoting, with the
- * same bits on every CPU and GPU.
+/* lanesolve: solves huge batches of tiny dense linear systems by LU with partial pivoting. The
+ * results have the same bits on every CPU and GPU.
  *
- * A function that returns int returns LANESOLVE_OK when the call ran, and otherwise leaves a
- * message for lanesolve_last_error. Arguments are checked before anything is written. A system
- * that cannot be solved does not fail the call; each gets a status:
+ * A function that returns int returns LANESOLVE_OK when the call ran. Otherwise it returns an error
+ * code, and lanesolve_last_error says why. Arguments are checked before anything is written.
+ *
+ * A system that cannot be solved does not fail the call. Instead, each system gets a status:
  *
  *    0   solved
  *    k   the pivot of step k (from 1) is exactly zero
@@ -11,12 +12,21 @@
  *
  * A failed system's solution or inverse is NaN throughout. The order n is from 1 to 256. Any
  * number of threads may use one device at once.
+ *
+ * Generated from src/capi by `cargo xtask headers`. Do not edit.
  */
 #ifndef LANESOLVE_H
 #define LANESOLVE_H
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* Tells GCC that making a view reads nothing, so that an output need not be initialised. */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__) && !defined(__EDG__)
+#define LANESOLVE_READS_NOTHING __attribute__((__access__(__none__, 1)))
+#else
+#define LANESOLVE_READS_NOTHING
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -35,17 +45,17 @@ enum {
 /* The message of this thread's last failed call, or "". It lasts until the next one fails. */
 const char *lanesolve_last_error(void);
 
-/* The library's version, such as "0.1.0". */
-const char *lanesolve_version(void);
-
 /* ---- Devices ---- */
 
 /* A device, with the kernels and memory that its calls reuse. */
 typedef struct lanesolve_device lanesolve_device;
 
-/* Opens "auto", "host[:ISA]", "cuda[:N]" or "hip[:N]", where N may be "local-rank". A null selector
- * means LANESOLVE_DEVICE, or else "auto", which solves small host batches on the CPU and looks for
- * a GPU only when one is needed. On failure *device is null. */
+/* The library's version, such as "0.1.0". */
+const char *lanesolve_version(void);
+
+/* Opens "auto", "host[:ISA]", "cuda[:N]" or "hip[:N]", where N may be "local-rank". A null
+ * selector means LANESOLVE_DEVICE, or else "auto". "auto" solves small host batches on the
+ * CPU, and looks for a GPU only when one is needed. On failure *device is null. */
 int lanesolve_open(const char *selector, lanesolve_device **device);
 
 /* Sets the number of CPU threads: 1 is the calling thread, and 0, the default, one per core.
@@ -60,14 +70,17 @@ const char *lanesolve_describe(lanesolve_device *device);
  * nothing itself. The text lasts as long as that of lanesolve_describe. */
 const char *lanesolve_warning(lanesolve_device *device, size_t index);
 
+/* Waits for a stream, and reports any failure of the calls that were enqueued on it. */
+int lanesolve_synchronize(lanesolve_device *device, void *stream);
+
 /* Closes a device that no other thread is using. Enqueued work still runs, and the call may wait
  * for it. Null is ignored. */
 void lanesolve_close(lanesolve_device *device);
 
 /* ---- Packed batches in host memory ---- */
 
-/* Solves A X = B for row-major arrays a[batch][n][n], b[batch][n][nrhs], x[batch][n][nrhs] and
- * status[batch]. x may be b. A pointer to no elements may be null. */
+/* Solves A X = B for row-major arrays a[batch][n][n], b[batch][n][nrhs], x[batch][n][nrhs]
+ * and status[batch]. x may be b. A pointer to no elements may be null. */
 int lanesolve_solve_f64(lanesolve_device *device, size_t n, size_t nrhs, size_t batch,
                         const double *a, const double *b, double *x, int32_t *status);
 int lanesolve_solve_f32(lanesolve_device *device, size_t n, size_t nrhs, size_t batch,
@@ -75,9 +88,18 @@ int lanesolve_solve_f32(lanesolve_device *device, size_t n, size_t nrhs, size_t 
 
 /* ---- Any layout, in host or device memory ---- */
 
-/* A view's type, and its memory. */
-enum { LANESOLVE_F32 = 1, LANESOLVE_F64 = 2, LANESOLVE_I32 = 3 };
-enum { LANESOLVE_HOST_MEMORY = 0, LANESOLVE_DEVICE_MEMORY = 1 };
+/* The type of a view's elements. */
+enum {
+    LANESOLVE_F32 = 1,
+    LANESOLVE_F64 = 2,
+    LANESOLVE_I32 = 3
+};
+
+/* Where a view's elements lie. */
+enum {
+    LANESOLVE_HOST_MEMORY = 0,
+    LANESOLVE_DEVICE_MEMORY = 1
+};
 
 /* A batch of matrices. Strides count elements, and may be negative. Entry (i, j) of system s is
  *
@@ -87,21 +109,18 @@ enum { LANESOLVE_HOST_MEMORY = 0, LANESOLVE_DEVICE_MEMORY = 1 };
  * where tile_width is a power of two, or 0 for one tile that holds every system. An input with a
  * system_stride of 0 is shared by the batch. Other elements are never read or written. */
 typedef struct lanesolve_view {
-    const void *data; /* written through, where the view is an output */
+    const void *data;        /* written through, where the view is an output */
     int32_t type;
     int32_t memory;
-    size_t systems, rows, columns;
-    ptrdiff_t system_stride, row_stride, column_stride;
+    size_t systems;
+    size_t rows;
+    size_t columns;
+    ptrdiff_t system_stride;
+    ptrdiff_t row_stride;
+    ptrdiff_t column_stride;
     size_t tile_width;
     ptrdiff_t tile_stride;
 } lanesolve_view;
-
-/* Tells GCC that making a view reads nothing, so that an output need not be initialised. */
-#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__) && !defined(__EDG__)
-#define LANESOLVE_READS_NOTHING __attribute__((__access__(__none__, 1)))
-#else
-#define LANESOLVE_READS_NOTHING
-#endif
 
 /* A view of matrices that follow each other without gaps, in host memory. Change its fields for
  * any other layout. */
@@ -112,19 +131,24 @@ lanesolve_view lanesolve_column_major(const void *data, int32_t type, size_t sys
 
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
  * are n x nrhs, all of one floating-point type. pivots is n x 1 and status is 1 x 1 and contiguous,
- * both of LANESOLVE_I32. An output overlaps no other view, unless it is the very same as the input
- * that its call names: the call then works in place.
+ * both of LANESOLVE_I32. An output must not overlap any other view. The exception is a call that
+ * says "x may be b" or the like: pass the very same view for both, and it works in place.
+ *
+ * Where the views lie decides when a call returns:
+ *
+ *   all in device memory    it returns as soon as it is enqueued on stream
+ *   some in device memory   it runs after the stream's earlier work, and blocks
+ *   all in host memory      it blocks, and stream is ignored
  *
  * stream is a cudaStream_t, CUstream or hipStream_t of the device; null is its default stream. On
  * CUDA, pointers and streams are those of the primary context, as the runtime API's are. On HIP,
- * once a stream that a device has used is destroyed, that device may only be closed.
- *
- *   all views in device memory   the call returns once it is enqueued on stream
- *   some                         it runs after the stream's earlier work, and blocks
- *   none                         it blocks, and stream is ignored
- */
+ * once a stream that a device has used is destroyed, that device may only be closed. */
 
-enum { LANESOLVE_PLAIN = 0, LANESOLVE_TRANSPOSED = 1 };
+/* Whether to solve with A or with its transpose. */
+enum {
+    LANESOLVE_PLAIN = 0,
+    LANESOLVE_TRANSPOSED = 1
+};
 
 /* Solves A X = B, or A^T X = B if form is LANESOLVE_TRANSPOSED. x may be b. */
 int lanesolve_solve(lanesolve_device *device, int form, const lanesolve_view *a,
@@ -158,19 +182,16 @@ int lanesolve_log_determinant(lanesolve_device *device, const lanesolve_view *a,
 int lanesolve_rcond(lanesolve_device *device, const lanesolve_view *a, const lanesolve_view *rcond,
                     const lanesolve_view *status, void *stream);
 
-/* Waits for a stream, and reports any failure of the calls that were enqueued on it. */
-int lanesolve_synchronize(lanesolve_device *device, void *stream);
+/* ---- Counting failures and verifying solutions ---- */
 
-/* ---- What became of a batch ---- */
-
+/* The outcome of a batch. The two calls that fill it in only read their views, on the device that
+ * holds them, so only a few bytes come back from a GPU. Both block. If any view is in device
+ * memory, they first wait for stream. */
 typedef struct lanesolve_summary {
     size_t failed;           /* how many systems have a status other than 0 */
     ptrdiff_t first_failure; /* the first of them, from 0; -1 if there is none */
     double backward_error;   /* -1 unless a solution was verified */
 } lanesolve_summary;
-
-/* These two calls only read their views, and reduce them where they lie, so that a few bytes come
- * back from a GPU. They block; if any view is in device memory, they first wait for stream. */
 
 /* Counts the failures among the statuses of any operation. */
 int lanesolve_summarize(lanesolve_device *device, const lanesolve_view *status,

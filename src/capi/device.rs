@@ -7,13 +7,16 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use lanesolve_runtime::{Device, Stream};
 
-use super::failure::{Code, Failure, Outcome, guard, lend};
-use super::view::{DEVICE_MEMORY, Named};
+use super::failure::{Failure, Outcome, code, guard, lend};
+use super::view::Named;
+use super::view::memory::DEVICE_MEMORY;
 use crate::placement::Placement;
 use crate::solver::settings;
 use crate::{MAX_ORDER, Options, Scalar, Solver};
 
-/// `lanesolve_device`. Calls share the lock; a change of threads replaces what it holds.
+// Calls share the lock; a change of threads replaces what it holds.
+/// A device, with the kernels and memory that its calls reuse.
+#[doc(alias = "lanesolve_device")]
 pub(super) struct Handle(RwLock<Solvers>);
 
 pub(super) struct Solvers {
@@ -26,18 +29,18 @@ pub(super) struct Solvers {
 type ByOrder<T> = [OnceLock<Solver<T>>; MAX_ORDER];
 
 /// A scalar that [`Solvers`] has solvers for.
-pub(super) trait Kept: Scalar {
-    fn kept(solvers: &Solvers) -> &ByOrder<Self>;
+pub(super) trait Cached: Scalar {
+    fn by_order(solvers: &Solvers) -> &ByOrder<Self>;
 }
 
-impl Kept for f32 {
-    fn kept(solvers: &Solvers) -> &ByOrder<Self> {
+impl Cached for f32 {
+    fn by_order(solvers: &Solvers) -> &ByOrder<Self> {
         &solvers.single
     }
 }
 
-impl Kept for f64 {
-    fn kept(solvers: &Solvers) -> &ByOrder<Self> {
+impl Cached for f64 {
+    fn by_order(solvers: &Solvers) -> &ByOrder<Self> {
         &solvers.double
     }
 }
@@ -52,9 +55,9 @@ impl Solvers {
         }
     }
 
-    pub(super) fn of_order<T: Kept>(&self, n: usize) -> Outcome<&Solver<T>> {
+    pub(super) fn of_order<T: Cached>(&self, n: usize) -> Outcome<&Solver<T>> {
         let settings = settings(n, &self.options)?;
-        let place = &T::kept(self)[n - 1];
+        let place = &T::by_order(self)[n - 1];
         if let Some(solver) = place.get() {
             return Ok(solver);
         }
@@ -83,7 +86,7 @@ impl Solvers {
         let device = self.device()?;
         if device.is_host() {
             let message = format!("{name} is in device memory, but the device is the host");
-            return Err(Failure(Code::Unavailable, message));
+            return Err(Failure(code::ERROR_UNAVAILABLE, message));
         }
         // SAFETY: passed on from the caller.
         Ok(Some(unsafe { device.foreign_stream(raw) }?))
@@ -102,11 +105,15 @@ thread_local! {
     static TEXT: RefCell<CString> = RefCell::default();
 }
 
+/// The library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
+/// Opens "auto", `"host[:ISA]"`, `"cuda[:N]"` or `"hip[:N]"`, where N may be "local-rank". A null
+/// `selector` means `LANESOLVE_DEVICE`, or else "auto". "auto" solves small host batches on the
+/// CPU, and looks for a GPU only when one is needed. On failure `*device` is null.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_open(
     selector: *const c_char,
@@ -130,6 +137,8 @@ pub(super) unsafe extern "C" fn lanesolve_open(
     })
 }
 
+/// Sets the number of CPU threads: 1 is the calling thread, and 0, the default, one per core.
+/// It waits for the device's calls on other threads.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_set_threads(device: Option<&Handle>, threads: usize) -> c_int {
     guard(|| {
@@ -143,6 +152,8 @@ pub(super) extern "C" fn lanesolve_set_threads(device: Option<&Handle>, threads:
     })
 }
 
+/// Describes where large batches go, such as "cuda:0 (NVIDIA H100, sm_90)"; null on failure.
+/// The text lasts until this thread's next call of this function or of `lanesolve_warning`.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_describe(device: Option<&Handle>) -> *const c_char {
     let mut text = ptr::null();
@@ -153,6 +164,8 @@ pub(super) extern "C" fn lanesolve_describe(device: Option<&Handle>) -> *const c
     text
 }
 
+/// Why "auto" passed over a GPU, for `index` 0, 1, ...; null after the last. The library prints
+/// nothing itself. The text lasts as long as that of `lanesolve_describe`.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_warning(device: Option<&Handle>, index: usize) -> *const c_char {
     let mut text = ptr::null();
@@ -165,6 +178,7 @@ pub(super) extern "C" fn lanesolve_warning(device: Option<&Handle>, index: usize
     text
 }
 
+/// Waits for a stream, and reports any failure of the calls that were enqueued on it.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_synchronize(
     device: Option<&Handle>,
@@ -174,6 +188,8 @@ pub(super) unsafe extern "C" fn lanesolve_synchronize(
     with(device, |solvers| Ok(unsafe { solvers.device()?.foreign_stream(stream) }?.synchronize()?))
 }
 
+/// Closes a device that no other thread is using. Enqueued work still runs, and the call may wait
+/// for it. Null is ignored.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_close(device: Option<Box<Handle>>) {
     guard(|| {

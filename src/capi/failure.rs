@@ -10,24 +10,31 @@ use lanesolve_runtime::Error as Runtime;
 
 use crate::Error;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Code {
-    Ok = 0,
-    Argument = 1,
-    Unavailable = 2,
-    Memory = 3,
-    Device = 4,
-    Internal = 5,
+/// What a call returns. These values are fixed; later releases may add others.
+pub(super) mod code {
+    use super::c_int;
+
+    pub(crate) const OK: c_int = 0;
+    /// a null pointer, or a bad size, view or selector
+    pub(crate) const ERROR_ARGUMENT: c_int = 1;
+    /// the device is absent or refused, or has no such kernel
+    pub(crate) const ERROR_UNAVAILABLE: c_int = 2;
+    /// the host or the device is out of memory
+    pub(crate) const ERROR_MEMORY: c_int = 3;
+    /// the driver or a kernel failed
+    pub(crate) const ERROR_DEVICE: c_int = 4;
+    /// a bug in the library
+    pub(crate) const ERROR_INTERNAL: c_int = 5;
 }
 
 #[derive(Debug)]
-pub(super) struct Failure(pub(super) Code, pub(super) String);
+pub(super) struct Failure(pub(super) c_int, pub(super) String);
 
 pub(super) type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
     pub(super) fn argument(message: impl Display) -> Self {
-        Self(Code::Argument, message.to_string())
+        Self(code::ERROR_ARGUMENT, message.to_string())
     }
 
     pub(super) fn null(name: &str) -> Self {
@@ -39,7 +46,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Runtime(error) => error.into(),
-            Error::NoKernel { .. } => Self(Code::Unavailable, error.to_string()),
+            Error::NoKernel { .. } => Self(code::ERROR_UNAVAILABLE, error.to_string()),
             _ => Self::argument(error),
         }
     }
@@ -49,7 +56,7 @@ impl From<Runtime> for Failure {
     fn from(error: Runtime) -> Self {
         let code = match error {
             Runtime::Selector { .. } | Runtime::Environment { .. } | Runtime::Limit { .. } => {
-                Code::Argument
+                code::ERROR_ARGUMENT
             }
             Runtime::NoLocalRank { .. }
             | Runtime::Refused { .. }
@@ -59,9 +66,9 @@ impl From<Runtime> for Failure {
             | Runtime::MissingSymbol { .. }
             | Runtime::DriverVersion { .. }
             | Runtime::NoDevice { .. }
-            | Runtime::NoImage { .. } => Code::Unavailable,
-            Runtime::OutOfMemory { .. } => Code::Memory,
-            _ => Code::Device,
+            | Runtime::NoImage { .. } => code::ERROR_UNAVAILABLE,
+            Runtime::OutOfMemory { .. } => code::ERROR_MEMORY,
+            _ => code::ERROR_DEVICE,
         };
         Self(code, error.to_string())
     }
@@ -84,18 +91,19 @@ pub(super) fn lend(place: &'static LocalKey<RefCell<CString>>, text: &str) -> *c
 /// Runs the body of an export, and turns its failure or panic into a code and a message.
 pub(super) fn guard(body: impl FnOnce() -> Outcome) -> c_int {
     let Failure(code, message) = match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => return Code::Ok as c_int,
+        Ok(Ok(())) => return code::OK,
         Ok(Err(failure)) => failure,
         Err(panic) => {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
-            Failure(Code::Internal, format!("internal error: {cause}"))
+            Failure(code::ERROR_INTERNAL, format!("internal error: {cause}"))
         }
     };
     lend(&MESSAGE, &message);
-    code as c_int
+    code
 }
 
+/// The message of this thread's last failed call, or "". It lasts until the next one fails.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_last_error() -> *const c_char {
     MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
@@ -114,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_a_code_and_this_thread_s_message() {
-        assert_eq!(guard(|| panic!("out of {}", "ch\0eese")), Code::Internal as c_int);
+        assert_eq!(guard(|| panic!("out of {}", "ch\0eese")), code::ERROR_INTERNAL);
         assert_eq!(guard(|| Ok(())), 0);
         assert_eq!(message(), "internal error: out of ch\\0eese");
         assert_eq!(std::thread::spawn(message).join().unwrap(), "");

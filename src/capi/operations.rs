@@ -4,61 +4,21 @@ use std::ffi::{c_int, c_void};
 
 use lanesolve_runtime::Device;
 
-use super::device::{Handle, Kept, Solvers, with};
+use super::device::{Cached, Handle, Solvers, with};
 use super::failure::{Failure, Outcome};
-use super::view::{Checked, F32, F64, I32, Named, RawView, given, is_single, lanesolve_row_major};
+use super::view::{Checked, Named, RawView, given, is_single};
 use crate::catalogue::Task;
 use crate::{Solver, Timing};
 
-pub(super) const PLAIN: c_int = 0;
-pub(super) const TRANSPOSED: c_int = 1;
+/// Whether to solve with A or with its transpose.
+pub(super) mod form {
+    use super::c_int;
 
-#[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn lanesolve_solve_f64(
-    device: Option<&Handle>,
-    n: usize,
-    nrhs: usize,
-    batch: usize,
-    a: *const f64,
-    b: *const f64,
-    x: *mut f64,
-    status: *mut i32,
-) -> c_int {
-    // SAFETY: the header's conditions.
-    unsafe { solve_packed(device, F64, [batch, n, nrhs], [a, b, x], status) }
+    pub(crate) const PLAIN: c_int = 0;
+    pub(crate) const TRANSPOSED: c_int = 1;
 }
 
-#[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn lanesolve_solve_f32(
-    device: Option<&Handle>,
-    n: usize,
-    nrhs: usize,
-    batch: usize,
-    a: *const f32,
-    b: *const f32,
-    x: *mut f32,
-    status: *mut i32,
-) -> c_int {
-    // SAFETY: the header's conditions.
-    unsafe { solve_packed(device, F32, [batch, n, nrhs], [a, b, x], status) }
-}
-
-/// Safety: the header's conditions.
-unsafe fn solve_packed<T>(
-    device: Option<&Handle>,
-    code: i32,
-    [batch, n, nrhs]: [usize; 3],
-    [a, b, x]: [*const T; 3],
-    status: *mut i32,
-) -> c_int {
-    let [a, b, x] = [(a, n), (b, nrhs), (x, nrhs)]
-        .map(|(data, columns)| lanesolve_row_major(data.cast(), code, batch, n, columns));
-    let status = lanesolve_row_major(status.cast(), I32, batch, 1, 1);
-    let stream = std::ptr::null_mut();
-    // SAFETY: passed on from the caller.
-    unsafe { lanesolve_solve(device, PLAIN, Some(&a), Some(&b), Some(&x), Some(&status), stream) }
-}
-
+/// Solves A X = B, or A^T X = B if `form` is `LANESOLVE_TRANSPOSED`. `x` may be `b`.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_solve(
     device: Option<&Handle>,
@@ -84,6 +44,7 @@ pub(super) unsafe extern "C" fn lanesolve_solve(
     })
 }
 
+/// Factors P A = L U as LAPACK's `getrf` does, with 1-based pivots. `lu` may be `a`.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_factor(
     device: Option<&Handle>,
@@ -107,6 +68,7 @@ pub(super) unsafe extern "C" fn lanesolve_factor(
     })
 }
 
+/// As `lanesolve_solve`, from the factors of A, as LAPACK's `getrs` does. `x` may be `b`.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_substitute(
     device: Option<&Handle>,
@@ -133,6 +95,7 @@ pub(super) unsafe extern "C" fn lanesolve_substitute(
     })
 }
 
+/// Inverts A. `inverse` may be `a`.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_inverse(
     device: Option<&Handle>,
@@ -145,6 +108,7 @@ pub(super) unsafe extern "C" fn lanesolve_inverse(
     unsafe { function(device, Task::Inverse, a, ("inverse", inverse), status, stream) }
 }
 
+/// Writes det A, as 1 x 1. That of a singular system is 0.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_determinant(
     device: Option<&Handle>,
@@ -157,6 +121,7 @@ pub(super) unsafe extern "C" fn lanesolve_determinant(
     unsafe { function(device, Task::Determinant, a, ("determinant", determinant), status, stream) }
 }
 
+/// Writes the sign of det A and the natural logarithm of its magnitude, as 2 x 1.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_log_determinant(
     device: Option<&Handle>,
@@ -171,6 +136,7 @@ pub(super) unsafe extern "C" fn lanesolve_log_determinant(
     }
 }
 
+/// Writes the reciprocal of the condition number in the 1-norm, as 1 x 1.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_rcond(
     device: Option<&Handle>,
@@ -201,8 +167,8 @@ unsafe fn function(
 
 pub(super) fn by_form<R>(form: c_int, plain: R, transposed: R) -> Outcome<R> {
     match form {
-        PLAIN => Ok(plain),
-        TRANSPOSED => Ok(transposed),
+        form::PLAIN => Ok(plain),
+        form::TRANSPOSED => Ok(transposed),
         _ => Err(Failure::argument(format_args!(
             "form is {form}, but must be LANESOLVE_PLAIN or LANESOLVE_TRANSPOSED"
         ))),
@@ -231,7 +197,7 @@ impl Request<'_> {
     }
 
     /// Safety: as for [`Request::run`].
-    unsafe fn run_in<T: Kept>(&self, solvers: &Solvers, stream: *mut c_void) -> Outcome {
+    unsafe fn run_in<T: Cached>(&self, solvers: &Solvers, stream: *mut c_void) -> Outcome {
         let solver = solvers.of_order::<T>(self.a.1.rows)?;
         let views = [Some(self.a), self.b, Some(self.x), self.pivots, Some(self.status)];
         // SAFETY: passed on from the caller.
@@ -244,7 +210,7 @@ impl Request<'_> {
     }
 
     /// Safety: as for [`Request::run`].
-    unsafe fn call<T: Kept>(
+    unsafe fn call<T: Cached>(
         &self,
         solver: &Solver<T, impl Timing>,
         gpu: Option<&Device>,

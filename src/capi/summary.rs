@@ -1,22 +1,28 @@
-//! The exports that say what became of a batch. They write no view, so theirs may overlap.
+//! The exports that count failures and verify solutions. Their views are only read, so may overlap.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 
 use lanesolve_runtime::Stream;
 
-use super::device::{Handle, Kept, Solvers, with};
+use super::device::{Cached, Handle, Solvers, with};
 use super::failure::{Failure, Outcome};
 use super::operations::by_form;
 use super::view::{Checked, Named, RawView, given, is_single};
 use crate::Summary;
 
-/// `lanesolve_summary`. What is absent is -1.
+/// The outcome of a batch. The two calls that fill it in only read their views, on the device that
+/// holds them, so only a few bytes come back from a GPU. Both block. If any view is in device
+/// memory, they first wait for `stream`.
+#[doc(alias = "lanesolve_summary")]
 #[repr(C)]
 pub(super) struct RawSummary {
-    pub(super) failed: usize,
-    pub(super) first_failure: isize,
-    pub(super) backward_error: f64,
+    /// how many systems have a status other than 0
+    failed: usize,
+    /// the first of them, from 0; -1 if there is none
+    first_failure: isize,
+    /// -1 unless a solution was verified
+    backward_error: f64,
 }
 
 impl From<Summary> for RawSummary {
@@ -29,6 +35,7 @@ impl From<Summary> for RawSummary {
     }
 }
 
+/// Counts the failures among the statuses of any operation.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_summarize(
     device: Option<&Handle>,
@@ -49,6 +56,9 @@ pub(super) unsafe extern "C" fn lanesolve_summarize(
     })
 }
 
+/// The same for the views of a solve that kept its `b`. It also finds the largest backward error
+/// |b - A x| / (|A| |x| + |b|), in the infinity norm, of any column of any solved system: a small
+/// multiple of machine epsilon for sound solutions, and NaN if one has a NaN.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_verify(
     device: Option<&Handle>,
@@ -72,7 +82,7 @@ pub(super) unsafe extern "C" fn lanesolve_verify(
 }
 
 /// Safety: the header's conditions on views and streams.
-unsafe fn verify<T: Kept>(
+unsafe fn verify<T: Cached>(
     solvers: &Solvers,
     transposed: bool,
     views @ [a, b, x, status]: [Named<'_>; 4],

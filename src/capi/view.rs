@@ -7,20 +7,40 @@ use std::ops::Range;
 use lanesolve_runtime::abi::internals::ScalarKind;
 use lanesolve_runtime::{Device, Element, Span};
 
+use self::element::{F32, F64, I32};
+use self::memory::{DEVICE_MEMORY, HOST_MEMORY};
 use super::failure::{Failure, Outcome};
 use crate::layout::{Geometry, tile_shift};
 use crate::operand::Memory;
 use crate::{Error, View, ViewMut};
 
-pub(super) const F32: i32 = 1;
-pub(super) const F64: i32 = 2;
-pub(super) const I32: i32 = 3;
-pub(super) const HOST_MEMORY: i32 = 0;
-pub(super) const DEVICE_MEMORY: i32 = 1;
+/// The type of a view's elements.
+pub(super) mod element {
+    pub(crate) const F32: i32 = 1;
+    pub(crate) const F64: i32 = 2;
+    pub(crate) const I32: i32 = 3;
+}
 
+/// Where a view's elements lie.
+pub(super) mod memory {
+    pub(crate) const HOST_MEMORY: i32 = 0;
+    pub(crate) const DEVICE_MEMORY: i32 = 1;
+}
+
+/// A batch of matrices. Strides count elements, and may be negative. Entry (i, j) of system s is
+///
+/// ```text
+/// data[s / tile_width * tile_stride + s % tile_width * system_stride
+///      + i * row_stride + j * column_stride]
+/// ```
+///
+/// where `tile_width` is a power of two, or 0 for one tile that holds every system. An input with a
+/// `system_stride` of 0 is shared by the batch. Other elements are never read or written.
+#[doc(alias = "lanesolve_view")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub(super) struct RawView {
+    /// written through, where the view is an output
     pub(super) data: *const c_void,
     pub(super) r#type: i32,
     pub(super) memory: i32,
@@ -39,6 +59,8 @@ fn stride(elements: usize) -> isize {
     elements.try_into().unwrap_or(isize::MAX)
 }
 
+/// A view of matrices that follow each other without gaps, in host memory. Change its fields for
+/// any other layout.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_row_major(
     data: *const c_void,

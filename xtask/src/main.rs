@@ -6,6 +6,7 @@ mod build_targets;
 mod compat;
 mod device_library;
 mod distribution;
+mod headers;
 mod matrix;
 mod sim;
 
@@ -25,6 +26,9 @@ enum Command {
     Bench(bench::Options),
     /// Regenerates the HIP bindings from ROCm's header
     Bindgen(bindgen::Args),
+    /// Regenerates the C header and the Fortran module from src/capi
+    Headers(headers::Args),
+    /// Installs the program, the C libraries, their headers, and pkg-config and CMake files
     Install(distribution::install::Args),
     /// Builds and runs C, CMake, Fortran and MPI clients against an installed tree
     CheckClients(distribution::clients::Args),
@@ -41,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         Command::Sim(args) => sim::main(&args),
         Command::Bench(options) => bench::main(&options),
         Command::Bindgen(args) => bindgen::run(&args),
+        Command::Headers(args) => headers::main(&args),
         Command::Install(args) => distribution::install::main(&args),
         Command::CheckClients(args) => distribution::clients::main(&args),
         Command::CheckPackages => distribution::packages::main(),
