@@ -2,30 +2,11 @@
 //! its bits through text and through Matrix Market. The seeds decide which reader is explored.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "the command line uses more of its modules")]
-
-#[path = "../../src/bin/lanesolve/files/mod.rs"]
-mod files;
-#[path = "../../src/bin/lanesolve/shapes.rs"]
-mod shapes;
-
-/// Takes the place of the command line's console, and prints nothing.
-mod console {
-    #[derive(Clone, Copy)]
-    pub(crate) struct Console;
-
-    impl Console {
-        pub(crate) fn say(&self, _: std::fmt::Arguments) {}
-        pub(crate) fn detail(&self, _: std::fmt::Arguments) {}
-    }
-}
 
 use std::fs;
 use std::sync::LazyLock;
 
-use console::Console;
-use files::{Array, Commas, Output, Tiling};
-use shapes::{Matrices, RightSides};
+use lanesolve_formats::{self as files, Array, Commas, Matrices, Output, RightSides, Tiling};
 
 static DIRECTORY: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
@@ -36,8 +17,8 @@ static DIRECTORY: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = DIRECTORY.path().join("input");
     fs::write(&path, bytes).unwrap();
-    if let Ok(a) = Matrices::open(&path, Console) {
-        let _ = RightSides::open(&path, &a, Console);
+    if let Ok(a) = Matrices::open(&path, 256, &drop) {
+        let _ = RightSides::open(&path, &a, &drop);
     }
     let commas = [Commas::Unknown, Commas::Decimals][bytes.len() % 2];
     if let Ok(input) = files::open(&path, commas)

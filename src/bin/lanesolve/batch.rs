@@ -9,13 +9,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use lanesolve::internals::CATALOGUE;
+use lanesolve_formats::{self as files, Matrices, Output, RightSides, Tiling, counted, zeros};
 use serde::Serialize;
 
+use crate::common::{Common, Outcome};
 use crate::compute::{Engine, Operation, Scalar, Tile};
-use crate::files::{self, Output, Tiling, counted, zeros};
-use crate::shapes::{Matrices, RightSides};
 use crate::summary::{Accuracy, Failures};
-use crate::{Common, Outcome};
 
 /// The name of standard input, or of standard output.
 const STANDARD: &str = "-";
@@ -112,8 +111,8 @@ impl<'a> Job<'a> {
         let inputs = [Some(a), b].into_iter().flatten();
         let outputs = [args.output(), status].into_iter().flatten();
         files::ensure_distinct(&Vec::from_iter(inputs), &Vec::from_iter(outputs))?;
-        let a = Matrices::open(a, console)?;
-        let b = b.map(|b| RightSides::open(b, &a, console)).transpose()?;
+        let a = Matrices::open(a, lanesolve::MAX_ORDER, &|notice| console.notice(notice))?;
+        let b = b.map(|b| RightSides::open(b, &a, &|notice| console.notice(notice))).transpose()?;
         Ok(Self { operation, args, a, b, verify, common, started })
     }
 

@@ -2,15 +2,25 @@
 
 use anyhow::Result;
 use lanesolve::{Device, Solver, Summary};
+use lanesolve_formats::{Native, zeros};
 
-use crate::Common;
-use crate::files::{Real, zeros};
+use crate::common::Common;
 
 /// A type that files, reports and the solver all know.
-pub(crate) trait Scalar: Real + lanesolve::Scalar + serde::Serialize {}
+pub(crate) trait Scalar: Native + Into<f64> + lanesolve::Scalar + serde::Serialize {
+    const NAME: &str;
+    const EPSILON: f64;
+}
 
-impl Scalar for f32 {}
-impl Scalar for f64 {}
+impl Scalar for f32 {
+    const NAME: &str = "f32";
+    const EPSILON: f64 = f32::EPSILON as f64;
+}
+
+impl Scalar for f64 {
+    const NAME: &str = "f64";
+    const EPSILON: f64 = f64::EPSILON;
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Operation {

@@ -10,6 +10,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Context, Result};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use lanesolve_formats::Notice;
 use serde::Serialize;
 
 /// The options that decide what is printed.
@@ -42,6 +43,13 @@ impl Console {
 
     pub(crate) fn warn(&self, message: impl Display) {
         line(format_args!("warning: {message}"));
+    }
+
+    pub(crate) fn notice(&self, notice: Notice) {
+        match notice {
+            Notice::Detail(text) => self.detail(text),
+            Notice::Note(text) => self.say(format_args!("note: {text}")),
+        }
     }
 
     pub(crate) fn error(&self, error: &anyhow::Error) {

@@ -7,8 +7,8 @@ use lanesolve::internals::CATALOGUE;
 use lanesolve::runtime::{Facts, Selection, Survey};
 use serde::Serialize;
 
+use crate::common::{Common, Outcome};
 use crate::console::printable;
-use crate::{Common, Outcome};
 
 #[derive(Serialize)]
 struct Report {

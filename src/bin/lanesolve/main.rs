@@ -6,12 +6,11 @@
 mod batch;
 mod bench;
 mod check;
+mod common;
 mod compute;
 mod console;
 mod demo;
 mod devices;
-mod files;
-mod shapes;
 mod summary;
 mod timing;
 
@@ -19,10 +18,10 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
+use common::{Common, Outcome};
 use compute::Operation;
-use console::Console;
 
 const AFTER_HELP: &str = "\
 Files are .npy, FILE.npz:NAME, Matrix Market, or text with the systems stacked by rows.
@@ -56,38 +55,6 @@ enum Command {
     Devices,
     /// Run the conformance suite on this machine's devices
     Check(check::Args),
-}
-
-/// The options of every subcommand.
-#[derive(Args)]
-struct Common {
-    /// auto, host[:ISA], cuda[:N] or hip[:N]; N may be local-rank [default: $LANESOLVE_DEVICE, or auto]
-    #[arg(long, global = true, value_name = "SELECTOR")]
-    device: Option<String>,
-    /// CPU threads [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    threads: Option<u16>,
-    #[command(flatten)]
-    console: Console,
-}
-
-impl Common {
-    /// The library's options. Without threads of its own, a solver uses the global pool.
-    fn options(&self) -> lanesolve::Options {
-        self.device.iter().fold(lanesolve::Options::new(), lanesolve::Options::device)
-    }
-
-    /// Tells of the GPUs that `auto` refused.
-    fn warn_of_passed_over(&self, refusals: &[lanesolve::runtime::Error]) {
-        refusals.iter().for_each(|refusal| self.console.warn(refusal));
-    }
-}
-
-/// How a subcommand ended, if it ran to its end.
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    Success,
-    SomeFailed,
 }
 
 fn main() -> ExitCode {

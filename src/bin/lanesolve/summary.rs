@@ -2,10 +2,11 @@
 //! tile, in any order, in bounded memory. Systems are numbered from 0, in C order.
 
 use lanesolve::Summary;
+use lanesolve_formats::{counted, tuple};
 use serde::Serialize;
 
+use crate::compute::Scalar;
 use crate::console::Console;
-use crate::files::{Real, counted, tuple};
 
 /// How many systems of a kind are named.
 const NAMED: usize = 10;
@@ -105,7 +106,7 @@ pub(crate) struct Accuracy {
 
 impl Accuracy {
     /// Takes in a tile's summary, and the status and rcond of each of its systems.
-    pub(crate) fn add<T: Real>(
+    pub(crate) fn add<T: Scalar>(
         &mut self,
         summary: &Summary,
         statuses: &[i32],
@@ -125,7 +126,7 @@ impl Accuracy {
         self.backward_error = both.max_by(|one, other| one.abs().total_cmp(&other.abs()));
     }
 
-    pub(crate) fn tell<T: Real>(&self, batch: &[usize], console: Console) {
+    pub(crate) fn tell<T: Scalar>(&self, batch: &[usize], console: Console) {
         let (Some(error), Some(rcond)) = (self.backward_error, self.rcond) else { return };
         console.say(format_args!(
             "worst backward error {error:.2e} ({:.2} eps), least rcond {rcond:.2e}",

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, ensure};
 use lanesolve::internals::CATALOGUE;
 use lanesolve::runtime::{Choice, Element};
 use lanesolve::{Buffer, Device, Stream, Summary};
+use lanesolve_formats::counted;
 use serde::Serialize;
 
-use crate::Common;
+use crate::common::Common;
 use crate::compute::Scalar;
 use crate::console::printable;
-use crate::files::counted;
 
 /// The largest backward error that is accepted, in machine epsilons, as in LAPACK's tests.
 const MOST_ERROR: f64 = 30.0;
@@ -20,6 +20,14 @@ const MOST_ERROR: f64 = 30.0;
 pub(crate) struct Rig {
     pub(crate) stream: Stream,
     pub(crate) setting: Setting,
+}
+
+/// Inputs and outputs on the device.
+pub(crate) struct Batch<T> {
+    pub(crate) a: Buffer<T>,
+    pub(crate) b: Buffer<T>,
+    pub(crate) x: Buffer<T>,
+    pub(crate) status: Buffer<i32>,
 }
 
 /// Where a measurement was made.
@@ -69,6 +77,12 @@ impl Rig {
 
     pub(crate) fn device(&self) -> &Device {
         self.stream.device()
+    }
+
+    /// Uploads `systems` matrices and right-hand sides, and makes room for their results.
+    pub(crate) fn batch<T: Element>(&self, a: &[T], b: &[T], systems: usize) -> Result<Batch<T>> {
+        let (x, status) = (self.device().buffer(b.len())?, self.device().buffer(systems)?);
+        Ok(Batch { a: self.upload(a)?, b: self.upload(b)?, x, status })
     }
 
     pub(crate) fn upload<T: Element>(&self, values: &[T]) -> Result<Buffer<T>> {

@@ -13,9 +13,8 @@ use lanesolve::runtime::Element;
 use lanesolve::{Buffer, Span, Stream};
 use libloading::Library;
 
-use super::measure::Batch;
 use crate::compute::Scalar;
-use crate::timing::Rig;
+use crate::timing::{Batch, Rig};
 
 /// The older first, since CUDA 13 dropped Volta.
 const NAMES: [&str; 2] = ["libcublas.so.12", "libcublas.so.13"];

@@ -9,12 +9,12 @@ use std::mem::take;
 use anyhow::{Context, Result};
 use lanesolve::internals::{self, Task};
 use lanesolve::{Buffer, Solver};
+use lanesolve_formats::zeros;
 use rayon::prelude::*;
 
 use super::cublas::{Cublas, Workspace};
 use crate::compute::Scalar;
-use crate::files::zeros;
-use crate::timing::{Rig, accepted, median};
+use crate::timing::{Batch, Rig, accepted, median};
 
 pub(super) struct Plan<'a> {
     pub(super) rig: &'a Rig,
@@ -44,14 +44,6 @@ pub(super) struct Measurement {
 pub(super) struct Timed {
     pub(super) seconds: f64,
     pub(super) backward_error: f64,
-}
-
-/// Inputs and outputs on the device.
-pub(super) struct Batch<T> {
-    pub(super) a: Buffer<T>,
-    pub(super) b: Buffer<T>,
-    pub(super) x: Buffer<T>,
-    pub(super) status: Buffer<i32>,
 }
 
 enum Contestant<'a, T> {
@@ -101,11 +93,7 @@ impl Plan<'_> {
         let system_bytes = (n * n + 2 * n) * size_of::<T>();
         let systems = self.systems.unwrap_or((self.batch_bytes / system_bytes).max(1));
         let (a, b) = (random::<T>(systems * n * n, 1)?, random::<T>(systems * n, 2)?);
-        let batch = || -> Result<_> {
-            let (x, status) = (rig.device().buffer(b.len())?, rig.device().buffer(systems)?);
-            Ok(Batch { a: rig.upload(&a)?, b: rig.upload(&b)?, x, status })
-        };
-        let mut batches = [batch()?, batch()?];
+        let mut batches = [rig.batch(&a, &b, systems)?, rig.batch(&a, &b, systems)?];
         let mut contestants = self.contestants(n, systems)?;
 
         let (mut copies, mut times) = (Vec::new(), vec![Vec::new(); contestants.len()]);

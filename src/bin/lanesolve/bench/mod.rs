@@ -10,8 +10,8 @@ use anyhow::Result;
 use clap::{ValueEnum, value_parser};
 use lanesolve::runtime::Backend;
 
+use crate::common::{Common, Outcome};
 use crate::timing::Rig;
-use crate::{Common, Outcome};
 use cublas::Cublas;
 use measure::Plan;
 use report::Report;

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use lanesolve::Solver;
+use lanesolve_formats::zeros;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::files::zeros;
-use crate::timing::{Rig, Setting, accepted, median};
-use crate::{Common, Outcome};
+use crate::common::{Common, Outcome};
+use crate::timing::{Batch, Rig, Setting, accepted, median};
 use love::{Comparison, Love, NODES, TOLERANCE};
 
 const SYSTEMS: u32 = 4096;
@@ -63,9 +63,8 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     a.par_chunks_mut(n * n).enumerate().for_each(|(system, a)| love.assemble(system, a));
 
     let solver = Solver::with_device(n, rig.device())?.on(&rig.stream);
-    let (device_a, device_b) = (rig.upload(&a)?, rig.upload(&b)?);
-    let (mut x, mut status) = (rig.device().buffer(b.len())?, rig.device().buffer(systems)?);
-    let mut solve = || rig.time(|| Ok(solver.solve(&device_a, &device_b, &mut x, &mut status)?));
+    let Batch { a, b, mut x, mut status } = rig.batch(&a, &b, systems)?;
+    let mut solve = || rig.time(|| Ok(solver.solve(&a, &b, &mut x, &mut status)?));
     // The first call also loads the kernel.
     common.console.detail(format_args!("the first call took {:.1} ms", solve()? * 1e3));
     let start = Instant::now();
@@ -77,7 +76,7 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     let mut u = zeros(x.len())?;
     rig.stream.download(&x, &mut u)?;
     let report = Report {
-        backward_error: accepted::<f64>(solver.verify(&device_a, &device_b, &x, &status)?)?,
+        backward_error: accepted::<f64>(solver.verify(&a, &b, &x, &status)?)?,
         values: love.compare(&u).iter().map(Value::checked).collect::<Result<_>>()?,
         runs: seconds.len(),
         systems_per_second: systems as f64 / median(seconds),

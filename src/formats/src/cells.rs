@@ -1,21 +1,21 @@
 //! The parts of one line of a table: its comment and its cells.
 
 /// The separator that stands for any run of spaces and tabs.
-pub(super) const BLANK: char = ' ';
+pub(crate) const BLANK: char = ' ';
 
 /// In order of precedence: a line with semicolons has its commas inside numbers.
-pub(super) const SEPARATORS: [char; 4] = [';', '|', ',', BLANK];
+pub(crate) const SEPARATORS: [char; 4] = [';', '|', ',', BLANK];
 
 /// What spreadsheets put in a cell that has no value.
-pub(super) const ERROR_CELLS: [&str; 8] =
+pub(crate) const ERROR_CELLS: [&str; 8] =
     ["#N/A", "#NV", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
 
-pub(super) fn is_comment(text: &str) -> bool {
+pub(crate) fn is_comment(text: &str) -> bool {
     (text.starts_with(['#', '%', '!']) || text.starts_with("//"))
         && !ERROR_CELLS.iter().any(|cell| text.starts_with(cell))
 }
 
-pub(super) fn without_comment(line: &str) -> &str {
+pub(crate) fn without_comment(line: &str) -> &str {
     if is_comment(line.trim_start()) {
         return "";
     }
@@ -26,7 +26,7 @@ pub(super) fn without_comment(line: &str) -> &str {
 }
 
 /// The cells of a line, without their quotes and padding.
-pub(super) fn cells(line: &str, separator: char) -> impl Iterator<Item = &str> {
+pub(crate) fn cells(line: &str, separator: char) -> impl Iterator<Item = &str> {
     // Tabs delimit cells, which may be empty. Within them, blanks only separate.
     let delimiter = if separator == BLANK { '\t' } else { separator };
     let mut in_quotes = false;
@@ -48,7 +48,7 @@ pub(super) fn cells(line: &str, separator: char) -> impl Iterator<Item = &str> {
 }
 
 /// How many cells of a line pass `test`, and how many are not empty.
-pub(super) fn share(line: &str, separator: char, test: impl Fn(&str) -> bool) -> (usize, usize) {
+pub(crate) fn share(line: &str, separator: char, test: impl Fn(&str) -> bool) -> (usize, usize) {
     let filled = cells(line, separator).filter(|cell| !cell.is_empty());
     filled.fold((0, 0), |(passed, all), cell| (passed + usize::from(test(cell)), all + 1))
 }

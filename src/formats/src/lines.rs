@@ -8,9 +8,9 @@ use std::io::{BufRead, BufReader, Read};
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::limits;
+use crate::limits;
 
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     source: BufReader<Box<dyn Read + 'a>>,
     bytes: Vec<u8>,
     line: String,
@@ -22,7 +22,7 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(source: impl Read + 'a) -> Self {
+    pub(crate) fn new(source: impl Read + 'a) -> Self {
         Self {
             source: BufReader::new(Box::new(DecodeReaderBytesBuilder::new().build(source))),
             bytes: Vec::new(),
@@ -35,7 +35,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The next line that is not blank, and its number from 1.
-    pub(super) fn next(&mut self) -> Result<Option<(usize, &str)>> {
+    pub(crate) fn next(&mut self) -> Result<Option<(usize, &str)>> {
         while !std::mem::take(&mut self.held) {
             self.number += 1;
             if !self.advance().with_context(|| format!("line {}", self.number))? {
@@ -50,7 +50,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Puts back the line just returned.
-    pub(super) fn put_back(&mut self) {
+    pub(crate) fn put_back(&mut self) {
         self.held = true;
     }
 

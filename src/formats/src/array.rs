@@ -8,40 +8,42 @@ use std::io;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::element::{Element, Native, Type};
-use super::region::Region;
-use super::store::Store;
+use crate::element::{Element, Native, Type};
+use crate::message::tuple;
+use crate::region::Region;
+use crate::store::Store;
 
 /// The elements that one thread reads or rearranges at a time.
 const PIECE: usize = 1 << 15;
 
-/// Its store holds every element of its shape.
-pub(crate) struct Array {
-    pub(super) shape: Vec<usize>,
-    /// Whether the first axis varies fastest.
-    pub(super) fortran: bool,
-    pub(super) element: Element,
-    pub(super) store: Store,
+/// An array of any number type, in a file or in memory.
+pub struct Array {
+    pub(crate) shape: Vec<usize>,
+    pub(crate) fortran: bool,
+    pub(crate) element: Element,
+    pub(crate) store: Store,
 }
 
 impl Array {
     /// A matrix from its numbers, row by row.
-    pub(super) fn table(rows: usize, columns: usize, numbers: Vec<f64>) -> Self {
+    pub(crate) fn table(rows: usize, columns: usize, numbers: Vec<f64>) -> Self {
         assert_eq!(rows * columns, numbers.len());
         let (element, store) = (Element::native::<f64>(), Store::Memory(numbers));
         Self { shape: vec![rows, columns], fortran: false, element, store }
     }
 
-    pub(crate) fn shape(&self) -> &[usize] {
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
-    pub(crate) fn is_fortran(&self) -> bool {
+    /// Whether the first axis varies fastest in the file.
+    pub fn is_fortran(&self) -> bool {
         self.fortran
     }
 
     /// Whether it is solved in f32 unless its partner needs more. Integers take f64, as in NumPy.
-    pub(crate) fn is_single(&self) -> bool {
+    pub fn is_single(&self) -> bool {
         matches!(self.element.of, Type::F16 | Type::F32)
     }
 
@@ -53,7 +55,7 @@ impl Array {
 
     /// Fills `out` with a region of the first axes, and all of the others. An axis of extent 1 is
     /// repeated to the region's length. `spare` is scratch that the caller keeps between calls.
-    pub(crate) fn read<T: Native>(
+    pub fn read<T: Native>(
         &self,
         region: &Region,
         out: &mut [T],
@@ -99,7 +101,7 @@ impl Array {
     }
 
     /// Reads neighbours in the store, from element number `start`.
-    pub(super) fn read_at<T: Native>(&self, start: usize, out: &mut [T]) -> io::Result<()> {
+    pub(crate) fn read_at<T: Native>(&self, start: usize, out: &mut [T]) -> io::Result<()> {
         let at = start * self.element.bytes();
         if self.element == Element::native::<T>() {
             return self.store.read(at, bytemuck::cast_slice_mut(out));
@@ -111,7 +113,7 @@ impl Array {
     }
 
     /// Writes a region of the first axes to an array of `T` in C order.
-    pub(super) fn write<T: Native>(&mut self, region: &Region, values: &[T]) -> io::Result<()> {
+    pub(crate) fn write<T: Native>(&mut self, region: &Region, values: &[T]) -> io::Result<()> {
         assert!(!self.fortran && self.element == Element::native::<T>());
         let region = region.extended_to(&self.shape);
         let run = region.run(&self.shape).max(1);
@@ -163,7 +165,7 @@ fn repeat<T: Copy>(from: &[usize], to: &[usize], values: &mut [T]) {
 }
 
 /// The size of an array. Its extents must multiply without overflow even beside an extent of 0.
-pub(super) fn bytes_of(shape: &[usize], element: Element) -> Result<usize> {
+pub(crate) fn bytes_of(shape: &[usize], element: Element) -> Result<usize> {
     let bytes = (shape.iter().map(|&extent| extent.max(1)))
         .try_fold(element.bytes(), usize::checked_mul)
         .filter(|&bytes| isize::try_from(bytes).is_ok())
@@ -171,18 +173,10 @@ pub(super) fn bytes_of(shape: &[usize], element: Element) -> Result<usize> {
     Ok(if shape.contains(&0) { 0 } else { bytes })
 }
 
-/// A shape or an index, as Python writes it.
-pub(crate) fn tuple(items: &[usize]) -> String {
-    match items {
-        [only] => format!("({only},)"),
-        _ => format!("({})", items.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::Tiling;
+    use crate::Tiling;
 
     /// An array whose entry at index (i, j, k, l) is the number with those digits.
     fn digits(shape: [usize; 4], fortran: bool) -> Array {

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 /// A type of number that an array may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Type {
+pub enum Type {
     Bool,
     I8,
     I16,
@@ -22,65 +22,40 @@ pub(crate) enum Type {
 /// How the numbers of an array are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Element {
-    pub(super) of: Type,
+    pub(crate) of: Type,
     /// Whether the bytes are in the opposite order to this machine's.
-    pub(super) swapped: bool,
+    pub(crate) swapped: bool,
 }
 
 /// A Rust type that arrays are written in, and read into without conversion.
-pub(crate) trait Native: Pod + Send + Sync + std::fmt::Debug {
+pub trait Native: Pod + Send + Sync + std::fmt::Debug {
+    /// Its type in a file.
     const TYPE: Type;
 
     /// The nearest value. Promotion only widens, so all but huge integers arrive exactly.
     fn from_f64(value: f64) -> Self;
 }
 
-/// A type that systems are solved in.
-pub(crate) trait Real: Native + Into<f64> {
-    const NAME: &str;
-    const EPSILON: f64;
+macro_rules! native {
+    ($($native:ty => $of:ident),*) => {$(
+        impl Native for $native {
+            const TYPE: Type = Type::$of;
+
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+        }
+    )*};
 }
 
-impl Native for i32 {
-    const TYPE: Type = Type::I32;
-
-    fn from_f64(value: f64) -> Self {
-        value as Self
-    }
-}
-
-impl Native for f32 {
-    const TYPE: Type = Type::F32;
-
-    fn from_f64(value: f64) -> Self {
-        value as Self
-    }
-}
-
-impl Native for f64 {
-    const TYPE: Type = Type::F64;
-
-    fn from_f64(value: f64) -> Self {
-        value
-    }
-}
-
-impl Real for f32 {
-    const NAME: &str = "f32";
-    const EPSILON: f64 = f32::EPSILON as f64;
-}
-
-impl Real for f64 {
-    const NAME: &str = "f64";
-    const EPSILON: f64 = f64::EPSILON;
-}
+native!(i32 => I32, f32 => F32, f64 => F64);
 
 impl Element {
-    pub(super) const fn native<T: Native>() -> Self {
+    pub(crate) const fn native<T: Native>() -> Self {
         Self { of: T::TYPE, swapped: false }
     }
 
-    pub(super) const fn bytes(self) -> usize {
+    pub(crate) const fn bytes(self) -> usize {
         match self.of {
             Type::Bool | Type::I8 | Type::U8 => 1,
             Type::I16 | Type::U16 | Type::F16 => 2,
@@ -90,7 +65,7 @@ impl Element {
     }
 
     /// Converts as many stored numbers as `out` has room for.
-    pub(super) fn promote<T: Native>(self, bytes: &[u8], out: &mut [T]) {
+    pub(crate) fn promote<T: Native>(self, bytes: &[u8], out: &mut [T]) {
         match self.of {
             Type::Bool => self.convert(bytes, out, |[byte]| f64::from(byte != 0)),
             Type::I8 => self.convert(bytes, out, |bytes| i8::from_ne_bytes(bytes).into()),

@@ -7,9 +7,10 @@ use std::cmp::Ordering;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::cells::is_comment;
-use super::lines::Lines;
-use super::{Array, Input, Kind, limits, number, quoted, zeros};
+use crate::cells::is_comment;
+use crate::input::{Input, Kind};
+use crate::lines::Lines;
+use crate::{array::Array, limits, message::quoted, number, store::zeros};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -27,7 +28,7 @@ enum Symmetry {
 }
 
 /// Passes over comments, and says whether the next line is a banner.
-pub(super) fn find_banner(lines: &mut Lines) -> Result<bool> {
+pub(crate) fn find_banner(lines: &mut Lines) -> Result<bool> {
     while let Some((_, line)) = lines.next()? {
         let line = line.trim_start();
         let mut words = line.trim_start_matches('%').split_whitespace();
@@ -42,7 +43,7 @@ pub(super) fn find_banner(lines: &mut Lines) -> Result<bool> {
 }
 
 /// Reads a file from its banner on.
-pub(super) fn read(lines: &mut Lines) -> Result<Input> {
+pub(crate) fn read(lines: &mut Lines) -> Result<Input> {
     let (_, banner) = lines.next()?.context("the banner is missing")?;
     let (format, symmetry) = parse_banner(&banner.to_lowercase())?;
     let mut matrix = None;

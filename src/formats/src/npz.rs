@@ -3,19 +3,35 @@
 //! A member's checksum is verified before any of it is used. A stored member is then read in
 //! place; a compressed one is unpacked, no further than its own .npy header declares.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Input, limits, npy, quoted};
+use crate::{input::Input, limits, message::quoted, npy};
 
 /// The first bytes of an archive with members, and of one without.
-pub(super) const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
+pub(crate) const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
+
+/// Splits `FILE.npz:NAME` into its path and its member, unless a file has that very name.
+pub(crate) fn split_member(name: &Path) -> (PathBuf, Option<String>) {
+    const MARK: &[u8] = b".npz:";
+    let bytes = name.as_os_str().as_bytes();
+    match bytes.windows(MARK.len()).position(|window| window.eq_ignore_ascii_case(MARK)) {
+        Some(at) if !name.exists() => {
+            let (path, member) = (&bytes[..at + MARK.len() - 1], &bytes[at + MARK.len()..]);
+            (OsStr::from_bytes(path).into(), Some(String::from_utf8_lossy(member).into_owned()))
+        }
+        _ => (name.to_owned(), None),
+    }
+}
 
 /// Opens the array of this name, or the only one.
-pub(super) fn read(mut file: File, name: Option<&str>) -> Result<Input> {
+pub(crate) fn read(mut file: File, name: Option<&str>) -> Result<Input> {
     let mut archive =
         ZipArchive::new(BufReader::new(&file)).context("the archive is truncated or damaged")?;
     let index = find(&archive, name)?;

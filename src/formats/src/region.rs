@@ -6,26 +6,28 @@ use std::ops::Range;
 
 /// A range of indices on each axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Region(pub(super) Vec<Range<usize>>);
+pub struct Region(pub(crate) Vec<Range<usize>>);
 
 impl Region {
-    pub(crate) fn len(&self) -> usize {
+    /// The number of elements.
+    #[expect(clippy::len_without_is_empty, reason = "a tiling has no empty regions")]
+    pub fn len(&self) -> usize {
         self.0.iter().map(Range::len).product()
     }
 
-    pub(super) fn extents(&self) -> Vec<usize> {
+    pub(crate) fn extents(&self) -> Vec<usize> {
         self.0.iter().map(Range::len).collect()
     }
 
     /// This region on the first axes of `shape`, with all of the remaining ones.
-    pub(super) fn extended_to(&self, shape: &[usize]) -> Self {
+    pub(crate) fn extended_to(&self, shape: &[usize]) -> Self {
         let rest = shape[self.0.len()..].iter().map(|&extent| 0..extent);
         Self(self.0.iter().cloned().chain(rest).collect())
     }
 
     /// The position in an array of `shape` of the region's element number `index`. Where the
     /// array has an extent of 1, that one slice stands for the region's whole range.
-    pub(crate) fn position(&self, shape: &[usize], mut index: usize) -> usize {
+    pub fn position(&self, shape: &[usize], mut index: usize) -> usize {
         let (mut position, mut stride) = (0, 1);
         for (range, &extent) in self.0.iter().zip(shape).rev() {
             if extent > 1 {
@@ -38,14 +40,14 @@ impl Region {
     }
 
     /// How many of the region's elements in a row are neighbours in an array of `shape`.
-    pub(super) fn run(&self, shape: &[usize]) -> usize {
+    pub(crate) fn run(&self, shape: &[usize]) -> usize {
         let partial = self.0.iter().zip(shape).rposition(|(range, &extent)| range.len() < extent);
         self.0[partial.unwrap_or(0)..].iter().map(Range::len).product()
     }
 }
 
 /// Regions of one size, but for those at the edges, that cover a batch once.
-pub(crate) struct Tiling {
+pub struct Tiling {
     batch: Vec<usize>,
     tile: Vec<usize>,
 }
@@ -56,7 +58,7 @@ impl Tiling {
     /// A tile is long on the last axes, so that it is one run of a file in C order. A file in
     /// Fortran order has its runs on the first axes. Where there is one, those get their share
     /// first, and the tile makes runs of a useful length in files of both orders.
-    pub(crate) fn new(batch: &[usize], systems: usize, fortran: bool) -> Self {
+    pub fn new(batch: &[usize], systems: usize, fortran: bool) -> Self {
         const FORTRAN_RUN: usize = 512;
         let mut tile = vec![1; batch.len()];
         let mut widen = |axis: usize, most: usize| {
@@ -71,11 +73,12 @@ impl Tiling {
     }
 
     /// The systems in a whole tile.
-    pub(crate) fn systems(&self) -> usize {
+    pub fn systems(&self) -> usize {
         self.tile.iter().product()
     }
 
-    pub(crate) fn regions(&self) -> impl Iterator<Item = Region> {
+    /// The tiles, in C order.
+    pub fn regions(&self) -> impl Iterator<Item = Region> {
         let axes = || self.batch.iter().zip(&self.tile);
         let count: usize = axes().map(|(extent, &tile)| extent.div_ceil(tile)).product();
         (0..count).map(move |mut index| {

@@ -8,22 +8,16 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::cells::{BLANK, ERROR_CELLS, SEPARATORS, cells, share, without_comment};
-use super::lines::Lines;
-use super::number::{Marks, is_number};
-use super::{Array, Input, Kind, counted, limits, quoted};
-
-/// What a comma means. A line such as `1,5` cannot tell, so one file's usage settles the next's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Commas {
-    Unknown,
-    Separators,
-    Decimals,
-}
+use crate::cells::{BLANK, ERROR_CELLS, SEPARATORS, cells, share, without_comment};
+use crate::input::{Commas, Input, Kind};
+use crate::lines::Lines;
+use crate::message::{counted, quoted};
+use crate::number::{Marks, is_number};
+use crate::{array::Array, limits};
 
 const DECIMALS_ADVICE: &str = "; if the commas are decimal marks, end each line with a semicolon";
 
-pub(super) fn read(lines: &mut Lines, commas: Commas) -> Result<Input> {
+pub(crate) fn read(lines: &mut Lines, commas: Commas) -> Result<Input> {
     let mut titles = Titles::default();
     let mut table: Option<Table> = None;
     while let Some((number, line)) = lines.next()? {

@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result};
 
-pub(super) enum Store {
+pub(crate) enum Store {
     /// Held as `f64`, so that a parser's numbers move in without a copy.
     Memory(Vec<f64>),
     /// The part of a file from `start` on.
@@ -18,7 +18,7 @@ pub(super) enum Store {
 
 impl Store {
     /// Room for `bytes` that vanishes with the process, however that ends.
-    pub(super) fn temporary(bytes: usize) -> Result<Self> {
+    pub(crate) fn temporary(bytes: usize) -> Result<Self> {
         const IN_MEMORY: usize = 32 << 20;
         if bytes <= IN_MEMORY {
             return Ok(Self::Memory(zeros(bytes.div_ceil(size_of::<f64>()))?));
@@ -30,7 +30,7 @@ impl Store {
         Ok(Self::File { file, start: 0 })
     }
 
-    pub(super) fn read(&self, at: usize, out: &mut [u8]) -> io::Result<()> {
+    pub(crate) fn read(&self, at: usize, out: &mut [u8]) -> io::Result<()> {
         match self {
             Self::Memory(words) => {
                 out.copy_from_slice(&bytemuck::cast_slice(words)[at..][..out.len()]);
@@ -40,7 +40,7 @@ impl Store {
         }
     }
 
-    pub(super) fn write(&mut self, at: usize, bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn write(&mut self, at: usize, bytes: &[u8]) -> io::Result<()> {
         match self {
             Self::Memory(words) => {
                 bytemuck::cast_slice_mut(words)[at..][..bytes.len()].copy_from_slice(bytes);
@@ -52,7 +52,7 @@ impl Store {
 }
 
 /// Zeros that take no memory until they are written, or an error where there is no room.
-pub(crate) fn zeros<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
+pub fn zeros<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
     let bytes = count.saturating_mul(size_of::<T>());
     bytemuck::try_zeroed_vec(count).ok().with_context(|| format!("out of memory for {bytes} bytes"))
 }

@@ -6,34 +6,47 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use lanesolve::MAX_ORDER;
 
-use crate::console::Console;
-use crate::files::{self, Array, Commas, Input, Kind, counted, limits, tuple};
+use crate::input::{Commas, Input, Kind};
+use crate::message::{counted, tuple};
+use crate::{array::Array, limits};
+
+/// Something to tell the user of how a file was read.
+pub enum Notice {
+    /// What the file holds.
+    Detail(String),
+    /// A reading that was chosen for the user.
+    Note(String),
+}
 
 /// A batch of square matrices.
-pub(crate) struct Matrices {
-    pub(crate) array: Array,
-    pub(crate) batch: Vec<usize>,
-    pub(crate) n: usize,
+pub struct Matrices {
+    /// Of shape (batch, n, n).
+    pub array: Array,
+    /// The extents that count systems.
+    pub batch: Vec<usize>,
+    /// The order.
+    pub n: usize,
     commas: Commas,
 }
 
 /// Their right-hand sides.
-pub(crate) struct RightSides {
-    pub(crate) array: Array,
+pub struct RightSides {
+    /// Of shape (batch, entry).
+    pub array: Array,
     /// The shape for one system: (n) or (n, columns).
-    pub(crate) entry: Vec<usize>,
+    pub entry: Vec<usize>,
 }
 
 impl Matrices {
-    pub(crate) fn open(path: &Path, console: Console) -> Result<Self> {
+    /// Opens A, whose order may be at most `max_order`.
+    pub fn open(path: &Path, max_order: usize, tell: &dyn Fn(Notice)) -> Result<Self> {
         // Lines such as `1,5` are rows of a 2 x 2 matrix, not a batch of 1 x 1.
-        let input = open(path, Commas::Separators, console)?;
-        Self::new(input).with_context(|| path.display().to_string())
+        let input = open(path, Commas::Separators, tell)?;
+        Self::new(input, max_order).with_context(|| path.display().to_string())
     }
 
-    fn new(Input { mut array, kind, .. }: Input) -> Result<Self> {
+    fn new(Input { mut array, kind, .. }: Input, max_order: usize) -> Result<Self> {
         let found = describe(&array, kind);
         let mut commas = Commas::Unknown;
         if let (Kind::Text { commas: used, empty_columns, .. }, &[rows, n]) = (kind, array.shape())
@@ -54,18 +67,20 @@ impl Matrices {
             bail!("{found} holds no matrix; A must have the shape (..., n, n)");
         };
         ensure!(rows == n, "{found} is not square; A must have the shape (..., n, n)");
-        ensure!((1..=MAX_ORDER).contains(&n), "n is {n}, and must be from 1 to {MAX_ORDER}");
+        ensure!((1..=max_order).contains(&n), "n is {n}, and must be from 1 to {max_order}");
         Ok(Self { batch: batch.to_vec(), array, n, commas })
     }
 
-    pub(crate) fn systems(&self) -> usize {
+    /// The number of systems.
+    pub fn systems(&self) -> usize {
         self.batch.iter().product()
     }
 }
 
 impl RightSides {
-    pub(crate) fn open(path: &Path, a: &Matrices, console: Console) -> Result<Self> {
-        let Input { mut array, kind, .. } = open(path, a.commas, console)?;
+    /// Opens the B that goes with `a`.
+    pub fn open(path: &Path, a: &Matrices, tell: &dyn Fn(Notice)) -> Result<Self> {
+        let Input { mut array, kind, .. } = open(path, a.commas, tell)?;
         let found = describe(&array, kind);
         let mismatch = || {
             format!(
@@ -89,19 +104,19 @@ impl RightSides {
         let narrowed = matches!(kind, Kind::Text { empty_columns: 1.., .. })
             .then(|| "the empty cells beside its table are ignored".to_owned());
         for notice in [shared, narrowed, numpy_notice(&given, a)].into_iter().flatten() {
-            console.say(format_args!("note: {}: {notice}", path.display()));
+            tell(Notice::Note(format!("{}: {notice}", path.display())));
         }
         array.reshape(shape);
         Ok(Self { array, entry })
     }
 }
 
-fn open(path: &Path, commas: Commas, console: Console) -> Result<Input> {
-    let input = files::open(path, commas)?;
+fn open(path: &Path, commas: Commas, tell: &dyn Fn(Notice)) -> Result<Input> {
+    let input = crate::open::open(path, commas)?;
     for notice in &input.notices {
-        console.say(format_args!("note: {}: {notice}", path.display()));
+        tell(Notice::Note(format!("{}: {notice}", path.display())));
     }
-    console.detail(format_args!("{}: {}", path.display(), describe(&input.array, input.kind)));
+    tell(Notice::Detail(format!("{}: {}", path.display(), describe(&input.array, input.kind))));
     Ok(input)
 }
 

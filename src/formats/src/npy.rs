@@ -9,12 +9,13 @@ use std::io::{self, Read, Seek};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::array::{Array, bytes_of, tuple};
-use super::element::{Element, Type};
-use super::store::Store;
-use super::{Input, Kind, limits, quoted};
+use crate::array::{Array, bytes_of};
+use crate::element::{Element, Type};
+use crate::input::{Input, Kind};
+use crate::message::{quoted, tuple};
+use crate::{limits, store::Store};
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// First the code that NumPy writes, then the other spellings that mean the same on every machine:
 /// the format allows whatever `numpy.dtype` takes.
@@ -37,14 +38,14 @@ const TYPES: [(&[&str], Type); 12] = [
 const ORDERS: [char; 2] = if cfg!(target_endian = "little") { ['<', '>'] } else { ['>', '<'] };
 
 /// Opens the array that lies between the position of `file` and `end`, and leaves its data there.
-pub(super) fn in_place(mut file: File, end: u64) -> Result<Input> {
+pub(crate) fn in_place(mut file: File, end: u64) -> Result<Input> {
     let header = Header::read(&mut file)?;
     let start = file.stream_position()?;
     header.with_data(Store::File { file, start }, end.saturating_sub(start))
 }
 
 /// Reads an array from a source that cannot seek. It reads at most one byte beyond the array.
-pub(super) fn unpack(source: &mut dyn Read) -> Result<Input> {
+pub(crate) fn unpack(source: &mut dyn Read) -> Result<Input> {
     let header = Header::read(source)?;
     limits::UNPACKED_BYTES.check(header.bytes as u64)?;
     let mut store = Store::temporary(header.bytes)?;
@@ -59,7 +60,7 @@ pub(super) fn unpack(source: &mut dyn Read) -> Result<Input> {
 }
 
 /// What precedes the elements of an array in C order and this machine's byte order.
-pub(super) fn header(shape: &[usize], of: Type) -> Vec<u8> {
+pub(crate) fn header(shape: &[usize], of: Type) -> Vec<u8> {
     const PREFIX: usize = MAGIC.len() + 4;
     let code = TYPES.iter().find(|row| row.1 == of).expect("every type has a code").0[0];
     let (order, shape) = (ORDERS[0], tuple(shape));

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 /// The most that an input may have of something.
 pub(crate) struct Limit {
-    pub(crate) most: u64,
+    most: u64,
     what: &'static str,
 }
 

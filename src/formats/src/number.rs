@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::quoted;
+use crate::message::quoted;
 
 /// Reads a decimal number, `inf` or `nan`, correctly rounded. The decimal mark is a point.
-pub(super) fn parse(text: &str) -> Result<f64> {
+pub(crate) fn parse(text: &str) -> Result<f64> {
     let Some(value) = value_of(text) else { bail!("{} is not a number", quoted(text)) };
     let overflowed = value.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
     ensure!(!overflowed, "{} is beyond the range of f64", quoted(text));
@@ -13,7 +13,7 @@ pub(super) fn parse(text: &str) -> Result<f64> {
 }
 
 /// Whether `text` is spelled as a number, with either decimal mark.
-pub(super) fn is_number(text: &str) -> bool {
+pub(crate) fn is_number(text: &str) -> bool {
     value_of(&text.replacen(',', ".", 1)).is_some()
 }
 
@@ -36,7 +36,7 @@ fn respelled(text: &str) -> String {
 
 /// Reads the cells of a table, whose decimal mark may be a point or a comma. Either could also
 /// group thousands, so a table may use only one, and must leave no doubt of its meaning.
-pub(super) struct Marks {
+pub(crate) struct Marks {
     points: Mark,
     commas: Mark,
     /// Whether the table's other habits are those of a language that writes decimal commas.
@@ -63,11 +63,11 @@ impl Mark {
 }
 
 impl Marks {
-    pub(super) fn new(expects_commas: bool) -> Self {
+    pub(crate) fn new(expects_commas: bool) -> Self {
         Self { points: Mark::default(), commas: Mark::default(), expects_commas, has_whole: false }
     }
 
-    pub(super) fn parse(&mut self, line: usize, cell: &str) -> Result<f64> {
+    pub(crate) fn parse(&mut self, line: usize, cell: &str) -> Result<f64> {
         let value = if let Some(parts @ (whole, fraction)) = cell.split_once(',') {
             self.commas.see(line, cell, parts);
             parse(&format!("{whole}.{fraction}")).ok().with_context(|| {
@@ -90,7 +90,7 @@ impl Marks {
     }
 
     /// The table's decimal mark, if it has used one.
-    pub(super) fn finish(&self) -> Result<Option<char>> {
+    pub(crate) fn finish(&self) -> Result<Option<char>> {
         let (mark, name, used, usual) = match (&self.points.first, &self.commas.first) {
             (None, None) => return Ok(None),
             // A program that prints three decimals prints them in every number.

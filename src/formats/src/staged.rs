@@ -25,15 +25,15 @@ fn pending() -> MutexGuard<'static, Pending> {
 }
 
 /// A file that is not yet at its destination.
-pub(crate) struct Staged {
-    pub(super) file: File,
+pub struct Staged {
+    pub(crate) file: File,
     path: PathBuf,
     destination: PathBuf,
     replaces: bool,
 }
 
 impl Staged {
-    pub(super) fn new(destination: &Path) -> Result<Self> {
+    pub(crate) fn new(destination: &Path) -> Result<Self> {
         let destination = resolve(destination)?;
         let old = fs::metadata(&destination).ok().map(|old| old.permissions());
         ensure!(!old.as_ref().is_some_and(Permissions::readonly), "the file is read-only");
@@ -60,7 +60,7 @@ impl Staged {
     }
 
     /// Sees the data onto the disk if an older file is about to give way to it.
-    pub(super) fn sync(&self) -> io::Result<()> {
+    pub(crate) fn sync(&self) -> io::Result<()> {
         if self.replaces { self.file.sync_data() } else { Ok(()) }
     }
 }
@@ -76,7 +76,7 @@ impl Drop for Staged {
 }
 
 /// Moves complete files to their destinations. No signal comes between them.
-pub(crate) fn commit(files: &[Staged]) -> Result<()> {
+pub fn commit(files: &[Staged]) -> Result<()> {
     let mut pending = pending();
     for file in files {
         fs::rename(&file.path, &file.destination)
@@ -87,7 +87,7 @@ pub(crate) fn commit(files: &[Staged]) -> Result<()> {
 }
 
 /// The absolute path of the file that writing to `path` would reach, whether or not it exists.
-pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
     match fs::canonicalize(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let absolute = std::path::absolute(path)?;

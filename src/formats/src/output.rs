@@ -15,11 +15,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::ser::{Error, Serialize, Serializer};
 
-use super::array::{Array, bytes_of, tuple};
-use super::element::{Element, Native, Type};
-use super::staged::{self, Staged};
-use super::store::Store;
-use super::{Region, npy, split_member};
+use crate::array::{Array, bytes_of};
+use crate::element::{Element, Native, Type};
+use crate::staged::{self, Staged};
+use crate::{message::tuple, npy, npz::split_member, region::Region, store::Store};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -64,7 +63,7 @@ impl Destination {
 }
 
 /// An array of `T` that is being computed. Dropping it leaves its destination as it was.
-pub(crate) struct Output<T> {
+pub struct Output<T> {
     array: Array,
     /// The numbers in a row of text.
     width: usize,
@@ -76,7 +75,7 @@ pub(crate) struct Output<T> {
 
 impl<T: Native> Output<T> {
     /// Prepares an array with `entry` for each system of `batch`, for `path` or standard output.
-    pub(crate) fn create(path: Option<&Path>, batch: &[usize], entry: &[usize]) -> Result<Self> {
+    pub fn create(path: Option<&Path>, batch: &[usize], entry: &[usize]) -> Result<Self> {
         let name = path.map_or("the result".to_owned(), |path| path.display().to_string());
         let create = || {
             let format = path.map_or(Ok(Format::Text { separator: ' ' }), Format::of)?;
@@ -95,24 +94,19 @@ impl<T: Native> Output<T> {
             // As NumPy's savetxt does, one dimension makes a column.
             let width = if shape.len() > 1 { entry.last().map_or(1, |&last| last) } else { 1 };
             let array = Array { shape, fortran: false, element, store };
-            anyhow::Ok(Self {
-                array,
-                width,
-                format,
-                destination,
-                name: name.clone(),
-                of: PhantomData,
-            })
+            let name = name.clone();
+            anyhow::Ok(Self { array, width, format, destination, name, of: PhantomData })
         };
         create().with_context(|| format!("cannot write {name}"))
     }
 
-    pub(crate) fn write(&mut self, region: &Region, values: &[T]) -> Result<()> {
+    /// Stores the results of the systems in `region`.
+    pub fn write(&mut self, region: &Region, values: &[T]) -> Result<()> {
         self.array.write(region, values).with_context(|| format!("cannot write {}", self.name))
     }
 
     /// Completes the output. A file has yet to be committed.
-    pub(crate) fn finish(self) -> Result<Option<Staged>> {
+    pub fn finish(self) -> Result<Option<Staged>> {
         match &self.destination {
             Destination::File(staged) if self.format == Format::Npy => staged.sync(),
             Destination::File(staged) => self.print(&staged.file).and_then(|()| staged.sync()),
@@ -201,7 +195,7 @@ impl<T: Serialize, I: Iterator<Item = io::Result<T>>> Serialize for Nested<'_, I
 }
 
 /// Refuses outputs that would replace an input or one another, under whatever name.
-pub(crate) fn ensure_distinct(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
+pub fn ensure_distinct(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
     for (index, output) in outputs.iter().enumerate() {
         let name = output.display();
         match fs::metadata(output) {
