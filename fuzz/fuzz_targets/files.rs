@@ -1,25 +1,36 @@
-//! Any bytes as a file of A and of B. The readers must not panic, and what they accept must keep
-//! its bits through text and through Matrix Market. The seeds decide which reader is explored.
+//! Any bytes as a file of A and of B. The readers must not panic or drop a row in silence, and
+//! what they accept must keep its bits through text and through Matrix Market. The seeds decide
+//! which reader is explored.
 
 #![no_main]
 
+use std::cell::Cell;
 use std::fs;
 use std::sync::LazyLock;
 
-use lanesolve_formats::{self as files, Array, Commas, Matrices, Output, RightSides, Tiling};
+use lanesolve_formats::{self as files, Array, Batch, Commas, Notice, Output, Tiling};
 
 static DIRECTORY: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
     pool.build_global().unwrap();
-    tempfile::tempdir().unwrap()
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("identity"), "1 0\n0 1\n").unwrap();
+    directory
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = DIRECTORY.path().join("input");
     fs::write(&path, bytes).unwrap();
-    if let Ok(a) = Matrices::open(&path, 256, &drop) {
-        let _ = RightSides::open(&path, &a, &drop);
+    let warned = Cell::new(false);
+    let tell = |notice| warned.set(warned.get() || matches!(notice, Notice::Warning(_)));
+    if let Ok(batch) = Batch::open(&path, 256, &tell) {
+        if let (false, Ok(text)) = (warned.get(), str::from_utf8(bytes)) {
+            keeps_its_rows(text, batch.systems() * batch.n);
+        }
+        let _ = batch.with_right_sides(&path, &drop);
     }
+    let identity = DIRECTORY.path().join("identity");
+    let _ = Batch::open(&identity, 256, &drop).unwrap().with_right_sides(&path, &drop);
     let commas = [Commas::Unknown, Commas::Decimals][bytes.len() % 2];
     if let Ok(input) = files::open(&path, commas)
         && (1..=1000).contains(&input.array.shape().iter().product::<usize>())
@@ -27,6 +38,19 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         survives_writing(&input.array, ["output.csv", "output.mtx"][bytes.len() / 2 % 2]);
     }
 });
+
+/// Every line of a table that holds only numbers is a row, unless it is the header 0, 1, 2...
+fn keeps_its_rows(text: &str, rows: usize) {
+    if text.to_lowercase().contains("matrixmarket") {
+        return;
+    }
+    let lines = text.split(['\n', '\r']).filter(|line| {
+        let cells = || line.split([' ', '\t', ',', ';']).filter(|cell| !cell.is_empty());
+        cells().all(|cell| cell.parse::<f64>().is_ok())
+            && cells().enumerate().any(|(index, cell)| cell.parse() != Ok(index))
+    });
+    assert!(lines.count() <= rows);
+}
 
 fn survives_writing(array: &Array, name: &str) {
     let (batch, entry) = array.shape().split_at(array.shape().len().saturating_sub(1));

@@ -1,5 +1,8 @@
 //! The subcommands, their options, their outputs and their exit statuses.
 
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
 
 use crate::harness::{Desk, header, npy, npy_file};
@@ -46,18 +49,75 @@ fn b_is_broadcast_by_its_dimensions() {
         assert!(run.out.is_empty() && !run.err.contains("NumPy"), "{run:?}");
         assert_eq!(desk.load("x.npy"), (header("<f8", false, x), values.to_vec()));
     }
-    for b in ["(6,)", "(2, 3)", "(2, 3, 1)", "(1, 3, 2, 1)"] {
+    for b in ["(6,)", "(2, 3)", "(2, 3, 1)", "(3, 2, 1, 1)"] {
         let words = format!("{b} does not fit A of shape (3, 2, 2): B must have the shape (3, 2)");
         desk.put("b.npy", npy(b, &[0.0; 6])).run("solve a.npy b.npy").refuses(&words);
     }
 }
 
 #[test]
-fn a_shape_that_numpy_reads_otherwise_gets_a_notice() {
+fn one_a_serves_a_batch_of_b() {
+    let desk = Desk::new();
+    let b = [4.0, 8.0, 12.0, 16.0, 20.0, 24.0];
+    let halves = b.map(|it| it / 2.0).to_vec();
+    for (a, shape) in [
+        ("(2, 2)", "(3, 2, 1)"),
+        ("(2, 2)", "(1, 2, 3)"),
+        ("(2, 2)", "(1, 3, 2, 1)"),
+        ("(1, 2, 2)", "(3, 2)"),
+        ("(1, 2, 2)", "(3, 2, 1)"),
+    ] {
+        desk.put("a.npy", npy(a, &SCALED[4..8])).put("b.npy", npy(shape, &b));
+        desk.run("solve a.npy b.npy -o x.npy --verify").exits(0).without_warning();
+        assert_eq!(desk.load("x.npy"), (header("<f8", false, shape), halves.clone()));
+    }
+    desk.put("a.txt", "2 0\n0 2\n").put("b.npy", npy("(3, 2)", &b));
+    desk.put("b.txt", "4 8\n12 16\n20 24\n");
+    for name in ["b.npy", "b.txt"] {
+        let run = desk.run(&format!("solve a.txt {name} -q"));
+        assert_eq!(run.warns("each of its 3 rows is read as one").numbers(), halves);
+    }
+
+    // Each operand is shared along an axis of the other.
+    desk.put("a.npy", npy("(3, 2, 2)", &SCALED)).put("b.npy", npy("(2, 1, 2, 1)", &b[..4]));
+    let report = desk.run("solve a.npy b.npy --json").exits(0).json();
+    assert_eq!((&report["shape"], &report["systems"]), (&json!([2, 3, 2, 1]), &json!(6)));
+    assert_eq!(report["result"][1], json!([[[12.0], [16.0]], [[6.0], [8.0]], [[3.0], [4.0]]]));
+    desk.put("b.npy", npy("(1000000000000, 2, 0)", &[]));
+    desk.run("solve a.txt b.npy").refuses("does not fit");
+}
+
+#[test]
+fn gzipped_files_are_read_and_their_checksums_verified() {
+    let gzip = |bytes: &[u8]| {
+        let mut packed = GzEncoder::new(Vec::new(), Compression::default());
+        packed.write_all(bytes).unwrap();
+        packed.finish().unwrap()
+    };
+    let market = b"%%MatrixMarket matrix array real general\n2 2\n2\n1\n1\n3\n";
+    let desk = Desk::new();
+    for (name, mut packed) in [
+        ("a.npy.gz", gzip(&npy("(2, 2)", &[2.0, 1.0, 1.0, 3.0]))),
+        ("a.mtx.gz", gzip(market)),
+        ("a.txt", gzip(b"2 1\n1 3\n")),
+        ("joined.gz", [gzip(b"2 1\n"), gzip(b"1 3\n")].concat()),
+    ] {
+        let command = format!("det {name}");
+        assert_eq!(desk.put(name, &packed).run(&command).numbers(), [5.0]);
+        assert_eq!(desk.script(&format!("cat {name} | \"$0\" det -")).numbers(), [5.0]);
+        let checksum = packed.len() - 8;
+        desk.put(name, &packed[..checksum]).run(&command).refuses("gzip");
+        packed[checksum] ^= 1;
+        desk.put(name, &packed).run(&command).refuses("checksum");
+    }
+    desk.put("a.mtx.gz", gzip(b"1 1 1\n")).run("det a.mtx.gz").refuses("%%MatrixMarket");
+}
+
+#[test]
+fn a_shape_that_numpy_reads_otherwise_gets_a_warning() {
     let desk = Desk::new();
     desk.put("a.npy", npy("(2, 2, 2)", &SCALED[..8])).put("b.npy", npy("(2, 2)", &[1.0; 4]));
-    assert_eq!(desk.run("solve a.npy b.npy").says("NumPy 2").numbers(), [1.0, 1.0, 0.5, 0.5]);
-    assert_eq!(desk.run("solve a.npy b.npy --quiet").exits(0).err, "");
+    assert_eq!(desk.run("solve a.npy b.npy -q").warns("NumPy 2").numbers(), [1.0, 1.0, 0.5, 0.5]);
 }
 
 #[test]
@@ -89,30 +149,6 @@ fn failed_systems_are_results_with_exit_status_3() {
     assert_eq!((&report["systems"], &report["failed"]), (&json!(4), &json!(3)));
     assert_eq!(report["singular"], json!({"count": 2, "first": [1, 3]}));
     assert_eq!(report["not_finite"], json!({"count": 1, "first": [2]}));
-}
-
-#[test]
-fn verification_reports_the_error_and_warns_of_ill_conditioning() {
-    let desk = Desk::new();
-    desk.put("a.txt", "0.7 0.1\n5.3 0.9\n0 0\n0 0\n1 1\n1 1.00000000000001\n")
-        .put("b.txt", "0.1 0.3");
-    for transpose in ["", "--transpose"] {
-        let run = desk.run(&format!("solve a.txt b.txt -o x.npy --verify --json {transpose}"));
-        let report =
-            run.exits(3).says("backward error").says("1 ill-conditioned, at index 2").json();
-        assert!(report["backward_error"].as_f64().unwrap() < 2.0 * f64::EPSILON, "{report}");
-        assert!((1e-15..1e-14).contains(&report["rcond"].as_f64().unwrap()), "{report}");
-        assert!(report.get("result").is_none());
-    }
-    // Growth of 2^(n - 1), the worst case of partial pivoting, in a well-conditioned matrix.
-    let entry = |i: usize, j: usize| if i == j || j == 59 { 1.0 } else { -f64::from(i > j) };
-    desk.put(
-        "a.npy",
-        npy("(60, 60)", &Vec::from_iter((0..3600).map(|at| entry(at / 60, at % 60)))),
-    );
-    desk.put("b.npy", npy("(60,)", &Vec::from_iter((1..=60).map(|i| f64::from(i).sin()))));
-    let report = desk.run("solve a.npy b.npy --verify --json").exits(0).json();
-    assert!(report["backward_error"].as_f64().unwrap() > 1e-6, "{report}");
 }
 
 #[test]
@@ -171,5 +207,5 @@ fn mistakes_of_usage_exit_with_2_and_others_with_1() {
     desk.run("det a.txt --device cuda:4000").exits(1);
     desk.run("det absent.txt").refuses("absent.txt: No such file");
     desk.run("det .").refuses("Is a directory");
-    desk.put("a.gz", b"\x1f\x8b\x08").run("det a.gz").refuses("gzip");
+    desk.put("a.xz", b"\xfd7zXZ\0").run("det a.xz").refuses("xz; unpack it first");
 }

@@ -97,7 +97,7 @@ fn a_full_disk_leaves_the_old_outputs() {
 
 /// A run that has staged its status file and waits for room on standard output.
 fn blocked(desk: &Desk, first: &str) -> Child {
-    let mut command = desk.shell(&format!("{first} exec \"$0\" det a.npy --status x.npy"));
+    let mut command = desk.shell(&format!("{first} \"$0\" det a.npy --status x.npy"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     assert!(desk.names()[0].starts_with(".lanesolve-"));
@@ -107,7 +107,7 @@ fn blocked(desk: &Desk, first: &str) -> Child {
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let desk = desk_with_old_outputs();
-    let mut child = blocked(&desk, "");
+    let mut child = blocked(&desk, "exec");
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(1), vec![]));
@@ -115,15 +115,16 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
-fn a_signal_leaves_no_partial_file() {
+fn no_signal_that_can_be_caught_leaves_a_partial_file() {
+    use libc::*;
     let desk = desk_with_old_outputs();
-    // The shell of a background job ignores SIGINT, and so would the command.
-    let interruptible = desk.script("kill -INT $$").code.is_none();
-    if !interruptible {
-        eprintln!("skipped SIGINT: this process was started with it ignored");
-    }
-    for signal in [libc::SIGTERM].into_iter().chain(interruptible.then_some(libc::SIGINT)) {
-        let mut child = blocked(&desk, "");
+    let signals = [
+        SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGUSR1, SIGSEGV,
+        SIGUSR2, SIGALRM, SIGTERM, SIGSTKFLT, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO, SIGPWR, SIGSYS,
+    ];
+    for signal in signals.into_iter().chain([SIGRTMIN(), SIGRTMAX()]) {
+        // A background job starts with SIGINT and SIGQUIT ignored, which `env` undoes.
+        let mut child = blocked(&desk, "ulimit -c 0; exec env --default-signal");
         desk.script(&format!("kill -{signal} {}", child.id())).exits(0);
         assert_eq!(child.wait().unwrap().signal(), Some(signal));
         assert_untouched(&desk);
@@ -133,7 +134,7 @@ fn a_signal_leaves_no_partial_file() {
 #[test]
 fn a_signal_that_the_parent_ignores_stays_ignored() {
     let desk = desk_with_old_outputs();
-    let child = blocked(&desk, "trap '' HUP;");
+    let child = blocked(&desk, "trap '' HUP; exec");
     desk.script(&format!("kill -HUP {}", child.id())).exits(0);
     assert!(child.wait_with_output().unwrap().status.success());
     assert_eq!(desk.load::<i32>("x.npy").1.len(), 50_000);

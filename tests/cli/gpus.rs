@@ -19,8 +19,9 @@ fn each_command_reports_what_the_cpu_does() {
     for command in [
         "solve a.npy b.txt --verify",
         "solve a.npy b.npy --transpose --verify",
-        "inv a.npy",
+        "inv a.npy --verify",
         "det a.npy",
+        "slogdet a.npy",
         "rcond a.npy",
     ] {
         let [host, cuda, hip] = ["host", "cuda:0", "hip:0"].map(|device| {

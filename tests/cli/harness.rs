@@ -97,6 +97,20 @@ impl Run {
         self
     }
 
+    /// Checks for a warning with these words.
+    #[track_caller]
+    pub(crate) fn warns(self, words: &str) -> Self {
+        let found = self.err.lines().any(|it| it.starts_with("warning: ") && it.contains(words));
+        assert!(found, "no warning has {words:?} in {self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn without_warning(self) -> Self {
+        assert!(!self.err.contains("warning: "), "{self:#?}");
+        self
+    }
+
     /// Checks for exit status 1, no result, and one line with these words.
     #[track_caller]
     pub(crate) fn refuses(self, words: &str) {

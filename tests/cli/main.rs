@@ -1,9 +1,11 @@
 //! The command line, run as users run it.
 
+mod accuracy;
 mod commands;
 mod faults;
 mod gpus;
 mod harness;
 mod market;
 mod npy;
+mod skipped;
 mod text;

@@ -14,6 +14,8 @@ fn every_format_field_and_symmetry_is_read() {
     for (kind, body, rows) in [
         ("array real general", "3 3|1|2|3|4|5|6|7|8|.9D1", [1, 4, 7, 2, 5, 8, 3, 6, 9]),
         ("array integer symmetric", "3 3|1|2|3|4|5|6", symmetric),
+        ("array real hermitian", "3 3|1|2|3|4|5|6", symmetric),
+        ("coordinate real hermitian", "3 3 6|1 1 1|2 1 2|\t|3 1 3|2 2 4|3 2 5|3 3 6", symmetric),
         ("ARRAY Real Skew-Symmetric", "3 3|1|2|3", skew),
         ("coordinate real general", "3 3 2|1 3 5\r|  3\t2 -7", [0, 0, 5, 0, 0, 0, 0, -7, 0]),
         ("coordinate real general", "3 3 2|1 1 5|1 1 2", [7, 0, 0, 0, 0, 0, 0, 0, 0]),
@@ -25,6 +27,13 @@ fn every_format_field_and_symmetry_is_read() {
         let run = desk.put("b.mtx", file(kind, body)).run("solve i.txt b.mtx");
         assert_eq!(run.numbers(), rows.map(f64::from), "{kind}: {body}");
     }
+}
+
+#[test]
+fn repeated_entries_get_a_warning() {
+    let desk = Desk::new();
+    desk.put("a.mtx", file("coordinate real general", "1 1 2|1 1 5|1 1 2"));
+    assert_eq!(desk.run("det a.mtx -q").warns("are summed").numbers(), [7.0]);
 }
 
 #[test]
@@ -40,7 +49,7 @@ fn what_breaks_the_specification_is_refused() {
     let desk = Desk::new();
     for (kind, body, words) in [
         ("array complex general", "1 1|1 0", "complex matrices"),
-        ("array real hermitian", "1 1|1", "complex matrices"),
+        ("array complex hermitian", "1 1|1 0", "complex matrices"),
         ("array pattern general", "1 1", "coordinate format"),
         ("array real", "1 1|1", "expected a banner"),
         ("array real general", "", "the line of sizes is missing"),

@@ -129,8 +129,8 @@ fn other_types_and_damaged_headers_are_refused_by_name() {
 #[test]
 fn data_after_the_array_is_mentioned() {
     let desk = Desk::new();
-    let run = desk.put("a.npy", npy("(1, 1)", &[2.0, 3.0])).run("det a.npy");
-    assert_eq!(run.says("is ignored").numbers(), [2.0]);
+    let run = desk.put("a.npy", npy("(1, 1)", &[2.0, 3.0])).run("det a.npy -q");
+    assert_eq!(run.warns("is ignored").numbers(), [2.0]);
 }
 
 #[test]

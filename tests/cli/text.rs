@@ -59,6 +59,7 @@ fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
         ("1 2\n3 1.#INF\n", "'1.#INF' is not a number"),
         ("1 2\n3 4\nTotal 6\n", "line 3: column 1: 'Total'"),
         ("1;2\n1.234,5;4\n", "line 2: column 1: '1.234,5' is not a number"),
+        ("4,5;1.000,5\n1;2\n", "line 1: column 2: '1.000,5' is not a number, or has its digits in"),
         ("1.234;2\n3;4,5\n", "line 1 has a decimal point and line 2 a comma"),
         ("1\t2\n1,234\t4\n", "line 2: the comma in '1,234' may be a decimal mark or group"),
         ("1;2\n1.234;4\n", "line 2: the point in '1.234' may be a decimal mark or group"),
@@ -67,7 +68,6 @@ fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
         ("n/a\n2\n", "line 1: 'n/a' is not a number"),
         ("1,\n2,\n", "an empty column beside it, with which it would hold matrices of 2 x 2"),
         ("a;b\n1;\n", "line 1: a column has a name but is empty on line 2"),
-        (",x\n1,5\n2,6\n", "line 1: the first column has no name"),
         ("1 2\n3 1e999\n", "'1e999' is beyond the range of f64"),
         ("1 2\n3 4\n5 6\n", "3 rows and 2 columns is not a square matrix"),
         ("a b\n", "no row holds only numbers; line 1 is 'a b'"),
@@ -84,10 +84,10 @@ fn a_column_of_commas_is_read_as_a_s_commas_are_and_says_so() {
     let desk = Desk::new();
     desk.put("b.csv", "1,5\n2,5\n");
     let run = desk.put("a.csv", "1;0\n0;0,5\n").run("solve a.csv b.csv");
-    assert_eq!(run.says("read as decimal marks").numbers(), [1.5, 5.0]);
+    assert_eq!(run.warns("read as decimal marks").numbers(), [1.5, 5.0]);
     let run = desk.put("a.csv", "1,0\n0,0.5\n").run("solve a.csv b.csv");
     assert_eq!(run.numbers(), [1.0, 5.0, 4.0, 10.0]);
-    assert_eq!(desk.read_as_b("b.csv").says("read as separators").numbers(), [1.0, 5.0, 2.0, 5.0]);
+    assert_eq!(desk.read_as_b("b.csv").warns("read as separators").numbers(), [1.0, 5.0, 2.0, 5.0]);
 }
 
 #[test]
@@ -109,6 +109,6 @@ fn right_hand_sides_are_rows_or_stacked_or_shared() {
     desk.put("b.txt", "1,2,\n")
         .run("solve a.txt b.txt")
         .says("shared by all 3")
-        .says("empty cells");
+        .warns("empty cells");
     desk.put("b.txt", "1 2\n3 4\n").run("solve a.txt b.txt").refuses("each of the 3 systems");
 }

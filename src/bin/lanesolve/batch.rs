@@ -1,4 +1,5 @@
-//! The subcommands that take a batch from files to files: `solve`, `inv`, `det` and `rcond`.
+//! The subcommands that take a batch from files to files: `solve`, `inv`, `det`, `slogdet` and
+//! `rcond`.
 //!
 //! The batch passes through memory one tile at a time. Everything that can be refused is refused
 //! before the first tile, and no output takes its name before every output is complete.
@@ -9,12 +10,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use lanesolve::internals::CATALOGUE;
-use lanesolve_formats::{self as files, Matrices, Output, RightSides, Tiling, counted, zeros};
+use lanesolve_formats::{self as files, Batch, Output, Tiling, counted, zeros};
 use serde::Serialize;
 
 use crate::common::{Common, Outcome};
 use crate::compute::{Engine, Operation, Scalar, Tile};
-use crate::summary::{Accuracy, Failures};
+use crate::summary::{Accuracy, Failures, Suspects};
 
 /// The name of standard input, or of standard output.
 const STANDARD: &str = "-";
@@ -43,22 +44,32 @@ fn input(path: &Path) -> &Path {
 }
 
 #[derive(Args)]
-pub(crate) struct SolveArgs {
+pub(crate) struct InverseArgs {
     #[command(flatten)]
     matrices: MatrixArgs,
+    /// Check each result, and warn of large backward errors and ill-conditioned systems
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct SolveArgs {
+    #[command(flatten)]
+    shared: InverseArgs,
     /// The right-hand sides: vectors (..., n), matrices (..., n, k), or one vector for all
     b: PathBuf,
     /// Solve with the transpose of each matrix
     #[arg(long)]
     transpose: bool,
-    /// Report the worst backward error, and warn of ill-conditioned systems
-    #[arg(long)]
-    verify: bool,
 }
 
 pub(crate) fn solve(args: &SolveArgs, common: &Common) -> Result<Outcome> {
     let operation = Operation::Solve { transpose: args.transpose };
-    Job::open(operation, &args.matrices, Some(&args.b), args.verify, common)?.run()
+    Job::open(operation, &args.shared.matrices, Some(&args.b), args.shared.verify, common)?.run()
+}
+
+pub(crate) fn inverse(args: &InverseArgs, common: &Common) -> Result<Outcome> {
+    Job::open(Operation::Inverse, &args.matrices, None, args.verify, common)?.run()
 }
 
 pub(crate) fn run(operation: Operation, args: &MatrixArgs, common: &Common) -> Result<Outcome> {
@@ -69,8 +80,7 @@ pub(crate) fn run(operation: Operation, args: &MatrixArgs, common: &Common) -> R
 struct Job<'a> {
     operation: Operation,
     args: &'a MatrixArgs,
-    a: Matrices,
-    b: Option<RightSides>,
+    batch: Batch,
     verify: bool,
     common: &'a Common,
     started: Instant,
@@ -90,6 +100,8 @@ struct Report<'a, T: Scalar> {
     failed: usize,
     #[serde(flatten)]
     failures: &'a Failures,
+    #[serde(flatten)]
+    suspects: &'a Suspects,
     #[serde(flatten)]
     accuracy: Option<&'a Accuracy>,
     seconds: f64,
@@ -111,9 +123,13 @@ impl<'a> Job<'a> {
         let inputs = [Some(a), b].into_iter().flatten();
         let outputs = [args.output(), status].into_iter().flatten();
         files::ensure_distinct(&Vec::from_iter(inputs), &Vec::from_iter(outputs))?;
-        let a = Matrices::open(a, lanesolve::MAX_ORDER, &|notice| console.notice(notice))?;
-        let b = b.map(|b| RightSides::open(b, &a, &|notice| console.notice(notice))).transpose()?;
-        Ok(Self { operation, args, a, b, verify, common, started })
+        files::remove_outputs_on_signals();
+        let tell = |notice| console.notice(notice);
+        let mut batch = Batch::open(a, lanesolve::MAX_ORDER, &tell)?;
+        if let Some(b) = b {
+            batch = batch.with_right_sides(b, &tell)?;
+        }
+        Ok(Self { operation, args, batch, verify, common, started })
     }
 
     fn run(&self) -> Result<Outcome> {
@@ -125,31 +141,33 @@ impl<'a> Job<'a> {
     }
 
     fn inputs(&self) -> impl Iterator<Item = &files::Array> {
-        [&self.a.array].into_iter().chain(self.b.as_ref().map(|b| &b.array))
+        [&self.batch.a].into_iter().chain(&self.batch.b)
     }
 
     /// The shape of one system's result.
     fn entry(&self) -> Vec<usize> {
-        match (&self.b, self.operation) {
-            (Some(b), _) => b.entry.clone(),
-            (None, Operation::Inverse) => vec![self.a.n; 2],
+        match (&self.batch.b, self.operation) {
+            (Some(b), _) => b.shape()[self.batch.extents.len()..].to_vec(),
+            (None, Operation::Inverse) => vec![self.batch.n; 2],
+            (None, Operation::LogDeterminant) => vec![2],
             (None, _) => Vec::new(),
         }
     }
 
     fn run_in<T: Scalar>(&self) -> Result<Outcome> {
-        let Self { args, a, common, .. } = self;
-        let (batch, entry, console) = (&a.batch, self.entry(), common.console);
+        let Self { args, common, .. } = self;
+        let (systems, n) = (self.batch.systems(), self.batch.n);
+        let (batch, entry, console) = (&self.batch.extents, self.entry(), common.console);
         let columns =
-            if self.operation == Operation::Rcond { a.n } else { *entry.get(1).unwrap_or(&1) };
-        let engine = Engine::<T>::new(self.operation, [a.systems(), a.n, columns], common)?;
+            if self.operation == Operation::Rcond { n } else { *entry.get(1).unwrap_or(&1) };
+        let engine = Engine::<T>::new(self.operation, [systems, n, columns], common)?;
         let image = engine.device.image(CATALOGUE)?.target.name;
         console.detail(format_args!("device {}, image {image}", engine.device.facts()));
 
         let mut result = Output::<T>::create(args.output(), batch, &entry)?;
         let status = args.status.as_deref().map(|path| Output::create(Some(path), batch, &[]));
         let mut status = status.transpose()?;
-        let (failures, accuracy) = self.compute(&engine, &mut result, status.as_mut())?;
+        let (failures, suspects, accuracy) = self.compute(&engine, &mut result, status.as_mut())?;
 
         // Files go first: one that fails must not leave a result on standard output.
         let mut staged = Vec::from_iter(status.map(Output::finish).transpose()?.flatten());
@@ -164,11 +182,12 @@ impl<'a> Job<'a> {
             device: engine.device.id().to_string(),
             image,
             dtype: T::NAME,
-            n: a.n,
+            n,
             shape: [batch.as_slice(), &entry].concat(),
-            systems: a.systems(),
+            systems,
             failed: failures.count(),
             failures: &failures,
+            suspects: &suspects,
             accuracy: self.verify.then_some(&accuracy),
             seconds: self.started.elapsed().as_secs_f64(),
             result,
@@ -176,12 +195,13 @@ impl<'a> Job<'a> {
         console.result(&report, |_| Ok(()))?;
         files::commit(&staged)?;
 
-        let Report { command, device, dtype, n, systems, seconds, .. } = report;
+        let Report { command, device, dtype, seconds, .. } = report;
         console.say(format_args!(
             "{command}: {} of {n} x {n} in {dtype} on {device} ({image}), {seconds:.3} s",
             counted(systems, "system")
         ));
-        accuracy.tell::<T>(batch, console);
+        accuracy.tell::<T>(n, batch, console);
+        suspects.tell::<T>(batch, console);
         failures.tell(batch, console);
         Ok(if failures.count() == 0 { Outcome::Success } else { Outcome::SomeFailed })
     }
@@ -191,22 +211,30 @@ impl<'a> Job<'a> {
         engine: &Engine<T>,
         result: &mut Output<T>,
         mut status: Option<&mut Output<i32>>,
-    ) -> Result<(Failures, Accuracy)> {
-        let Self { a, b, common: Common { console, .. }, .. } = self;
+    ) -> Result<(Failures, Suspects, Accuracy)> {
+        let Self { batch, common: Common { console, .. }, .. } = self;
         let x_len: usize = self.entry().iter().product();
-        let (a_len, b_len) = (a.n * a.n, if b.is_some() { x_len } else { 0 });
+        let (a_len, b_len) =
+            (batch.n * batch.n, if batch.b.is_some() || self.verify { x_len } else { 0 });
         // A system's status, rcond and place in a Fortran file count as four more numbers.
         let systems = engine.tile_bytes() / ((a_len + b_len + x_len + 4) * size_of::<T>());
         let fortran = self.inputs().any(files::Array::is_fortran);
-        let tiling = Tiling::new(&a.batch, systems.max(1), fortran);
+        let tiling = Tiling::new(&batch.extents, systems.max(1), fortran);
         let most = tiling.systems();
         console.detail(format_args!("tiles of up to {}", counted(most, "system")));
 
         let [mut a_room, mut b_room, mut x_room] =
             [zeros(most * a_len)?, zeros(most * b_len)?, zeros(most * x_len)?];
+        if batch.b.is_none() {
+            // An inverse is verified as the solution of A X = I.
+            for identity in b_room.chunks_mut(a_len) {
+                identity.iter_mut().step_by(batch.n + 1).for_each(|one| *one = T::from_f64(1.0));
+            }
+        }
         let (mut statuses, mut spare) = (zeros(most)?, Vec::new());
         let (mut failures, mut accuracy) = (Failures::default(), Accuracy::default());
-        let progress = console.progress(a.systems(), "systems");
+        let mut suspects = Suspects::default();
+        let progress = console.progress(batch.systems(), "systems");
         for region in tiling.regions() {
             let count = region.len();
             let mut tile = Tile {
@@ -216,9 +244,9 @@ impl<'a> Job<'a> {
                 status: &mut statuses[..count],
             };
             let unreadable = |name| format!("cannot read the rest of {name}");
-            a.array.read(&region, tile.a, &mut spare).with_context(|| unreadable("A"))?;
-            if let Some(b) = b {
-                b.array.read(&region, tile.b, &mut spare).with_context(|| unreadable("B"))?;
+            batch.a.read(&region, tile.a, &mut spare).with_context(|| unreadable("A"))?;
+            if let Some(b) = &batch.b {
+                b.read(&region, tile.b, &mut spare).with_context(|| unreadable("B"))?;
             }
             engine.run(&mut tile)?;
             result.write(&region, tile.x)?;
@@ -226,14 +254,16 @@ impl<'a> Job<'a> {
                 status.write(&region, tile.status)?;
             }
 
-            let number = |system| region.position(&a.batch, system);
-            let summary = engine.summary(&tile, self.verify)?;
-            failures.add(&summary, tile.status, number);
+            let number = |system| region.position(&batch.extents, system);
+            failures.add(tile.status, number);
+            if self.operation == Operation::Determinant {
+                suspects.add_determinants(&tile, number);
+            }
             if self.verify {
-                accuracy.add(&summary, tile.status, &engine.rconds(&tile)?, number);
+                accuracy.add(engine, &tile, number)?;
             }
             progress.inc(count as u64);
         }
-        Ok((failures, accuracy))
+        Ok((failures, suspects, accuracy))
     }
 }

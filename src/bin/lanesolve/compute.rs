@@ -1,7 +1,9 @@
 //! One tile of a batch through the library.
 
+use std::ops::Range;
+
 use anyhow::Result;
-use lanesolve::{Device, Solver, Summary};
+use lanesolve::{Device, Solver};
 use lanesolve_formats::{Native, zeros};
 
 use crate::common::Common;
@@ -10,16 +12,19 @@ use crate::common::Common;
 pub(crate) trait Scalar: Native + Into<f64> + lanesolve::Scalar + serde::Serialize {
     const NAME: &str;
     const EPSILON: f64;
+    const MIN_POSITIVE: f64;
 }
 
 impl Scalar for f32 {
     const NAME: &str = "f32";
     const EPSILON: f64 = f32::EPSILON as f64;
+    const MIN_POSITIVE: f64 = f32::MIN_POSITIVE as f64;
 }
 
 impl Scalar for f64 {
     const NAME: &str = "f64";
     const EPSILON: f64 = f64::EPSILON;
+    const MIN_POSITIVE: f64 = f64::MIN_POSITIVE;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +32,7 @@ pub(crate) enum Operation {
     Solve { transpose: bool },
     Inverse,
     Determinant,
+    LogDeterminant,
     Rcond,
 }
 
@@ -36,12 +42,13 @@ impl Operation {
             Self::Solve { .. } => "solve",
             Self::Inverse => "inv",
             Self::Determinant => "det",
+            Self::LogDeterminant => "slogdet",
             Self::Rcond => "rcond",
         }
     }
 }
 
-/// Packed, row-major systems, one for each status. `b` is empty unless the operation solves.
+/// Packed, row-major systems, one for each status. `b` is empty unless it is solved for or verified.
 pub(crate) struct Tile<'a, T> {
     pub(crate) a: &'a mut [T],
     pub(crate) b: &'a mut [T],
@@ -81,6 +88,10 @@ impl<T: Scalar> Engine<T> {
         }
     }
 
+    pub(crate) fn n(&self) -> usize {
+        self.solver.n()
+    }
+
     pub(crate) fn run(&self, tile: &mut Tile<T>) -> Result<()> {
         let (solver, a, b, x, status) =
             (&self.solver, &*tile.a, &*tile.b, &mut *tile.x, &mut *tile.status);
@@ -89,20 +100,24 @@ impl<T: Scalar> Engine<T> {
             Operation::Solve { transpose: true } => solver.solve_transposed(a, b, x, status),
             Operation::Inverse => solver.inverse(a, x, status),
             Operation::Determinant => solver.determinant(a, x, status),
+            Operation::LogDeterminant => solver.log_determinant(a, x, status),
             Operation::Rcond => solver.rcond(a, x, status),
         }?)
     }
 
-    /// What became of a tile; to `verify` a solve, with its worst backward error.
-    pub(crate) fn summary(&self, tile: &Tile<T>, verify: bool) -> Result<Summary> {
-        let (solver, a, b, x, status) = (&self.solver, &*tile.a, &*tile.b, &*tile.x, &*tile.status);
-        Ok(match self.operation {
-            Operation::Solve { transpose: false } if verify => solver.verify(a, b, x, status),
-            Operation::Solve { transpose: true } if verify => {
-                solver.verify_transposed(a, b, x, status)
+    /// The worst backward error among these systems of a tile, if any of them was solved.
+    pub(crate) fn backward_error(&self, tile: &Tile<T>, of: Range<usize>) -> Result<Option<f64>> {
+        let [a, b, x] = [&*tile.a, tile.b, tile.x].map(|all| {
+            let each = all.len() / tile.status.len();
+            &all[of.start * each..of.end * each]
+        });
+        let summary = match self.operation {
+            Operation::Solve { transpose: true } => {
+                self.solver.verify_transposed(a, b, x, &tile.status[of])
             }
-            _ => solver.summary(status),
-        }?)
+            _ => self.solver.verify(a, b, x, &tile.status[of]),
+        };
+        Ok(summary?.backward_error)
     }
 
     /// The rcond of each system of a tile.

@@ -49,6 +49,7 @@ impl Console {
         match notice {
             Notice::Detail(text) => self.detail(text),
             Notice::Note(text) => self.say(format_args!("note: {text}")),
+            Notice::Warning(text) => self.warn(text),
         }
     }
 

@@ -25,6 +25,7 @@ use compute::Operation;
 
 const AFTER_HELP: &str = "\
 Files are .npy, FILE.npz:NAME, Matrix Market, or text with the systems stacked by rows.
+All but .npz may be gzipped.
 Exit status: 0 every system solved; 1 error, nothing written; 2 usage; 3 some systems failed.";
 
 /// Solves huge batches of tiny dense linear systems, with the same bits on every device
@@ -42,9 +43,11 @@ enum Command {
     /// Solve A X = B for each system
     Solve(batch::SolveArgs),
     /// Invert each matrix
-    Inv(batch::MatrixArgs),
+    Inv(batch::InverseArgs),
     /// Compute each determinant
     Det(batch::MatrixArgs),
+    /// Compute the sign and the natural logarithm of each determinant, which do not overflow
+    Slogdet(batch::MatrixArgs),
     /// Compute each reciprocal condition number, in the 1-norm
     Rcond(batch::MatrixArgs),
     /// Solve, verify and time a batch from electrostatics; needs no files
@@ -79,8 +82,9 @@ fn run(command: Command, common: &Common) -> Result<Outcome> {
     pool.build_global().context("cannot start the threads")?;
     match command {
         Command::Solve(args) => batch::solve(&args, common),
-        Command::Inv(args) => batch::run(Operation::Inverse, &args, common),
+        Command::Inv(args) => batch::inverse(&args, common),
         Command::Det(args) => batch::run(Operation::Determinant, &args, common),
+        Command::Slogdet(args) => batch::run(Operation::LogDeterminant, &args, common),
         Command::Rcond(args) => batch::run(Operation::Rcond, &args, common),
         Command::Demo(args) => demo::run(&args, common),
         Command::Bench(args) => bench::run(&args, common),

@@ -1,11 +1,13 @@
-//! What became of a batch: its failures and, when asked, its accuracy. It is gathered tile by
-//! tile, in any order, in bounded memory. Systems are numbered from 0, in C order.
+//! What became of a batch: its failures, its suspect results and, when asked, its accuracy.
+//!
+//! These are gathered tile by tile, in any order and in bounded memory. Systems are numbered from 0
+//! in C order, and each `number` below maps a position in the tile to that number.
 
-use lanesolve::Summary;
+use anyhow::Result;
 use lanesolve_formats::{counted, tuple};
 use serde::Serialize;
 
-use crate::compute::Scalar;
+use crate::compute::{Engine, Scalar, Tile};
 use crate::console::Console;
 
 /// How many systems of a kind are named.
@@ -14,6 +16,9 @@ const NAMED: usize = 10;
 /// A system is ill-conditioned if its rcond is below this many machine epsilons: fewer than three
 /// digits of its solution are then assured.
 const ILL_CONDITIONED: f64 = 1000.0;
+
+/// A backward error is large above this many machine epsilons for each row of the system.
+const LARGE_ERROR: f64 = 30.0;
 
 /// The systems of one kind.
 #[derive(Default, Serialize)]
@@ -66,17 +71,8 @@ pub(crate) struct Failures {
 }
 
 impl Failures {
-    /// Takes in a tile's summary, and its statuses to name the failures; `number` gives the number
-    /// of each of its systems.
-    pub(crate) fn add(
-        &mut self,
-        summary: &Summary,
-        statuses: &[i32],
-        number: impl Fn(usize) -> usize,
-    ) {
-        let Some(first) = summary.first_failure else { return };
-        let failed = (first..).zip(&statuses[first..]).filter(|(_, status)| **status != 0);
-        for (system, &status) in failed.take(summary.failed) {
+    pub(crate) fn add(&mut self, statuses: &[i32], number: impl Fn(usize) -> usize) {
+        for (system, &status) in statuses.iter().enumerate().filter(|(_, status)| **status != 0) {
             let kind = if status > 0 { &mut self.singular } else { &mut self.not_finite };
             kind.add(number(system));
         }
@@ -96,24 +92,64 @@ impl Failures {
     }
 }
 
+/// The systems that count as solved, but whose results should not be trusted.
+#[derive(Default, Serialize)]
+pub(crate) struct Suspects {
+    out_of_range: Systems,
+}
+
+impl Suspects {
+    /// A matrix that was solved has no zero pivot, so a determinant of 0 has underflowed.
+    pub(crate) fn add_determinants<T: Scalar>(
+        &mut self,
+        tile: &Tile<T>,
+        number: impl Fn(usize) -> usize,
+    ) {
+        for (system, (&determinant, &status)) in tile.x.iter().zip(&*tile.status).enumerate() {
+            if status == 0 && !(T::MIN_POSITIVE..f64::INFINITY).contains(&determinant.into().abs())
+            {
+                self.out_of_range.add(number(system));
+            }
+        }
+    }
+
+    pub(crate) fn tell<T: Scalar>(&self, batch: &[usize], console: Console) {
+        if let Some(systems) = self.out_of_range.describe("out of range", batch) {
+            console.warn(format_args!(
+                "{systems}: the determinant overflows or underflows {}; `lanesolve slogdet` gives \
+                 its sign and logarithm",
+                T::NAME
+            ));
+        }
+    }
+}
+
 /// The accuracy of the systems that were solved. The extremes are absent until there is one.
 #[derive(Default, Serialize)]
 pub(crate) struct Accuracy {
     backward_error: Option<f64>,
     rcond: Option<f64>,
     ill_conditioned: Systems,
+    inaccurate: Systems,
 }
 
 impl Accuracy {
-    /// Takes in a tile's summary, and the status and rcond of each of its systems.
     pub(crate) fn add<T: Scalar>(
         &mut self,
-        summary: &Summary,
-        statuses: &[i32],
-        rconds: &[T],
+        engine: &Engine<T>,
+        tile: &Tile<T>,
         number: impl Fn(usize) -> usize,
-    ) {
-        for (system, &rcond) in rconds.iter().enumerate().filter(|&(at, _)| statuses[at] == 0) {
+    ) -> Result<()> {
+        let worst = engine.backward_error(tile, 0..tile.status.len())?;
+        let is_large = |error: f64| error.is_nan() || error > largest_error::<T>(engine.n());
+        let rconds = engine.rconds(tile)?;
+        for (system, &rcond) in rconds.iter().enumerate().filter(|&(at, _)| tile.status[at] == 0) {
+            // The library gives only the worst error of a call, so a bad tile is searched.
+            if worst.is_some_and(is_large)
+                && engine.backward_error(tile, system..system + 1)?.is_some_and(is_large)
+            {
+                self.inaccurate.add(number(system));
+            }
             // Beside a finite solution, a NaN means an inverse that overflows. `max` makes it 0.
             let rcond = rcond.into().max(0.0);
             self.rcond = Some(self.rcond.map_or(rcond, |least| least.min(rcond)));
@@ -122,16 +158,23 @@ impl Accuracy {
             }
         }
         // By magnitude, so that a NaN of either sign is the worst.
-        let both = self.backward_error.into_iter().chain(summary.backward_error);
+        let both = self.backward_error.into_iter().chain(worst);
         self.backward_error = both.max_by(|one, other| one.abs().total_cmp(&other.abs()));
+        Ok(())
     }
 
-    pub(crate) fn tell<T: Scalar>(&self, batch: &[usize], console: Console) {
+    pub(crate) fn tell<T: Scalar>(&self, n: usize, batch: &[usize], console: Console) {
         let (Some(error), Some(rcond)) = (self.backward_error, self.rcond) else { return };
         console.say(format_args!(
             "worst backward error {error:.2e} ({:.2} eps), least rcond {rcond:.2e}",
             error / T::EPSILON
         ));
+        if let Some(systems) = self.inaccurate.describe("inaccurate", batch) {
+            console.warn(format_args!(
+                "{systems}: the backward error is above {:.1e}, and reaches {error:.2e}",
+                largest_error::<T>(n)
+            ));
+        }
         if let Some(systems) = self.ill_conditioned.describe("ill-conditioned", batch) {
             console.warn(format_args!(
                 "{systems}: with rcond below {:.1e}, fewer than 3 digits of a solution are assured",
@@ -139,6 +182,10 @@ impl Accuracy {
             ));
         }
     }
+}
+
+fn largest_error<T: Scalar>(n: usize) -> f64 {
+    LARGE_ERROR * n as f64 * T::EPSILON
 }
 
 #[cfg(test)]

@@ -7,8 +7,22 @@ pub struct Input {
     /// The numbers. Matrix Market and text give two dimensions.
     pub array: Array,
     pub(crate) kind: Kind,
-    /// Readings that were chosen for the user, who should be told of them.
-    pub(crate) notices: Vec<String>,
+    /// Whatever was skipped or chosen that could change the meaning of the file.
+    pub(crate) warnings: Vec<String>,
+    pub(crate) doubts: Vec<Doubt>,
+}
+
+impl Input {
+    pub(crate) fn new(array: Array, kind: Kind) -> Self {
+        Self { array, kind, warnings: Vec::new(), doubts: Vec::new() }
+    }
+}
+
+/// A second way to read a table. It gets a warning if its shape fits the batch.
+pub(crate) struct Doubt {
+    /// The rows and columns of that reading.
+    pub(crate) shape: [usize; 2],
+    pub(crate) cause: &'static str,
 }
 
 /// How much a file says about the shape of its contents.

@@ -1,6 +1,6 @@
 //! The files of the `lanesolve` command: .npy, .npz, Matrix Market and text.
 //!
-//! [`Matrices`] and [`RightSides`] read a batch, and [`Output`] writes a result. Sizes in a file
+//! [`Batch`] reads A and B, and [`Output`] writes a result. Sizes in a file
 //! are checked against fixed limits before they are used. This crate knows nothing of the solver.
 //! It serves the command line only, and its API may change in any release.
 
@@ -15,12 +15,15 @@ mod message;
 mod npy;
 mod npz;
 mod number;
+mod octave;
 mod open;
 mod output;
 mod region;
 mod shapes;
+mod signals;
 mod staged;
 mod store;
+mod table;
 mod text;
 
 pub use array::Array;
@@ -30,6 +33,7 @@ pub use message::{counted, tuple};
 pub use open::open;
 pub use output::{Output, ensure_distinct};
 pub use region::{Region, Tiling};
-pub use shapes::{Matrices, Notice, RightSides};
+pub use shapes::{Batch, Notice};
+pub use signals::remove_outputs_on_signals;
 pub use staged::{Staged, commit};
 pub use store::zeros;

@@ -34,7 +34,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// The next line that is not blank, and its number from 1.
+    /// The next line that is not blank, and its number from 1. Tabs alone are a row of empty cells.
     pub(crate) fn next(&mut self) -> Result<Option<(usize, &str)>> {
         while !std::mem::take(&mut self.held) {
             self.number += 1;
@@ -44,7 +44,7 @@ impl<'a> Lines<'a> {
             self.line.clear();
             // Joined files keep their byte-order marks, and DOS ends a file with Ctrl-Z.
             self.line += String::from_utf8_lossy(&self.bytes).trim_matches(['\u{feff}', '\x1a']);
-            self.held = !self.line.trim().is_empty();
+            self.held = !self.line.trim().is_empty() || self.line.contains('\t');
         }
         Ok(Some((self.number, &self.line)))
     }

@@ -7,7 +7,6 @@ use std::cmp::Ordering;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cells::is_comment;
 use crate::input::{Input, Kind};
 use crate::lines::Lines;
 use crate::{array::Array, limits, message::quoted, number, store::zeros};
@@ -27,19 +26,10 @@ enum Symmetry {
     Skew,
 }
 
-/// Passes over comments, and says whether the next line is a banner.
-pub(crate) fn find_banner(lines: &mut Lines) -> Result<bool> {
-    while let Some((_, line)) = lines.next()? {
-        let line = line.trim_start();
-        let mut words = line.trim_start_matches('%').split_whitespace();
-        let mut next_is = |word| words.next().is_some_and(|next| next.eq_ignore_ascii_case(word));
-        let banner = next_is("MatrixMarket");
-        if banner || !is_comment(line) {
-            lines.put_back();
-            return Ok(banner);
-        }
-    }
-    Ok(false)
+/// Whether this line begins a Matrix Market file.
+pub(crate) fn is_banner(line: &str) -> bool {
+    let first = line.trim_start().trim_start_matches('%').split_whitespace().next();
+    first.is_some_and(|word| word.eq_ignore_ascii_case("MatrixMarket"))
 }
 
 /// Reads a file from its banner on.
@@ -48,7 +38,7 @@ pub(crate) fn read(lines: &mut Lines) -> Result<Input> {
     let (format, symmetry) = parse_banner(&banner.to_lowercase())?;
     let mut matrix = None;
     while let Some((number, line)) = lines.next()? {
-        if line.trim_start().starts_with('%') {
+        if line.trim().is_empty() || line.trim_start().starts_with('%') {
             continue;
         }
         match &mut matrix {
@@ -62,7 +52,7 @@ pub(crate) fn read(lines: &mut Lines) -> Result<Input> {
     ensure!(entries == declared, "truncated: it has {entries} of its {declared} entries");
     let summed = repeats.then(|| "entries that are listed more than once are summed".to_owned());
     let array = Array::table(rows, columns, numbers);
-    Ok(Input { array, kind: Kind::Market, notices: Vec::from_iter(summed) })
+    Ok(Input { warnings: Vec::from_iter(summed), ..Input::new(array, Kind::Market) })
 }
 
 fn parse_banner(banner: &str) -> Result<(Format, Symmetry)> {
@@ -85,12 +75,12 @@ fn parse_banner(banner: &str) -> Result<(Format, Symmetry)> {
     };
     let symmetry = match symmetry {
         "general" => Symmetry::General,
-        "symmetric" => Symmetry::Symmetric,
+        // A real matrix is Hermitian when it is symmetric.
+        "symmetric" | "hermitian" => Symmetry::Symmetric,
         "skew-symmetric" if format == Format::Pattern => bail!("a pattern has no signs to skew"),
         "skew-symmetric" => Symmetry::Skew,
-        "hermitian" => bail!("hermitian means complex, and complex matrices are not supported"),
         _ => bail!(
-            "the symmetry is {}, not 'general', 'symmetric' or 'skew-symmetric'",
+            "the symmetry is {}, not 'general', 'symmetric', 'hermitian' or 'skew-symmetric'",
             quoted(symmetry)
         ),
     };

@@ -136,7 +136,7 @@ impl Header {
         let ignored = (present > bytes as u64)
             .then(|| format!("the data after an array of shape {} is ignored", tuple(&shape)));
         let array = Array { shape, fortran, element, store };
-        Ok(Input { array, kind: Kind::Npy, notices: Vec::from_iter(ignored) })
+        Ok(Input { warnings: Vec::from_iter(ignored), ..Input::new(array, Kind::Npy) })
     }
 }
 

@@ -40,7 +40,7 @@ pub(crate) fn read(mut file: File, name: Option<&str>) -> Result<Input> {
         limits::UNPACKED_BYTES.check(member.size())?;
         let input = npy::unpack(&mut member)?;
         // Only the end of a member reveals its checksum.
-        ensure!(input.notices.is_empty(), "the member goes on after the end of its array");
+        ensure!(input.warnings.is_empty(), "the member goes on after the end of its array");
         return Ok(input);
     }
     let start = member.data_start().context("the archive does not say where the member is")?;

@@ -6,10 +6,38 @@ use crate::message::quoted;
 
 /// Reads a decimal number, `inf` or `nan`, correctly rounded. The decimal mark is a point.
 pub(crate) fn parse(text: &str) -> Result<f64> {
-    let Some(value) = value_of(text) else { bail!("{} is not a number", quoted(text)) };
+    let Some(value) = value_of(text) else {
+        bail!("{} is not a number{}", quoted(text), cause(text))
+    };
     let overflowed = value.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
     ensure!(!overflowed, "{} is beyond the range of f64", quoted(text));
     Ok(value)
+}
+
+/// Why a program may have printed this where a number belongs.
+fn cause(text: &str) -> &'static str {
+    match text {
+        "*" => " (MATLAB prints it after a common scale factor; use writematrix)",
+        _ if text.contains("**") => " (Fortran prints asterisks for a number that is too wide)",
+        _ if is_missing(text) => " (write nan for a missing value)",
+        _ => "",
+    }
+}
+
+/// Whether this marks a missing value: `NA` and its like, or a spreadsheet's error in any language,
+/// such as `#DIV/0!`, `#NAME?` or `#WERT!`.
+pub(crate) fn is_missing(text: &str) -> bool {
+    const MARKS: [&str; 8] = ["NA", "N/A", "<NA>", "None", "null", "#N/A", "#N/D", "#NV"];
+    let error = text.strip_prefix('#').and_then(|name| name.strip_suffix(['!', '?']));
+    MARKS.iter().any(|mark| text.eq_ignore_ascii_case(mark))
+        || error.is_some_and(|name| name.len() > 1 && !name.contains(char::is_lowercase))
+}
+
+/// Whether this could be one number with commas between its thousands, such as `1,050,000.5`.
+pub(crate) fn is_grouped(text: &str) -> bool {
+    let whole = text.split_once('.').map_or(text, |(whole, _)| whole);
+    let Some((first, rest)) = whole.split_once(',') else { return false };
+    first.trim_start_matches(['+', '-']).len() <= 3 && rest.split(',').all(|group| group.len() == 3)
 }
 
 /// Whether `text` is spelled as a number, with either decimal mark.

@@ -1,48 +1,48 @@
 //! How the arrays of A and B make a batch of systems.
 //!
-//! Afterwards A has the shape (batch, n, n), and B the shape (batch, n) or (batch, n, columns)
-//! with each batch extent equal to A's or 1.
+//! Afterwards A has the shape (batch, n, n), and B the shape (batch, n) or (batch, n, columns).
+//! Either may have 1 for an extent of the batch, and is then shared along that axis.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::array::{Array, bytes_of};
 use crate::input::{Commas, Input, Kind};
 use crate::message::{counted, tuple};
-use crate::{array::Array, limits};
+use crate::{element::Element, limits};
 
 /// Something to tell the user of how a file was read.
 pub enum Notice {
     /// What the file holds.
     Detail(String),
-    /// A reading that was chosen for the user.
+    /// A consequence of the file's shape.
     Note(String),
+    /// Something that was skipped or chosen, and that could change what the file means.
+    Warning(String),
 }
 
-/// A batch of square matrices.
-pub struct Matrices {
-    /// Of shape (batch, n, n).
-    pub array: Array,
+/// Square matrices, and perhaps their right-hand sides.
+pub struct Batch {
+    /// The matrices.
+    pub a: Array,
+    /// The right-hand sides.
+    pub b: Option<Array>,
     /// The extents that count systems.
-    pub batch: Vec<usize>,
-    /// The order.
+    pub extents: Vec<usize>,
+    /// The order of the matrices.
     pub n: usize,
+    /// What a comma means in the file of A.
     commas: Commas,
 }
 
-/// Their right-hand sides.
-pub struct RightSides {
-    /// Of shape (batch, entry).
-    pub array: Array,
-    /// The shape for one system: (n) or (n, columns).
-    pub entry: Vec<usize>,
-}
-
-impl Matrices {
-    /// Opens A, whose order may be at most `max_order`.
+impl Batch {
+    /// Opens A, whose order may be at most `max_order`. `tell` gets the notices about the file.
     pub fn open(path: &Path, max_order: usize, tell: &dyn Fn(Notice)) -> Result<Self> {
         // Lines such as `1,5` are rows of a 2 x 2 matrix, not a batch of 1 x 1.
-        let input = open(path, Commas::Separators, tell)?;
+        let input = open(path, Commas::Separators, tell, |table, [rows, n]| {
+            rows % n == 0 && (n > 1 || table[1] == 1)
+        })?;
         Self::new(input, max_order).with_context(|| path.display().to_string())
     }
 
@@ -63,60 +63,142 @@ impl Matrices {
                 array.reshape(vec![rows / n, n, n]);
             }
         }
-        let &[ref batch @ .., rows, n] = array.shape() else {
+        let &[ref extents @ .., rows, n] = array.shape() else {
             bail!("{found} holds no matrix; A must have the shape (..., n, n)");
         };
         ensure!(rows == n, "{found} is not square; A must have the shape (..., n, n)");
         ensure!((1..=max_order).contains(&n), "n is {n}, and must be from 1 to {max_order}");
-        Ok(Self { batch: batch.to_vec(), array, n, commas })
+        Ok(Self { extents: extents.to_vec(), a: array, b: None, n, commas })
     }
 
     /// The number of systems.
     pub fn systems(&self) -> usize {
-        self.batch.iter().product()
+        self.extents.iter().product()
     }
-}
 
-impl RightSides {
-    /// Opens the B that goes with `a`.
-    pub fn open(path: &Path, a: &Matrices, tell: &dyn Fn(Notice)) -> Result<Self> {
-        let Input { mut array, kind, .. } = open(path, a.commas, tell)?;
-        let found = describe(&array, kind);
-        let mismatch = || {
-            format!(
-                "{}: {found} does not fit A of shape {}",
-                path.display(),
-                tuple(a.array.shape())
-            )
-        };
+    /// Opens B. If it has more systems than A, the batch grows and A is shared.
+    pub fn with_right_sides(mut self, path: &Path, tell: &dyn Fn(Notice)) -> Result<Self> {
+        let fits = |_: &[usize], table| self.table_shape(table).is_ok();
+        let Input { mut array, kind, .. } = open(path, self.commas, tell, fits)?;
+        let (name, found) = (path.display(), describe(&array, kind));
+        let mismatch =
+            || format!("{name}: {found} does not fit A of shape {}", tuple(self.a.shape()));
         let given = match (kind, array.shape()) {
             (Kind::Npy, shape) => shape.to_vec(),
-            (_, table) => table_shape(table[0], table[1], a).with_context(mismatch)?,
+            (_, table) => self.table_shape([table[0], table[1]]).with_context(mismatch)?,
         };
-        let shape = broadcast_shape(&given, a).with_context(mismatch)?;
-        let entry = shape[a.batch.len()..].to_vec();
+        let (shape, extents) = self.broadcast(&given).with_context(mismatch)?;
+        let entry = &shape[extents.len()..];
         (limits::SYSTEM_NUMBERS.check(entry.iter().product::<usize>() as u64))
-            .with_context(|| path.display().to_string())?;
+            .with_context(|| name.to_string())?;
 
-        // A table that has lost cells may still fit, so say what was made of it.
-        let shared = (kind != Kind::Npy && given.len() == 1 && a.systems() > 1)
-            .then(|| format!("its one vector is shared by all {} systems", a.systems()));
+        if kind != Kind::Npy && given.len() == 1 && self.systems() > 1 {
+            let systems = self.systems();
+            tell(Notice::Note(format!(
+                "{name}: its one vector is shared by all {systems} systems"
+            )));
+        }
         let narrowed = matches!(kind, Kind::Text { empty_columns: 1.., .. })
             .then(|| "the empty cells beside its table are ignored".to_owned());
-        for notice in [shared, narrowed, numpy_notice(&given, a)].into_iter().flatten() {
-            tell(Notice::Note(format!("{}: {notice}", path.display())));
+        let by_rows =
+            (self.extents.is_empty() && extents.len() == 1 && entry.len() == 1).then(|| {
+                format!(
+                    "each of its {} rows is read as one right-hand side for the same A; a B of {} \
+                 would be read by columns",
+                    extents[0],
+                    counted(self.n, "row")
+                )
+            });
+        let numpy = self.numpy_warning(&given).filter(|_| kind == Kind::Npy);
+        for warning in [narrowed, by_rows, numpy].into_iter().flatten() {
+            tell(Notice::Warning(format!("{name}: {warning}")));
         }
+        let new_axes = vec![1; extents.len() - self.extents.len()];
+        self.a.reshape([&new_axes, self.a.shape()].concat());
         array.reshape(shape);
-        Ok(Self { array, entry })
+        Ok(Self { b: Some(array), extents, ..self })
+    }
+
+    /// The shape that a table of right-hand sides stands for.
+    fn table_shape(&self, [rows, columns]: [usize; 2]) -> Result<Vec<usize>> {
+        let (n, systems) = (self.n, self.systems());
+        let for_each = |entry: &[usize]| [&self.extents, entry].concat();
+        Ok(match (rows, columns) {
+            table if table == (systems, n) || table == (systems * n, 1) => for_each(&[n]),
+            _ if rows == systems * n => for_each(&[n, columns]),
+            table if table == (1, n) || table == (n, 1) => vec![n],
+            _ if columns == n && self.extents.is_empty() => vec![rows, n],
+            _ if systems == 1 => bail!("B needs {}, or rows of {n}", counted(n, "row")),
+            _ => bail!(
+                "B needs a row of {n} for each of the {systems} systems, {} for each, or one \
+                 vector for all",
+                counted(n, "row")
+            ),
+        })
+    }
+
+    /// B's shape with an extent for each axis of the batch, and the extents of that batch.
+    fn broadcast(&self, shape: &[usize]) -> Result<(Vec<usize>, Vec<usize>)> {
+        let (n, own_axes) = (self.n, self.extents.len());
+        let (shape, axes) = match *shape {
+            [length] => ([vec![1; own_axes], vec![length]].concat(), own_axes),
+            [rows, columns] if own_axes == 0 && rows != n && columns == n => (shape.to_vec(), 1),
+            _ => (shape.to_vec(), own_axes.max(shape.len().saturating_sub(2))),
+        };
+        let of_a = [&vec![1; axes - own_axes][..], &self.extents].concat();
+        // An empty B takes no room in its file, so it could ask for systems without end.
+        let may_grow = !shape.iter().skip(axes).any(|&extent| extent == 0);
+        let extents = of_a.iter().zip(&shape).map(|(&a, &b)| match (a, b) {
+            _ if a == b || b == 1 => Some(a),
+            _ => (a == 1 && may_grow).then_some(b),
+        });
+        let extents =
+            extents.collect::<Option<Vec<usize>>>().filter(|_| shape.get(axes) == Some(&n));
+        let extents = extents.with_context(|| {
+            let batch: String = self.extents.iter().map(|extent| format!("{extent}, ")).collect();
+            let vectors = tuple(&[&self.extents[..], &[n]].concat());
+            let shared = match own_axes {
+                0 => format!("a batch for the same A is (..., {n}, k)"),
+                _ => format!("({n},), or 1 in place of a batch dimension, is shared"),
+            };
+            format!("B must have the shape {vectors} or ({batch}{n}, k); {shared}")
+        })?;
+        bytes_of(&[&extents[..], &[n]].concat(), Element::native::<f64>())?;
+        Ok((shape, extents))
+    }
+
+    /// NumPy 2 takes every B of two or more dimensions for matrices. Where that reading fits as
+    /// well as ours, the same files give it another result.
+    fn numpy_warning(&self, shape: &[usize]) -> Option<String> {
+        let &[ref batch @ .., rows, _] = shape else { return None };
+        let vectors = shape.len() == self.extents.len() + 1;
+        let mut pairs = batch.iter().rev().zip(self.extents.iter().rev());
+        let fits = rows == self.n && pairs.all(|(&b, &a)| a == b || a == 1 || b == 1);
+        (vectors && fits && self.n > 1).then(|| {
+            format!(
+                "the shape {} is read as one vector for each system; NumPy 2 would read it as \
+                 matrices, which here is the shape {}",
+                tuple(shape),
+                tuple(&[&[1], shape].concat())
+            )
+        })
     }
 }
 
-fn open(path: &Path, commas: Commas, tell: &dyn Fn(Notice)) -> Result<Input> {
-    let input = crate::open::open(path, commas)?;
-    for notice in &input.notices {
-        tell(Notice::Note(format!("{}: {notice}", path.display())));
+/// Opens a file and passes on its warnings. `fits` is given the shape of a table and that of a
+/// second reading of it, and says whether the second would be accepted.
+fn open(
+    path: &Path,
+    commas: Commas,
+    tell: &dyn Fn(Notice),
+    fits: impl Fn(&[usize], [usize; 2]) -> bool,
+) -> Result<Input> {
+    let (input, name) = (crate::open::open(path, commas)?, path.display());
+    let doubts = input.doubts.iter().filter(|doubt| fits(input.array.shape(), doubt.shape));
+    for warning in input.warnings.iter().map(String::as_str).chain(doubts.map(|it| it.cause)) {
+        tell(Notice::Warning(format!("{name}: {warning}")));
     }
-    tell(Notice::Detail(format!("{}: {}", path.display(), describe(&input.array, input.kind))));
+    tell(Notice::Detail(format!("{name}: {}", describe(&input.array, input.kind))));
     Ok(input)
 }
 
@@ -132,58 +214,4 @@ fn describe(array: &Array, kind: Kind) -> String {
             format!("{} (after {} of titles)", table(shape), counted(titles, "line"))
         }
     }
-}
-
-/// The shape that a table of right-hand sides stands for.
-fn table_shape(rows: usize, columns: usize, a: &Matrices) -> Result<Vec<usize>> {
-    let (n, systems) = (a.n, a.systems());
-    let for_each = |entry: &[usize]| [&a.batch, entry].concat();
-    Ok(match (rows, columns) {
-        table if table == (systems, n) || table == (systems * n, 1) => for_each(&[n]),
-        _ if rows == systems * n => for_each(&[n, columns]),
-        table if table == (1, n) || table == (n, 1) => vec![n],
-        _ if systems == 1 => bail!("B needs {}, or one row of {n}", counted(n, "row")),
-        _ => bail!(
-            "B needs a row of {n} for each of the {systems} systems, {} for each, or one vector \
-             for all",
-            counted(n, "row")
-        ),
-    })
-}
-
-/// `shape` with an extent for each of A's batch axes, if it is a shape that B may have.
-fn broadcast_shape(shape: &[usize], a: &Matrices) -> Result<Vec<usize>> {
-    let (n, axes) = (a.n, a.batch.len());
-    let shape = match *shape {
-        [length] => [vec![1; axes], vec![length]].concat(),
-        _ => shape.to_vec(),
-    };
-    let fits = (axes + 1..=axes + 2).contains(&shape.len())
-        && shape[axes] == n
-        && shape.iter().zip(&a.batch).all(|(&own, &batch)| own == batch || own == 1);
-    if !fits {
-        let batch: String = a.batch.iter().map(|extent| format!("{extent}, ")).collect();
-        let vectors = tuple(&[&a.batch[..], &[n]].concat());
-        let shared = format!("; ({n},), or 1 in place of a batch dimension, is shared");
-        let shared = if axes == 0 { "" } else { &shared };
-        bail!("B must have the shape {vectors} or ({batch}{n}, k){shared}");
-    }
-    Ok(shape)
-}
-
-/// NumPy 2 takes every B of two or more dimensions for matrices. Where that reading fits as well
-/// as ours, the same files give it another result.
-fn numpy_notice(shape: &[usize], a: &Matrices) -> Option<String> {
-    let &[ref batch @ .., rows, _] = shape else { return None };
-    let vectors = shape.len() == a.batch.len() + 1;
-    let mut pairs = batch.iter().rev().zip(a.batch.iter().rev());
-    let fits = rows == a.n && pairs.all(|(&b, &a)| a == b || a == 1 || b == 1);
-    (vectors && fits && a.n > 1).then(|| {
-        format!(
-            "the shape {} is read as one vector for each system; NumPy 2 would read it as \
-             matrices, which here is the shape {}",
-            tuple(shape),
-            tuple(&[&[1], shape].concat())
-        )
-    })
 }

@@ -1,28 +1,18 @@
 //! Files that appear whole or not at all.
 //!
 //! A file is written under a hidden name beside its destination and then renamed. Until then it
-//! is listed in [`PENDING`], so that an error or a signal that ends the process removes it.
+//! is listed as unfinished, so that an error or a signal that ends the process removes it.
 
+use std::ffi::CString;
 use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{io, thread};
 
 use anyhow::{Context, Result, ensure};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 
-struct Pending {
-    paths: Vec<PathBuf>,
-    watching: bool,
-}
-
-static PENDING: Mutex<Pending> = Mutex::new(Pending { paths: Vec::new(), watching: false });
-
-fn pending() -> MutexGuard<'static, Pending> {
-    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::signals::with_unfinished;
 
 /// A file that is not yet at its destination.
 pub struct Staged {
@@ -38,19 +28,15 @@ impl Staged {
         let old = fs::metadata(&destination).ok().map(|old| old.permissions());
         ensure!(!old.as_ref().is_some_and(Permissions::readonly), "the file is read-only");
 
-        let mut pending = pending();
-        if !pending.watching {
-            watch_signals()?;
-            pending.watching = true;
-        }
-        let (file, path) = tempfile::Builder::new()
-            .prefix(".lanesolve-")
-            .permissions(old.clone().unwrap_or(Permissions::from_mode(0o666)))
-            .tempfile_in(destination.parent().unwrap_or(&destination))?
-            .keep()?;
-        pending.paths.push(path.clone());
-        drop(pending);
-
+        let (file, path) = with_unfinished(|unfinished| {
+            let (file, path) = tempfile::Builder::new()
+                .prefix(".lanesolve-")
+                .permissions(old.clone().unwrap_or(Permissions::from_mode(0o666)))
+                .tempfile_in(destination.parent().unwrap_or(&destination))?
+                .keep()?;
+            unfinished.push(CString::new(path.as_os_str().as_bytes())?);
+            anyhow::Ok((file, path))
+        })?;
         let staged = Self { file, path, destination, replaces: old.is_some() };
         if let Some(old) = old {
             // The umask has had its say in the first mode.
@@ -63,27 +49,33 @@ impl Staged {
     pub(crate) fn sync(&self) -> io::Result<()> {
         if self.replaces { self.file.sync_data() } else { Ok(()) }
     }
+
+    fn is_at(&self, path: &CString) -> bool {
+        path.as_bytes() == self.path.as_os_str().as_bytes()
+    }
 }
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        let mut pending = pending();
-        for path in pending.paths.extract_if(.., |path| *path == self.path) {
-            // The error that led here matters more than one from tidying up.
-            let _ = fs::remove_file(path);
-        }
+        with_unfinished(|unfinished| {
+            if unfinished.extract_if(.., |path| self.is_at(path)).count() > 0 {
+                // The error that led here matters more than one from tidying up.
+                let _ = fs::remove_file(&self.path);
+            }
+        });
     }
 }
 
 /// Moves complete files to their destinations. No signal comes between them.
 pub fn commit(files: &[Staged]) -> Result<()> {
-    let mut pending = pending();
-    for file in files {
-        fs::rename(&file.path, &file.destination)
-            .with_context(|| format!("cannot write {}", file.destination.display()))?;
-        pending.paths.retain(|path| *path != file.path);
-    }
-    Ok(())
+    with_unfinished(|unfinished| {
+        for file in files {
+            fs::rename(&file.path, &file.destination)
+                .with_context(|| format!("cannot write {}", file.destination.display()))?;
+            unfinished.retain(|path| !file.is_at(path));
+        }
+        Ok(())
+    })
 }
 
 /// The absolute path of the file that writing to `path` would reach, whether or not it exists.
@@ -103,32 +95,5 @@ pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
             }
         }
         resolved => resolved,
-    }
-}
-
-fn watch_signals() -> io::Result<()> {
-    let wanted = [SIGHUP, SIGINT, SIGTERM, SIGXFSZ].into_iter();
-    let mut signals = Signals::new(wanted.filter(|&signal| !is_ignored(signal)))?;
-    thread::Builder::new().stack_size(128 << 10).spawn(move || {
-        // Once SIGXFSZ is caught, the write that passed the limit on file size returns an error.
-        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            let pending = pending();
-            for path in &pending.paths {
-                let _ = fs::remove_file(path);
-            }
-            // The lock is still held, so nothing is committed before the process ends.
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-    })?;
-    Ok(())
-}
-
-/// Whether the parent, such as `nohup`, asked that this signal have no effect.
-fn is_ignored(signal: libc::c_int) -> bool {
-    // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only fills it.
-    unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
-            && current.sa_sigaction == libc::SIG_IGN
     }
 }
