@@ -1,6 +1,5 @@
 //! The memory model, on the code that clang emits for each ordering and scope.
 
-use std::io::{Write, stderr};
 use std::process::Command;
 
 use lanesolve_sim::{Probe, Sim};
@@ -23,8 +22,9 @@ fn compile(chip: &str) -> Vec<u8> {
         .args(["-O2", &format!("--offload-arch={chip}"), "-o", "-"])
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/amd/ordering.hip"))
         .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        .expect("clang 19 is installed (Debian: clang-19)");
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "clang failed; it needs lld 19 (Debian: lld-19)\n{log}");
     output.stdout
 }
 
@@ -39,11 +39,8 @@ fn run(code: &[u8], name: &str, lanes: u64, len: usize, seed: u64) -> Result<Vec
 }
 
 #[test]
+#[ignore = "needs clang 19 and its linker (Debian: clang-19, lld-19)"]
 fn blocks_are_ordered_only_by_a_release_and_an_acquire_at_device_scope() {
-    if [CLANG, "lld-19"].iter().any(|tool| Command::new(tool).arg("--version").output().is_err()) {
-        // Unlike `eprintln!`, this is not captured.
-        return writeln!(stderr(), "skipped: {CLANG} and lld-19 are not both installed").unwrap();
-    }
     let weak = ["relaxed_store", "relaxed_load", "block_load", "block"];
     let weak_grid = ["grid_relaxed", "grid_block"];
     for chip in ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"] {
