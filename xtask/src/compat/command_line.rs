@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Release;
+use super::release::Release;
 
 /// The JSON fields that depend on the machine, the build or the clock. Only their presence counts.
 const VARYING: [&str; 16] = [

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Release, root, run, target_folder};
+use super::release::{Release, root, run, target_folder};
 
 /// Builds each program of `rust/src/bin` without default features, and then with every feature.
 pub(super) fn rust(release: &Release) -> Result<()> {
