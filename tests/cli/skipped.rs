@@ -46,7 +46,9 @@ fn the_tables_of_pandas_and_r_are_read_without_their_labels() {
 
 #[test]
 fn labels_and_names_that_could_be_data_get_a_warning() {
-    assert_eq!(solve(A, ",x\n5,4\n9,7\n").warns("skipped as row labels").numbers(), X);
+    for b in [",x\n5,4\n9,7\n", ",,x\n0,2.5,4\n1,1.5,7\n"] {
+        assert_eq!(solve(A, b).warns("skipped as row labels").numbers(), X, "{b}");
+    }
     assert_eq!(solve(",2020,2021\n0,2,1\n1,1,3\n", B).warns("',2020,2021'").numbers(), X);
 }
 
@@ -82,6 +84,7 @@ fn what_stands_in_place_of_numbers_stops_the_run_with_its_cause() {
         ("u\tv\n2\t1\n1\t3\n\t\n\t\n4\t0\n0\t4", "lines 4 to 5 are empty rows"),
         ("u,v\n,\n,\n4,0\n0,4", "lines 2 to 3 are empty rows"),
         (",u,v\n0,2,1\n1,1,3\n2,,\n3,,\n", "line 4: column 2 is empty"),
+        (",0,1\n0,2,(1)\n1,1,3\n", "line 2: column 3: '(1)' is not a number"),
         (",u,v\n0,2,\n1,1,\n", "line 2: column 3 is empty"),
         (" ****** ******\n ****** ******\n 4.0 0.0\n 0.0 4.0", "Fortran prints asterisks"),
         (" ****** 1.0\n ****** 3.0\n 4.0 0.0\n 0.0 4.0", "Fortran prints asterisks"),

@@ -10,8 +10,9 @@ pub(crate) const SEPARATORS: [char; 4] = [';', '|', ',', BLANK];
 
 /// A spreadsheet's error values, such as `#N/A`, begin like a comment but are cells.
 pub(crate) fn is_comment(text: &str) -> bool {
-    let first = text.split(SEPARATORS).flat_map(str::split_whitespace).next();
-    (text.starts_with(['#', '%', '!']) || text.starts_with("//")) && !first.is_some_and(is_missing)
+    let first = || text.split(SEPARATORS).flat_map(str::split_whitespace).next();
+    (text.starts_with(['#', '%', '!']) || text.starts_with("//"))
+        && !first().is_some_and(is_missing)
 }
 
 pub(crate) fn without_comment(line: &str) -> &str {

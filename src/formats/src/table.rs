@@ -29,7 +29,8 @@ pub(crate) struct Table {
     first_row_counts: bool,
     /// The next row number, as long as the rows begin with 0, 1, 2 or with 1, 2, 3.
     row_number: Option<usize>,
-    has_numeric_label: bool,
+    /// The most labels in one row that are numbers.
+    numeric_labels: usize,
     /// Whether each line so far could be one number, with a decimal comma or grouped thousands.
     could_be_decimals: bool,
     could_be_grouped: bool,
@@ -51,7 +52,7 @@ impl Table {
             partner,
             first_row_counts: count_from_zero(row.clone()),
             row_number: row.clone().nth(start).and_then(|it| it.parse().ok()).filter(|&it| it < 2),
-            has_numeric_label: false,
+            numeric_labels: 0,
             could_be_decimals: separator == ',' || partner == Commas::Decimals,
             could_be_grouped: separator == ',',
         }
@@ -88,7 +89,7 @@ impl Table {
             !(is_column && line.contains(',') && is_number(line.trim())),
             "a comma in a single column{DECIMALS_ADVICE}"
         );
-        let mut column = 0;
+        let (mut column, mut numeric_labels) = (0, 0);
         for (index, cell) in cells(line, self.separator).enumerate() {
             column = index + 1;
             if self.columns.contains(&index) {
@@ -96,13 +97,14 @@ impl Table {
                 let value = self.marks.parse(number, cell);
                 self.numbers.push(value.with_context(|| format!("column {column}"))?);
             } else if self.labelled && index < self.columns.start {
-                self.has_numeric_label |= is_number(cell);
+                numeric_labels += usize::from(is_number(cell));
             } else if !cell.is_empty() {
                 ensure!(index < self.cells, self.ragged(line));
                 bail!("column {column} is filled here, but empty on line {}", self.first_line);
             }
         }
         ensure!(column >= self.columns.end, self.ragged(line));
+        self.numeric_labels = self.numeric_labels.max(numeric_labels);
         Ok(())
     }
 
@@ -146,9 +148,9 @@ impl Table {
             .map(|(_, shape, cause)| Doubt { shape, cause });
         let warnings = [
             (
-                self.has_numeric_label && self.row_number.is_none(),
-                "the first column has no name in the header, so its numbers are skipped as row \
-                 labels; if they are data, give it a name",
+                self.numeric_labels > usize::from(self.row_number.is_some()),
+                "a column has no name in the header, so its numbers are skipped as row labels; if \
+                 they are data, give it a name",
             ),
             (
                 self.could_be_decimals && [commas, self.partner] == [Commas::Decimals; 2],

@@ -135,11 +135,11 @@ fn labelled_table(header: &str, lines: &mut Lines, commas: Commas) -> Result<Opt
         let label = cells.clone().take(labels).find(|label| !label.is_empty())?;
         let mut values = cells.skip(labels);
         // Otherwise a row of numbers that lacks its first would pass for a header.
-        let is_header = separator_of_row(header, commas).is_none()
-            || count_from_zero(named.clone())
-            || (label == "0" || !is_number(label));
-        (is_header && !values.clone().any(is_word) && values.any(is_number))
-            .then(|| (separator, labels..labels + named.count()))
+        let is_header =
+            separator_of_row(header, commas).is_none() || label == "0" || !is_number(label);
+        // Below the names 0, 1, 2 even a damaged row is a row, and its error names the bad cell.
+        let is_table = count_from_zero(named.clone()) || is_header && !values.clone().any(is_word);
+        (is_table && values.any(is_number)).then(|| (separator, labels..labels + named.count()))
     });
     let Some((separator, columns)) = found else {
         lines.put_back();
