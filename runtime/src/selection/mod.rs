@@ -25,6 +25,16 @@ const CUDA_FOR_PTX: [(u32, Version); 9] = [
 /// The first HIP that loads each code object version.
 const HIP_FOR_CODE_OBJECT: [(u32, Version); 2] = [(5, Version(6, 0)), (6, Version(6, 4))];
 
+/// The chips that HIP 6.0 does not know. Each is missing from the runtime of the release before the
+/// one given, so that is a lower bound: AMD may support the chip only from a later release.
+const HIP_FOR_CHIP: [(&str, Version); 5] = [
+    ("gfx1200", Version(6, 1)),
+    ("gfx1201", Version(6, 1)),
+    ("gfx1152", Version(6, 4)),
+    ("gfx1153", Version(6, 4)),
+    ("gfx950", Version(6, 4)),
+];
+
 /// Which image of a bundle a device uses, and why it does not use the others.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -120,8 +130,11 @@ fn score(facts: &Facts, target: &'static Target) -> Result<u32, Reason> {
             if target.name != chip && !family.contains(&chip.as_str()) {
                 return Err(Reason::OtherChip);
             }
-            let needed = first_with(&HIP_FOR_CODE_OBJECT, code_object);
-            check_driver("HIP", "its code object version", needed, *driver)?;
+            let for_format = first_with(&HIP_FOR_CODE_OBJECT, code_object);
+            match HIP_FOR_CHIP.iter().find(|row| row.0 == chip && row.1 >= for_format) {
+                Some(&(_, needed)) => check_driver("HIP", "this chip", needed, *driver)?,
+                None => check_driver("HIP", "its code object version", for_format, *driver)?,
+            }
             Ok(u32::from(family.is_empty()))
         }
         (
@@ -156,25 +169,27 @@ fn check_driver(
 
 /// Says why none of the `built` targets runs on a device, and what would.
 #[cold]
-fn no_image(facts: &Facts, mut built: impl Iterator<Item = &'static Target>) -> Error {
+fn no_image(facts: &Facts, built: impl Iterator<Item = &'static Target>) -> Error {
     let what = facts.to_string();
     if let Some(refusal) = Refusal::of(&facts.architecture.to_string()) {
         return Error::Refused { what, refusal };
     }
     let buildable = Target::ALL.iter().filter_map(|it| Some((score(facts, it).ok()?, it)));
-    let rebuild = match buildable.max_by_key(|&(score, _)| score) {
-        Some((_, target)) => format!("rebuild with LANESOLVE_TARGETS=default,{}", target.name),
-        None => "no supported target runs on it; use another device".to_owned(),
-    };
-    let needs_later_driver = built.find_map(|target| match score(facts, target) {
-        Err(reason @ Reason::LaterDriver { .. }) => Some((target.name, reason)),
+    let rebuild = buildable
+        .max_by_key(|&(score, _)| score)
+        .map(|(_, target)| format!("rebuild with LANESOLVE_TARGETS=default,{}", target.name));
+    // If no rebuild would help, a later driver may, even for a target that was not built.
+    let mut targets = built.chain(Target::ALL.iter().filter(|_| rebuild.is_none()));
+    let update = targets.find_map(|target| match score(facts, target) {
+        Err(reason @ Reason::LaterDriver { .. }) => {
+            Some(format!("{} fits, but {reason}; update the driver", target.name))
+        }
         _ => None,
     });
-    let remedy = match needs_later_driver {
-        Some((name, reason)) => {
-            format!("{name} fits, but {reason}; update the driver, or {rebuild}")
-        }
-        None => rebuild,
+    let remedy = match (update, rebuild) {
+        (Some(update), Some(rebuild)) => format!("{update}, or {rebuild}"),
+        (Some(remedy), None) | (None, Some(remedy)) => remedy,
+        (None, None) => "no supported target runs on it; use another device".to_owned(),
     };
     Error::NoImage { what, remedy }
 }

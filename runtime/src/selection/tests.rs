@@ -40,6 +40,7 @@ fn the_best_image_wins_in_any_order() {
         (nvidia(90, 11, 8), "sm_70,sm_80,sm_90", "sm_90"),
         (nvidia(90, 11, 7), "sm_70,sm_80,sm_90", "sm_80"),
         (amd("gfx942", 6, 0), "default", "gfx942"),
+        (amd("gfx950", 7, 0), "default", "gfx950"),
         (amd("gfx1151", 6, 4), "default", "gfx11-generic"),
         (amd("gfx1201", 7, 1), "default", "gfx12-generic"),
         (amd("gfx1100", 7, 1), "default,gfx1100,gfx1101", "gfx1100"),
@@ -104,6 +105,18 @@ fn a_device_without_an_image_is_told_the_remedy() {
             "no image for hip:0 (Test, gfx1100): gfx11-generic fits, but it needs HIP 6.4 for its \
              code object version, and the driver offers 6.3; update the driver, or rebuild with \
              LANESOLVE_TARGETS=default,gfx1100",
+        ),
+        (
+            amd("gfx950", 6, 3),
+            "gfx942",
+            "no image for hip:0 (Test, gfx950): gfx950 fits, but it needs HIP 6.4 for this chip, \
+             and the driver offers 6.3; update the driver",
+        ),
+        (
+            amd("gfx1201", 6, 0),
+            "gfx1201",
+            "no image for hip:0 (Test, gfx1201): gfx1201 fits, but it needs HIP 6.1 for this chip, \
+             and the driver offers 6.0; update the driver",
         ),
         (
             amd("gfx803", 6, 0),
