@@ -2,6 +2,9 @@
 //!
 //! Each use is an event recorded right after it. The list holds the last write and, for each
 //! stream, its last read since then. Events are kept and reused, so steady work creates none.
+//!
+//! A use that is captured into a graph has no event. It happens at each replay, which the runtime
+//! does not see, and events cannot order work inside a capture with work outside it.
 
 use std::sync::{Arc, Mutex};
 
@@ -52,6 +55,8 @@ struct History {
     uses: Vec<Use>,
     /// The fault word of the last stream to write, which says whether the contents can be trusted.
     writer: Option<Arc<FaultWord>>,
+    /// Whether a graph uses it.
+    captured: bool,
 }
 
 impl History {
@@ -151,6 +156,15 @@ impl Allocation {
         Ok(())
     }
 
+    /// Records that `stream` has captured an `access` into a graph.
+    pub(crate) fn record_captured_use(&self, stream: &Queue, access: Access) {
+        let mut history = lock(&self.history);
+        history.captured = true;
+        if access == Access::Write {
+            history.writer = Some(stream.fault_word.clone());
+        }
+    }
+
     /// Blocks until the host may make an `access`.
     pub(crate) fn wait_for_uses(&self, access: Access) -> Result<()> {
         let history = lock(&self.history);
@@ -171,11 +185,13 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // A foreign stream may be gone, and then ROCm cannot wait for its events. Freeing memory
-        // waits for the whole device in any case.
+        // A graph's replays have no events. A foreign stream may be gone, and then ROCm cannot wait
+        // for its events. Freeing memory waits for the whole device in any case.
         let is_foreign = |(_, stream)| matches!(stream, StreamKey::Foreign(_));
-        let any_foreign = lock(&self.history).conflicts(Access::Write).any(is_foreign);
-        let _ = match any_foreign {
+        let history = lock(&self.history);
+        let untracked = history.captured || history.conflicts(Access::Write).any(is_foreign);
+        drop(history);
+        let _ = match untracked {
             true => self.device.0.wait(|plugin| plugin.synchronize()),
             false => self.wait_for_uses(Access::Write),
         };

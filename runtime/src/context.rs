@@ -4,7 +4,7 @@
 //! is poisoned: later calls return that error without asking the driver, so they cannot hang.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::abi::Kernel;
 use crate::fault_word::FaultWords;
@@ -19,8 +19,9 @@ pub(crate) struct Context {
     /// stream that recorded an event whenever the event is used.
     pub(crate) idle_streams: Mutex<Vec<Handle>>,
     plugin: Box<dyn Plugin>,
-    /// By the address of the kernel's descriptor.
-    modules: Mutex<HashMap<usize, Loaded>>,
+    /// By the address of the kernel's descriptor. Each has a lock of its own, which is held while
+    /// it is compiled, so that only threads that need the same kernel wait.
+    modules: Mutex<HashMap<usize, Arc<Mutex<Option<Loaded>>>>>,
     poison: OnceLock<Error>,
 }
 
@@ -65,18 +66,18 @@ impl Context {
             return self.call(|plugin| plugin.load(kernel));
         }
         let key = std::ptr::from_ref(kernel).addr();
-        let mut modules = lock(&self.modules);
-        if let Some(&loaded) = modules.get(&key) {
-            return Ok(loaded);
+        let module = lock(&self.modules).entry(key).or_default().clone();
+        match &mut *lock(&module) {
+            Some(loaded) => Ok(*loaded),
+            none => self.call(|plugin| Ok(*none.insert(plugin.load(kernel)?))),
         }
-        self.call(|plugin| Ok(*modules.entry(key).or_insert(plugin.load(kernel)?)))
     }
 
     #[inline]
     fn with_current<T>(&self, calls: impl FnOnce(&dyn Plugin) -> Outcome<T>) -> Outcome<T> {
         let previous = self.plugin.enter()?;
         let outcome = calls(&*self.plugin);
-        // SAFETY: `previous` was current on this thread a moment ago.
+        // SAFETY: `previous` was this thread's state a moment ago.
         let left = previous.map_or(Ok(()), |previous| unsafe { self.plugin.leave(previous) });
         outcome.and_then(|value| left.map(|()| value))
     }
@@ -97,9 +98,9 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // Our own streams have drained, but a foreign one may still be running our kernels.
-        let any_foreign = lock(&self.fault_words).any_foreign();
-        if any_foreign {
+        // Our own streams have drained, but a foreign one or a graph may still run our kernels.
+        let any_untracked = lock(&self.fault_words).any_untracked();
+        if any_untracked {
             let _ = self.call(|plugin| plugin.synchronize());
         }
         for &stream in lock(&self.idle_streams).iter() {
@@ -107,7 +108,7 @@ impl Drop for Context {
             self.release(|plugin| unsafe { plugin.destroy_stream(stream) });
         }
         let words = std::mem::take(&mut *lock(&self.fault_words));
-        for &loaded in lock(&self.modules).values() {
+        for loaded in lock(&self.modules).values().filter_map(|module| *lock(module)) {
             // SAFETY: no function of this context is left, and nothing is running.
             self.release(|plugin| unsafe { plugin.unload(loaded) });
         }

@@ -41,7 +41,7 @@ pub enum Error {
     #[non_exhaustive]
     OffloadMandatory { variable: &'static str, causes: Vec<Error> },
 
-    /// The driver's library is not installed, or does not load.
+    /// The driver's library is not installed.
     #[error("no {backend} driver: {reason}")]
     #[non_exhaustive]
     NoDriver { backend: Backend, reason: String },
@@ -130,6 +130,24 @@ pub enum Error {
     #[error("{backend}: {call} failed: {reason}")]
     #[non_exhaustive]
     Driver { backend: Backend, call: &'static str, reason: String },
+
+    /// The driver's library is installed, but is damaged or lacks a library that it needs.
+    #[error("the {backend} driver {library} is installed, but does not load: {reason}")]
+    #[non_exhaustive]
+    BrokenDriver { backend: Backend, library: String, reason: String },
+
+    /// Memory that was given as a GPU's is not, as far as its driver knows.
+    #[error(
+        "{what} was given as memory of {device}, which cannot reach {address:#x}; pass host memory \
+         as host memory, or allocate it as device, pinned or managed memory"
+    )]
+    #[non_exhaustive]
+    Unreachable { what: &'static str, device: DeviceId, address: u64 },
+
+    /// A call cannot be captured into a graph. It did nothing, and the capture is still valid.
+    #[error("the stream on {device} is being captured into a graph, so it cannot {what}")]
+    #[non_exhaustive]
+    Capturing { device: DeviceId, what: &'static str },
 }
 
 impl DeviceId {

@@ -57,6 +57,8 @@ pub(crate) struct FaultWords {
     words: Vec<Arc<FaultWord>>,
     /// Work on a foreign stream outlives our wrapper, so its word is never given to another.
     foreign: HashMap<Handle, Arc<FaultWord>>,
+    /// A graph outlives the stream that it was captured on, so the same holds for that one's word.
+    captured: Vec<Arc<FaultWord>>,
 }
 
 impl FaultWords {
@@ -84,8 +86,16 @@ impl FaultWords {
         Ok(word)
     }
 
-    pub(crate) fn any_foreign(&self) -> bool {
-        !self.foreign.is_empty()
+    /// Keeps a word from other streams, because a graph may write it at any time from now on.
+    pub(crate) fn keep_for_graph(&mut self, word: &Arc<FaultWord>) {
+        if !self.captured.iter().any(|kept| Arc::ptr_eq(kept, word)) {
+            self.captured.push(word.clone());
+        }
+    }
+
+    /// Whether work may be running that is on no stream of ours.
+    pub(crate) fn any_untracked(&self) -> bool {
+        !self.foreign.is_empty() || !self.captured.is_empty()
     }
 
     /// A fault that a live stream has not reported yet.

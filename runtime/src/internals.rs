@@ -1,7 +1,7 @@
 //! What lanesolve's other crates need beyond the public API. It may change in any release.
 
 use crate::abi::internals::HIDDEN_PARAMS;
-use crate::{Arg, Function, Grid, Result, Stream};
+use crate::{Arg, Element, Error, Function, Grid, Result, Span, Stream};
 
 /// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.
 ///
@@ -33,4 +33,33 @@ pub unsafe fn launch_unchecked<const N: usize>(
     stream.device().0.call(|plugin| unsafe {
         plugin.launch(stream.queue.handle, function.kernel, function.loaded, grid, slots)
     })
+}
+
+/// The driver's number for the graph capture that `stream` is in, if it is in one.
+pub fn capture_id(stream: &Stream) -> Result<Option<u64>> {
+    stream.capture_id()
+}
+
+/// Fails with [`Error::Capturing`] if `stream` is being captured, which rules out `what`.
+pub fn check_not_capturing(stream: &Stream, what: &'static str) -> Result<()> {
+    stream.check_not_capturing(what)
+}
+
+/// Asks the driver whether a GPU can reach both ends of foreign memory, since a kernel that touched
+/// plain host memory would poison the context. `what` names the memory in the error.
+pub fn check_reachable<T: Element>(what: &'static str, span: Span<'_, T>) -> Result<()> {
+    if span.owner.is_some() || span.is_empty() {
+        return Ok(());
+    }
+    let (device, first) = (span.device(), span.address());
+    let unreachable = device.0.call(|plugin| {
+        for address in [first, first.wrapping_add(span.bytes() as u64 - 1)] {
+            if !plugin.can_reach(address)? {
+                return Ok(Some(address));
+            }
+        }
+        Ok(None)
+    })?;
+    unreachable
+        .map_or(Ok(()), |address| Err(Error::Unreachable { what, device: device.id(), address }))
 }

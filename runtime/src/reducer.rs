@@ -78,6 +78,7 @@ impl<T: Element> Reducer<T> {
             let reason = "it does not end by reducing a range in the reducer's way";
             return Err(Error::Launch { kernel: kernel.name, reason });
         }
+        stream.check_not_capturing("feed a reducer, whose result the host reads")?;
         device.id().check_limit("the number of terms", len, 1 << 62)?;
         if len == 0 {
             return Ok(());

@@ -12,6 +12,10 @@ use crate::{Device, Element, Error, Event, Result, Span, SpanMut};
 ///
 /// On a GPU, calls return once the work is enqueued, unless they say that they block. On the host,
 /// work is done by then. Dropping a stream of our own waits for its work.
+///
+/// While the caller captures the stream into a CUDA or HIP graph, launches, copies and fills are
+/// recorded, and calls that block fail with [`Error::Capturing`]. The caller orders the replays with
+/// every other use of their buffers, and keeps those buffers and the device alive for them.
 #[derive(Debug)]
 pub struct Stream {
     pub(crate) queue: Queue,
@@ -34,8 +38,11 @@ impl Device {
         Ok(stream)
     }
 
-    /// Borrows the caller's `CUstream`, `cudaStream_t` or `hipStream_t`; null is the default stream.
-    /// Borrowing the same one again allocates nothing. The host ignores `raw`.
+    /// Borrows the caller's `CUstream`, `cudaStream_t` or `hipStream_t`. Borrowing the same one
+    /// again allocates nothing. The host ignores `raw`.
+    ///
+    /// Null is the legacy default stream, even in a program built for per-thread default streams.
+    /// Such a program passes `cudaStreamPerThread` or `hipStreamPerThread`.
     ///
     /// # Safety
     ///
@@ -71,7 +78,12 @@ impl Stream {
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
         if !self.device.0.is_synchronous() {
-            self.drain()?;
+            let checked = self.check_not_capturing("be waited for");
+            // Any other failure must not leave work running, since its memory may be borrowed.
+            if !matches!(checked, Err(Error::Capturing { .. })) {
+                self.drain()?;
+            }
+            checked?;
         }
         self.queue.fault_word.take(self.device.id())
     }
@@ -112,6 +124,7 @@ impl Stream {
     /// Copies a slice to the device, and blocks until the stream has done so.
     pub fn upload<'a, T: Element>(&self, from: &[T], to: impl Into<SpanMut<'a, T>>) -> Result<()> {
         let SpanMut(to) = to.into();
+        self.check_not_capturing("upload a slice")?;
         let route = Route::ToDevice { from: from.as_ptr().cast(), to: to.address() };
         self.transfer(route, [from.len(), to.len()], &[(to, Access::Write)])?;
         self.synchronize()
@@ -128,6 +141,7 @@ impl Stream {
         to: &mut [T],
     ) -> Result<()> {
         let from = from.into();
+        self.check_not_capturing("download to a slice")?;
         let route = Route::ToHost { from: from.address(), to: to.as_mut_ptr().cast() };
         self.transfer(route, [from.len(), to.len()], &[(from, Access::Read)])?;
         self.synchronize()?;
@@ -193,13 +207,39 @@ impl Stream {
         if self.device.0.is_synchronous() {
             return self.device.0.call(work);
         }
+        // Whether part of the work may be in the queue with no event to wait on.
+        let mut untracked = false;
         let enqueued = self.device.0.call(|plugin| {
+            // SAFETY: the stream is alive.
+            if unsafe { plugin.capture_id(self.queue.handle)? }.is_some() {
+                lock(&self.device.0.fault_words).keep_for_graph(&self.queue.fault_word);
+                uses.for_each(|(it, access)| it.record_captured_use(&self.queue, access));
+                return work(plugin);
+            }
+            untracked = true;
             uses.clone().try_for_each(|(it, access)| it.order_use(plugin, &self.queue, access))?;
             work(plugin)?;
             uses.clone().try_for_each(|(it, access)| it.record_use(plugin, &self.queue, access))
         });
-        // After a failure, part of the work may be queued with no event to wait on, so wait now.
-        enqueued.inspect_err(|_| drop(self.drain()))
+        if enqueued.is_err() && untracked {
+            let _ = self.drain();
+        }
+        enqueued
+    }
+
+    /// The driver's number for the graph capture that the stream is in, if it is in one.
+    pub(crate) fn capture_id(&self) -> Result<Option<u64>> {
+        // SAFETY: the stream is alive.
+        self.device.0.call(|plugin| unsafe { plugin.capture_id(self.queue.handle) })
+    }
+
+    /// Refuses to do `what` during a capture. The driver would refuse too, but would also
+    /// invalidate the capture.
+    pub(crate) fn check_not_capturing(&self, what: &'static str) -> Result<()> {
+        match self.capture_id()? {
+            Some(_) => Err(Error::Capturing { device: self.device.id(), what }),
+            None => Ok(()),
+        }
     }
 
     fn drain(&self) -> Result<()> {

@@ -55,14 +55,17 @@ impl From<Error> for Failure {
 impl From<Runtime> for Failure {
     fn from(error: Runtime) -> Self {
         let code = match error {
-            Runtime::Selector { .. } | Runtime::Environment { .. } | Runtime::Limit { .. } => {
-                code::ERROR_ARGUMENT
-            }
+            Runtime::Selector { .. }
+            | Runtime::Environment { .. }
+            | Runtime::Limit { .. }
+            | Runtime::Unreachable { .. }
+            | Runtime::Capturing { .. } => code::ERROR_ARGUMENT,
             Runtime::NoLocalRank { .. }
             | Runtime::Refused { .. }
             | Runtime::OffloadDisabled { .. }
             | Runtime::OffloadMandatory { .. }
             | Runtime::NoDriver { .. }
+            | Runtime::BrokenDriver { .. }
             | Runtime::MissingSymbol { .. }
             | Runtime::DriverVersion { .. }
             | Runtime::NoDevice { .. }

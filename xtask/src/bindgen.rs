@@ -8,7 +8,7 @@ use std::path::PathBuf;
 /// Where the bindings come from, and what to do with them.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The folder that holds hip/hip_runtime_api.h, of ROCm 6 or 7
+    /// The folder that holds hip/hip_runtime_api.h, of HIP 6 or 7
     #[arg(long, value_name = "DIR", default_value = "/opt/rocm/include")]
     include: PathBuf,
     /// Write nothing, and fail if the checked-in bindings differ
@@ -40,11 +40,12 @@ mod generator {
 
     const OUTPUT: &str = "runtime/src/plugin/hip/sys.rs";
 
-    /// Each must have one ABI in ROCm 6 and 7, which rules out hipDeviceGetAttribute's enumeration.
+    /// Each must have one ABI in HIP 6 and 7, which rules out hipDeviceGetAttribute's enumeration.
     const FUNCTIONS: &str = "
         hipInit hipRuntimeGetVersion hipGetErrorName hipGetLastError
         hipGetDeviceCount hipGetDevicePropertiesR0600 hipGetDevice hipSetDevice hipDeviceSynchronize
         hipMemGetInfo hipMalloc hipFree hipHostMalloc hipHostGetDevicePointer hipHostFree
+        hipPointerGetAttributes hipStreamGetCaptureInfo hipThreadExchangeStreamCaptureMode
         hipMemcpyHtoDAsync hipMemcpyDtoHAsync hipMemcpyDtoDAsync hipMemsetD32Async
         hipStreamCreateWithFlags hipStreamDestroy hipStreamSynchronize hipStreamWaitEvent
         hipEventCreateWithFlags hipEventDestroy hipEventRecord hipEventQuery hipEventSynchronize
@@ -84,6 +85,7 @@ mod generator {
             .allowlist_function(functions.join("|"))
             .allowlist_var(CONSTANTS)
             .constified_enum_module("hipError_t")
+            .constified_enum_module("hipStreamCapture(Mode|Status)|hipMemoryType")
             .dynamic_library_name("Api")
             .dynamic_link_require_all(true)
             .wrap_unsafe_ops(true)
@@ -105,7 +107,7 @@ mod generator {
             .to_string();
         for function in functions {
             let declared = bindings.contains(&format!("pub {function}:"));
-            ensure!(declared, "{} lacks {function}; it must be of ROCm 6 or 7", header.display());
+            ensure!(declared, "{} lacks {function}; it must be of HIP 6 or 7", header.display());
         }
         Ok(bindings)
     }

@@ -1,77 +1,43 @@
-//! What the CUDA and HIP plugins share. HIP mirrors CUDA's signatures and error codes, so most calls
-//! differ in name alone.
+//! What the CUDA and HIP plugins share. HIP mirrors CUDA's signatures, so most calls differ in name
+//! alone.
 
-use std::error::Error as _;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 
-use libloading::Library;
-use libloading::os::unix;
-
 use super::interface::{Failure, MAX_SLOTS, Outcome, Severity};
 use crate::abi::{Kernel, internals::Code};
-use crate::{Backend, Error, Result};
 
 /// What a driver's function returns.
 pub(super) type Status = u32;
 
 pub(super) const SUCCESS: Status = 0;
+const OUT_OF_MEMORY: Status = 2;
 pub(super) const NO_DEVICE: Status = 100;
 pub(super) const NOT_READY: Status = 600;
 
-pub(super) fn severity(status: Status) -> Severity {
-    match status {
-        2 => Severity::OutOfMemory,
-        // Memory errors that are uncorrectable or contained; an illegal address; a timeout; an
-        // assertion; stack, instruction and address faults; a failed launch; leaked tensor memory;
-        // a client that its MPS server ended; an error in an external device.
-        214 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 => Severity::Fatal,
-        _ => Severity::Recoverable,
-    }
-}
+/// Both vendors' number for the capture mode that forbids the fewest calls.
+pub(super) const RELAXED_CAPTURE: u32 = 2;
+/// Both vendors' status of a stream that is in no capture, not even an invalidated one.
+pub(super) const NOT_CAPTURING: u32 = 0;
 
-/// The failure of `call`. `name` is the driver's for `status`: a C string, or null.
+/// The failure of `call`. `name` is the driver's for `status`: a C string, or null. `fatal` lists
+/// the vendor's statuses that ruin a context: some numbers mean different things to the two.
 #[cold]
 pub(super) unsafe fn failure(
     call: &'static str,
     status: Status,
     name: *const c_char,
+    fatal: &[Status],
 ) -> Box<Failure> {
     // SAFETY: the caller passes null or a C string.
     let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy());
     let name = name.as_deref().unwrap_or("unknown error");
-    Failure::new(call, format_args!("{name} ({status})"), severity(status))
-}
-
-/// Loads a driver and never unloads it, even if it is unsuitable: it may have started threads.
-///
-/// One of `names` that the process has loaded already comes first, since a second driver would not
-/// know the caller's pointers and streams. Otherwise it is the first that loads.
-pub(super) fn open_library(backend: Backend, names: &[&str]) -> Result<Library> {
-    // SAFETY: a library of such a name is a GPU's driver, whose initialisers need nothing.
-    let open = |name: &str, flags| unsafe {
-        unix::Library::open(Some(name), libc::RTLD_LAZY | libc::RTLD_NODELETE | flags)
+    let severity = match status {
+        OUT_OF_MEMORY => Severity::OutOfMemory,
+        _ if fatal.contains(&status) => Severity::Fatal,
+        _ => Severity::Recoverable,
     };
-    let loaded = names.iter().find_map(|name| open(name, libc::RTLD_NOLOAD).ok());
-    let mut first_error = None;
-    let library = loaded.or_else(|| {
-        names.iter().find_map(|name| {
-            open(name, 0).map_err(|error| _ = first_error.get_or_insert(error)).ok()
-        })
-    });
-    library.map(Library::from).ok_or_else(|| Error::NoDriver {
-        backend,
-        reason: first_error.as_ref().map(loader_message).unwrap_or_default(),
-    })
-}
-
-/// The dynamic loader's message, which libloading keeps as its error's source.
-fn loader_message(error: &libloading::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), ToString::to_string)
-}
-
-pub(super) fn missing_symbol(backend: Backend, error: &libloading::Error) -> Error {
-    Error::MissingSymbol { backend, reason: loader_message(error) }
+    Failure::new(call, format_args!("{name} ({status})"), severity)
 }
 
 /// The text in a field that a driver filled, up to its NUL.
@@ -120,10 +86,13 @@ macro_rules! call {
     };
 }
 
-/// The methods of [`Plugin`](super::interface::Plugin) that differ only in the names of the functions, for a
-/// type that has a `library`. The safety of each call is the trait's contract.
+/// The methods of [`Plugin`](super::interface::Plugin) that differ only in the names of the
+/// functions, for a type that has a `library` and the methods `make_current` and `restore_current`.
+/// The safety of each call is the trait's contract.
 macro_rules! common_methods {
     (
+        exchange_capture_mode: $exchange_capture_mode:ident,
+        capture_info: $capture_info:ident,
         synchronize: $synchronize:ident,
         memory_info: $memory_info:ident,
         copy: [$to_device:ident, $to_host:ident, $within:ident],
@@ -141,6 +110,35 @@ macro_rules! common_methods {
         occupancy: $occupancy:ident,
         launch: [$launch:ident, $launch_cooperative:ident],
     ) => {
+        fn enter(&self) -> Outcome<Option<ThreadState>> {
+            let (library, mut capture_mode) = (self.library, gpu::RELAXED_CAPTURE);
+            // SAFETY: it reads and writes a local, and `leave` gets what that has become.
+            unsafe {
+                call!(library.$exchange_capture_mode((&raw mut capture_mode).cast()))?;
+                let state = |current| ThreadState { current, capture_mode };
+                let current = self.make_current().inspect_err(|_| drop(self.leave(state(None))))?;
+                Ok(Some(state(current)))
+            }
+        }
+
+        unsafe fn leave(&self, previous: ThreadState) -> Outcome {
+            let (library, mut mode) = (self.library, previous.capture_mode);
+            // SAFETY: `enter` found both in this thread.
+            unsafe {
+                let restored = previous.current.map_or(Ok(()), |it| self.restore_current(it));
+                restored.and(call!(library.$exchange_capture_mode((&raw mut mode).cast())))
+            }
+        }
+
+        unsafe fn capture_id(&self, stream: Handle) -> Outcome<Option<u64>> {
+            let (library, mut status, mut id) = (self.library, gpu::NOT_CAPTURING, 0);
+            // SAFETY: the trait's contract, and it writes two locals.
+            unsafe {
+                call!(library.$capture_info(stream.pointer(), (&raw mut status).cast(), &raw mut id))?
+            };
+            Ok((status != gpu::NOT_CAPTURING).then_some(id))
+        }
+
         fn synchronize(&self) -> Outcome {
             let library = self.library;
             // SAFETY: it takes nothing.

@@ -58,6 +58,14 @@ pub(crate) struct Loaded {
     pub(crate) function: Handle,
 }
 
+/// The calling thread's settings in a driver, which [`Plugin::enter`] changes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThreadState {
+    /// The context or device that was current, if it was another one.
+    pub(crate) current: Option<Handle>,
+    pub(crate) capture_mode: u32,
+}
+
 /// What a failure means for the caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Severity {
@@ -107,9 +115,27 @@ pub(crate) trait Driver: Sync {
 /// Every method is called between `enter` and `leave`. The unsafe ones need handles that came from
 /// this plugin and are alive, and memory that stays valid until the work is done.
 pub(crate) trait Plugin: Send + Sync {
-    /// Makes the device current on this thread. Returns what was, if that was something else.
-    fn enter(&self) -> Outcome<Option<Handle>>;
-    unsafe fn leave(&self, previous: Handle) -> Outcome;
+    /// Makes the device current on this thread, and relaxes the thread's capture mode. In any other
+    /// mode, allocating or waiting would invalidate a graph capture, even one on another thread.
+    /// It returns what `leave` must put back. The host has nothing to change.
+    fn enter(&self) -> Outcome<Option<ThreadState>> {
+        Ok(None)
+    }
+
+    unsafe fn leave(&self, _previous: ThreadState) -> Outcome {
+        Ok(())
+    }
+
+    /// Whether a kernel can use this address.
+    fn can_reach(&self, _address: u64) -> Outcome<bool> {
+        Ok(true)
+    }
+
+    /// The driver's number for the graph capture that a stream is in, if it is in one.
+    unsafe fn capture_id(&self, _stream: Handle) -> Outcome<Option<u64>> {
+        Ok(None)
+    }
+
     /// Waits for all the work on the device, whoever enqueued it.
     fn synchronize(&self) -> Outcome;
 

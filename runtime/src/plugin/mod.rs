@@ -5,6 +5,7 @@ mod gpu;
 mod hip;
 pub(crate) mod host;
 mod interface;
+mod loader;
 
 use std::sync::LazyLock;
 

@@ -1,22 +1,19 @@
 //! Selectors and the offload policy, on machines with good, bad and no GPUs.
 
-use std::path::Path;
-
 use lanesolve_runtime::{Choice, Error, Result, Survey};
-use lanesolve_sim::{Probe, Sim};
-use tempfile::TempDir;
+use lanesolve_sim::Probe;
 
 use crate::{empty_images, machine, message};
 
-fn choose(selector: &str) -> Result<Choice> {
+pub(crate) fn choose(selector: &str) -> Result<Choice> {
     Choice::new(Some(selector), empty_images("default"))
 }
 
-fn chosen(selector: &str) -> String {
+pub(crate) fn chosen(selector: &str) -> String {
     choose(selector).unwrap().device.id().to_string()
 }
 
-fn warnings() -> Vec<String> {
+pub(crate) fn warnings() -> Vec<String> {
     choose("auto").unwrap().warnings.iter().map(Error::to_string).collect()
 }
 
@@ -64,6 +61,7 @@ fn an_old_or_broken_driver_is_an_error_or_a_warning() {
             "version 10.2, but 11.0 or later is needed",
         ),
         (machine("gfx90a").driver_version(50731921), "hip", "version 5.7, but 6 or 7 is needed"),
+        (machine("gfx950").driver_version(60032831), "hip", "it needs HIP 6.4 for this chip"),
         (machine("gfx1100").driver_version(60342134), "hip", "it needs HIP 6.4"),
         (machine("sm_70").fail_call(2), "cuda", "cuda: cuInit failed: CUDA_ERROR_UNKNOWN (999)"),
         (machine("gfx90a").fail_call(2), "hip", "hip: hipInit failed: hipErrorUnknown (999)"),
@@ -74,41 +72,6 @@ fn an_old_or_broken_driver_is_an_error_or_a_warning() {
             assert_eq!(chosen("auto"), "host");
         });
     }
-}
-
-/// A machine whose library path starts with a folder in which these names lead to no driver.
-fn with_decoys(gpus: &str, names: &[&str]) -> (Sim, TempDir) {
-    let (sim, folder) = (machine(gpus), tempfile::tempdir().unwrap());
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
-    let libc = maps.split_whitespace().find(|word| word.contains("/libc.so")).unwrap();
-    for name in names {
-        // A copy, since a link would lead to a library that is loaded already.
-        std::fs::copy(Path::new(libc).with_file_name("libdl.so.2"), folder.path().join(name))
-            .unwrap();
-    }
-    let command = sim.command("");
-    let (_, path) = command.get_envs().find(|it| it.0 == "LD_LIBRARY_PATH").unwrap();
-    let path = format!("{}:{}", folder.path().display(), path.unwrap().display());
-    (sim.env("LD_LIBRARY_PATH", path), folder)
-}
-
-#[test]
-fn a_library_that_is_no_driver_is_an_error() {
-    let (sim, _folder) = with_decoys("", &["libcuda.so.1", "libamdhip64.so"]);
-    sim.test(|| {
-        assert!(message(choose("cuda")).contains("undefined symbol: cuDriverGetVersion"));
-        assert!(matches!(choose("hip"), Err(Error::MissingSymbol { .. })));
-    });
-}
-
-#[test]
-fn a_toolkit_on_the_path_hides_neither_the_driver_nor_the_callers_runtime() {
-    let (sim, _folder) = with_decoys("sm_90,gfx942", &["libcuda.so", "libamdhip64.so"]);
-    sim.test(|| {
-        // SAFETY: it is the stand-in.
-        let _callers = unsafe { libloading::Library::new("libamdhip64.so.6") }.unwrap();
-        assert_eq!([chosen("cuda"), chosen("hip")], ["cuda:0", "hip:0"]);
-    });
 }
 
 #[test]

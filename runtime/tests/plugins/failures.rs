@@ -1,8 +1,8 @@
 //! Whatever goes wrong on a GPU comes back as an error.
 
 use lanesolve_runtime::abi::Fault;
-use lanesolve_runtime::{Arg, Device, Error, GridState, Result};
-use lanesolve_sim::Probe;
+use lanesolve_runtime::{Arg, Device, Error, GridState, Result, Span, internals};
+use lanesolve_sim::{Probe, config};
 
 use crate::{
     BUNDLE, LANES, each_device, each_vendor, filled, launch, launch_add, message, open, read,
@@ -127,4 +127,36 @@ fn a_failure_of_any_call_is_an_error_and_leaks_nothing() {
             }
         },
     );
+}
+
+#[test]
+fn each_vendor_has_its_own_fatal_errors() {
+    // HIP has no 715, and its 911 is about textures.
+    for (code, fatal_in_hip) in [(719, true), (715, false), (911, false)] {
+        each_vendor(
+            |sim| sim,
+            |selector, probe| {
+                let device = open(selector).unwrap();
+                probe.fail_call_with(1, code);
+                let poisoned = matches!(device.stream().unwrap_err(), Error::Poisoned { .. });
+                assert_eq!(poisoned, probe.is_cuda() || fatal_in_hip, "{selector}: {code}");
+                assert_eq!(device.stream().is_err(), poisoned);
+            },
+        );
+    }
+}
+
+#[test]
+fn host_memory_is_reachable_where_the_device_says_so() {
+    for reaches in [false, true] {
+        each_vendor(
+            |sim| sim.env(config::PAGEABLE_ACCESS, reaches.to_string()),
+            |selector, _| {
+                let (device, host) = (open(selector).unwrap(), [0; LANES]);
+                // SAFETY: no work is given the span.
+                let span = unsafe { Span::foreign(&device, host.as_ptr(), LANES) };
+                assert_eq!(internals::check_reachable("x", span).is_ok(), reaches);
+            },
+        );
+    }
 }

@@ -1,8 +1,10 @@
 //! The runtime's CUDA and HIP plugins, on the stand-ins. Their streams run nothing until something
 //! waits for it, so a missing dependency gives a wrong value or a finding.
 
+mod capture;
 mod choosing;
 mod failures;
+mod loading;
 mod ordering;
 
 use std::sync::LazyLock;
@@ -128,6 +130,10 @@ fn filled(stream: &Stream, value: i32) -> Result<Buffer<i32>> {
 fn read(stream: &Stream, buffer: &Buffer<i32>) -> Result<[i32; LANES]> {
     let mut values = [0; LANES];
     stream.download(buffer, &mut values).map(|()| values)
+}
+
+fn raw(stream: &Stream) -> u64 {
+    stream.as_raw() as u64
 }
 
 fn message<T: std::fmt::Debug>(result: Result<T>) -> String {

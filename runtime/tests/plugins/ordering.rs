@@ -2,16 +2,16 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::mpsc;
+use std::time::Duration;
 
-use lanesolve_runtime::{Arg, GridState, Span, Stream};
+use lanesolve_runtime::{Arg, GridState, Span};
 use lanesolve_sim::Probe;
 use libloading::Library;
 
-use crate::{BUNDLE, LANES, each_device, filled, launch, launch_add, machine, message, open, read};
-
-fn raw(stream: &Stream) -> u64 {
-    stream.as_raw() as u64
-}
+use crate::{
+    BUNDLE, LANES, each_device, filled, launch, launch_add, machine, message, open, raw, read,
+};
 
 #[test]
 fn reads_and_writes_on_other_streams_keep_their_order() {
@@ -188,6 +188,38 @@ fn threads_share_a_device_and_an_input() {
             [1, 2, 3].map(|value| scope.spawn(move || work(value))).map(|it| it.join().unwrap())
         });
         assert_eq!(results, [2, 3, 4].map(|sum| Ok([sum; LANES])));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_module_that_is_being_compiled_holds_up_no_other_launch() {
+    each_device(|device, probe| {
+        let stream = device.stream()?;
+        let x = filled(&stream, 1)?;
+        launch_add(&stream, &x, 1, &x)?;
+
+        // The next load lasts until this thread has launched. The limit only ends a deadlock.
+        let ((started, has_started), (finish, may_finish)) = (mpsc::channel(), mpsc::channel());
+        let compile = move |code: &str| {
+            started.send(()).unwrap();
+            may_finish.recv_timeout(Duration::from_secs(120)).expect("the launch is not held up");
+            code.to_owned()
+        };
+        if probe.is_cuda() {
+            Probe::edit_ptx(compile)
+        } else {
+            Probe::edit_amdgcn(compile)
+        }
+        std::thread::scope(|scope| {
+            let load = || device.function_named(&BUNDLE, "fault").unwrap();
+            let _loaders = [scope.spawn(load), scope.spawn(load)];
+            has_started.recv().unwrap();
+            launch_add(&stream, &x, 1, &x).unwrap();
+            assert_eq!(read(&stream, &x), Ok([3; LANES]));
+            finish.send(()).unwrap();
+        });
+        assert_eq!(probe.stats().module_loads, 2, "both threads share one compilation");
         Ok(())
     });
 }

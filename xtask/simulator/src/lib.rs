@@ -136,7 +136,11 @@ pub fn read_counters(file: impl AsRef<Path>) -> io::Result<Vec<Counters>> {
 }
 
 /// A folder in which the stand-ins have the drivers' names.
-fn stand_ins() -> PathBuf {
+///
+/// # Panics
+///
+/// As [`Sim::command`] does.
+pub fn stand_ins() -> PathBuf {
     let executable = env::current_exe().expect("the running executable");
     let mut candidates = executable.ancestors().map(|folder| folder.join("deps"));
     let deps = candidates.find(|deps| LIBRARIES.iter().all(|it| deps.join(it.0).exists()));

@@ -3,12 +3,16 @@
 mod sys;
 
 use std::ffi::c_void;
+use std::path::PathBuf;
 use std::ptr;
 
 use self::sys::CUdevice_attribute::*;
 use self::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
 use super::gpu::{self, Status, call, common_methods};
-use super::interface::{Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space};
+use super::interface::{
+    Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space, ThreadState,
+};
+use super::loader;
 use crate::abi::Kernel;
 use crate::facts::{Isa, Version};
 use crate::{Architecture, Backend, DeviceId, Error, Facts, Grid, Result};
@@ -24,6 +28,11 @@ const OLDEST: Version = Version(11, 0);
 /// What the toolkit's link-time stub answers to everything.
 const STUB_LIBRARY: Status = 34;
 
+/// The errors that ruin a context: memory errors that are uncorrectable or contained; an illegal
+/// address; a timeout; an assertion; stack, instruction and address faults; a failed launch; leaked
+/// tensor memory; a client that its MPS server ended; an error in an external device.
+const FATAL: [Status; 14] = [214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
+
 pub(super) struct Library {
     api: sys::Api,
     version: Version,
@@ -32,8 +41,20 @@ pub(super) struct Library {
 
 impl Library {
     pub(super) fn load() -> Result<Self> {
-        let library = gpu::open_library(BACKEND, &LIBRARIES)?;
-        let missing = |error| gpu::missing_symbol(BACKEND, &error);
+        let (mut this, versioned) =
+            loader::load(BACKEND, &LIBRARIES.map(PathBuf::from), Self::accept)?;
+        // SAFETY: the flags must be 0.
+        match unsafe { (this.api.cuInit)(0) } {
+            gpu::NO_DEVICE => this.has_devices = false,
+            init => (this.check("cuInit", init).and(this.check("cuDriverGetVersion", versioned)))
+                .map_err(|failure| failure.into_error(BACKEND))?,
+        }
+        Ok(this)
+    }
+
+    /// Checks a library's version and symbols. It also gives the status of the version's query.
+    fn accept(library: libloading::Library) -> Result<(Self, Status)> {
+        let missing = |error| loader::missing_symbol(BACKEND, &error);
 
         // The version comes first, since it explains why an old driver lacks symbols.
         let mut number = 0;
@@ -55,14 +76,7 @@ impl Library {
 
         // SAFETY: it is a CUDA driver, and is never unloaded.
         let api = unsafe { sys::Api::new(&library) }.map_err(missing)?;
-        let mut this = Self { api, version, has_devices: true };
-        // SAFETY: the flags must be 0.
-        match unsafe { (this.api.cuInit)(0) } {
-            gpu::NO_DEVICE => this.has_devices = false,
-            init => (this.check("cuInit", init).and(this.check("cuDriverGetVersion", status)))
-                .map_err(|failure| failure.into_error(BACKEND))?,
-        }
-        Ok(this)
+        Ok((Self { api, version, has_devices: true }, status))
     }
 
     #[inline]
@@ -74,7 +88,7 @@ impl Library {
         // SAFETY: the driver writes a static C string, or leaves null.
         unsafe {
             (self.api.cuGetErrorName)(status, &raw mut name);
-            Err(gpu::failure(call, status, name))
+            Err(gpu::failure(call, status, name, &FATAL))
         }
     }
 
@@ -123,9 +137,13 @@ impl Driver for Library {
 
     fn open(&'static self, ordinal: u32) -> Outcome<Box<dyn Plugin>> {
         let device = self.device(ordinal)?;
+        let attribute = CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS;
+        // SAFETY: it writes a local.
+        let reaches_pageable =
+            unsafe { call!(self.cuDeviceGetAttribute(out, attribute, device))? } != 0;
         // SAFETY: it writes a local.
         let context = Handle::of(unsafe { call!(self.cuDevicePrimaryCtxRetain(out, device))? });
-        Ok(Box::new(Cuda { library: self, device, context }))
+        Ok(Box::new(Cuda { library: self, device, context, reaches_pageable }))
     }
 }
 
@@ -134,6 +152,8 @@ struct Cuda {
     library: &'static Library,
     device: sys::CUdevice,
     context: Handle,
+    /// Whether its kernels can use any memory of the process, as on Grace Hopper.
+    reaches_pageable: bool,
 }
 
 impl Drop for Cuda {
@@ -143,8 +163,9 @@ impl Drop for Cuda {
     }
 }
 
-impl Plugin for Cuda {
-    fn enter(&self) -> Outcome<Option<Handle>> {
+impl Cuda {
+    /// Returns what was current on this thread, if that was something else.
+    fn make_current(&self) -> Outcome<Option<Handle>> {
         let library = self.library;
         // SAFETY: it writes a local.
         let previous = Handle::of(unsafe { call!(library.cuCtxGetCurrent(out))? });
@@ -156,10 +177,24 @@ impl Plugin for Cuda {
         Ok(Some(previous))
     }
 
-    unsafe fn leave(&self, previous: Handle) -> Outcome {
+    /// Safety: `previous` must have come from `make_current`, on this thread.
+    unsafe fn restore_current(&self, previous: Handle) -> Outcome {
         let library = self.library;
-        // SAFETY: the trait's contract. Null pops ours, if the thread had no context.
+        // SAFETY: passed on from the caller. Null pops ours, if the thread had no context.
         unsafe { call!(library.cuCtxSetCurrent(previous.pointer())) }
+    }
+}
+
+impl Plugin for Cuda {
+    fn can_reach(&self, address: u64) -> Outcome<bool> {
+        let (library, mut seen_at) = (self.library, 0u64);
+        let mut attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+        let mut result = (&raw mut seen_at).cast();
+        // SAFETY: it writes one local, with null for memory that this context cannot reach.
+        unsafe {
+            call!(library.cuPointerGetAttributes(1, &raw mut attribute, &raw mut result, address))?
+        };
+        Ok(seen_at == address || self.reaches_pageable)
     }
 
     fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory> {
@@ -224,6 +259,8 @@ impl Plugin for Cuda {
     }
 
     common_methods! {
+        exchange_capture_mode: cuThreadExchangeStreamCaptureMode,
+        capture_info: cuStreamGetCaptureInfo,
         synchronize: cuCtxSynchronize,
         memory_info: cuMemGetInfo_v2,
         copy: [cuMemcpyHtoDAsync_v2, cuMemcpyDtoHAsync_v2, cuMemcpyDtoDAsync_v2],

@@ -2,15 +2,17 @@
 //!
 //! cudarc's own wrappers panic on a missing symbol, and return a Rust enum, which a status from a
 //! later driver would make undefined. So the symbols are looked up here, once, and return a number.
-//! Compiling the tests checks every signature against cudarc's.
+//! Compiling the tests checks the signatures in the list against cudarc's.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub(super) use cudarc::driver::sys::{
     CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, CUdevice, CUdevice_attribute,
-    CUevent_flags, CUjit_option, CUstream_flags,
+    CUevent_flags, CUjit_option, CUpointer_attribute, CUstream_flags,
 };
-use cudarc::driver::sys::{CUcontext, CUdeviceptr, CUevent, CUfunction, CUmodule, CUstream};
+use cudarc::driver::sys::{
+    CUcontext, CUdeviceptr, CUevent, CUfunction, CUmodule, CUstream, CUstreamCaptureMode,
+};
 
 use crate::plugin::gpu::Status;
 
@@ -19,6 +21,9 @@ macro_rules! api {
         #[expect(non_snake_case, reason = "the driver's names")]
         pub(super) struct Api {
             pub(super) cuGetErrorName: unsafe extern "C" fn(Status, *mut *const c_char) -> Status,
+            /// The first version, which every driver has. cudarc declares it only for CUDA 11.
+            pub(super) cuStreamGetCaptureInfo:
+                unsafe extern "C" fn(CUstream, *mut c_uint, *mut u64) -> Status,
             $(pub(super) $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
         }
 
@@ -29,6 +34,7 @@ macro_rules! api {
                 unsafe {
                     Ok(Self {
                         cuGetErrorName: *library.get("cuGetErrorName")?,
+                        cuStreamGetCaptureInfo: *library.get("cuStreamGetCaptureInfo")?,
                         $($name: *library.get(stringify!($name))?,)*
                     })
                 }
@@ -55,6 +61,7 @@ api! {
     cuCtxGetCurrent(*mut CUcontext);
     cuCtxSetCurrent(CUcontext);
     cuCtxSynchronize();
+    cuThreadExchangeStreamCaptureMode(*mut CUstreamCaptureMode);
 
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut CUdeviceptr, usize);
@@ -62,6 +69,7 @@ api! {
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
     cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
     cuMemFreeHost(*mut c_void);
+    cuPointerGetAttributes(c_uint, *mut CUpointer_attribute, *mut *mut c_void, CUdeviceptr);
     cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
     cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);

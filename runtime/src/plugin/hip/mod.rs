@@ -1,14 +1,20 @@
-//! AMD GPUs, through the HIP runtime of ROCm 6 or 7.
+//! AMD GPUs, through version 6 or 7 of the HIP runtime.
+//!
+//! Versions here are HIP's own, as `hipRuntimeGetVersion` gives them, and not those of ROCm.
 
 #[rustfmt::skip]
 #[allow(warnings, unreachable_pub, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod sys;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::gpu::{self, Status, call, common_methods};
-use super::interface::{Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space};
+use super::interface::{
+    Driver, Handle, Loaded, Memory, Outcome, Plugin, Route, Space, ThreadState,
+};
+use super::loader;
 use crate::abi::Kernel;
 use crate::facts::{Isa, Version};
 use crate::lock::lock;
@@ -16,14 +22,32 @@ use crate::{Architecture, Backend, DeviceId, Error, Facts, Grid, Result};
 
 const BACKEND: Backend = Backend::Hip;
 
-/// Only ROCm's development package has the plain name, and ROCm installs off the loader's path.
-const LIBRARIES: [&str; 5] = [
-    "libamdhip64.so",
-    "libamdhip64.so.7",
-    "libamdhip64.so.6",
-    "/opt/rocm/lib/libamdhip64.so.7",
-    "/opt/rocm/lib/libamdhip64.so.6",
-];
+/// The errors that ruin a device. CUDA has more, and its 911 is a harmless error here.
+const FATAL: [Status; 5] = {
+    use sys::hipError_t::*;
+    [
+        hipErrorECCNotCorrectable,
+        hipErrorIllegalAddress,
+        hipErrorLaunchTimeOut,
+        hipErrorAssert,
+        hipErrorLaunchFailure,
+    ]
+};
+
+/// The libraries to try: under `ROCM_PATH`, on the loader's path, and where ROCm installs itself.
+///
+/// The plain name comes last, since it can lead to any version. Once an old HIP has been loaded,
+/// a new one would be given the old one's dependencies.
+fn libraries() -> Vec<PathBuf> {
+    let root = std::env::var_os("ROCM_PATH").filter(|root| !root.is_empty());
+    let named = root.map(|root| PathBuf::from(root).join("lib"));
+    let folders: Vec<_> =
+        named.into_iter().chain(["", "/opt/rocm/lib"].map(PathBuf::from)).collect();
+    let versioned = folders
+        .iter()
+        .flat_map(|it| ["libamdhip64.so.7", "libamdhip64.so.6"].map(|name| it.join(name)));
+    versioned.chain(folders.iter().map(|it| it.join("libamdhip64.so"))).collect()
+}
 
 const _: () = assert!(size_of::<sys::hipDeviceProp_tR0600>() == 1472);
 
@@ -35,8 +59,22 @@ pub(super) struct Library {
 
 impl Library {
     pub(super) fn load() -> Result<Self> {
-        let library = gpu::open_library(BACKEND, &LIBRARIES)?;
-        let missing = |error| gpu::missing_symbol(BACKEND, &error);
+        let (mut this, versioned) = loader::load(BACKEND, &libraries(), Self::accept)?;
+        // SAFETY: the flags must be 0.
+        match unsafe { (this.api.hipInit)(0) } {
+            // Without a GPU, some releases give one error and some the other.
+            gpu::NO_DEVICE | sys::hipError_t::hipErrorInvalidDevice => this.has_devices = false,
+            init => {
+                (this.check("hipInit", init).and(this.check("hipRuntimeGetVersion", versioned)))
+                    .map_err(|failure| failure.into_error(BACKEND))?
+            }
+        }
+        Ok(this)
+    }
+
+    /// Checks a library's version and symbols. It also gives the status of the version's query.
+    fn accept(library: libloading::Library) -> Result<(Self, Status)> {
+        let missing = |error| loader::missing_symbol(BACKEND, &error);
 
         // The version comes first, since it explains why an old runtime lacks symbols.
         let mut number = 0;
@@ -55,15 +93,7 @@ impl Library {
 
         // SAFETY: it is a HIP runtime.
         let api = unsafe { sys::Api::from_library(library) }.map_err(missing)?;
-        let mut this = Self { api, version, has_devices: true };
-        // SAFETY: the flags must be 0.
-        match unsafe { (this.api.hipInit)(0) } {
-            // Which of the two depends on the release.
-            gpu::NO_DEVICE | sys::hipError_t::hipErrorInvalidDevice => this.has_devices = false,
-            init => (this.check("hipInit", init).and(this.check("hipRuntimeGetVersion", status)))
-                .map_err(|failure| failure.into_error(BACKEND))?,
-        }
-        Ok(this)
+        Ok((Self { api, version, has_devices: true }, status))
     }
 
     #[inline]
@@ -75,7 +105,7 @@ impl Library {
         unsafe {
             // Otherwise the caller's own hipGetLastError would report our failure again.
             self.api.hipGetLastError();
-            Err(gpu::failure(call, status, self.api.hipGetErrorName(status)))
+            Err(gpu::failure(call, status, self.api.hipGetErrorName(status), &FATAL))
         }
     }
 }
@@ -110,19 +140,26 @@ impl Driver for Library {
     }
 
     fn open(&'static self, ordinal: u32) -> Outcome<Box<dyn Plugin>> {
-        Ok(Box::new(Hip { library: self, device: ordinal.cast_signed(), code: Mutex::default() }))
+        let device = ordinal.cast_signed();
+        // SAFETY: as in `facts`.
+        let properties = unsafe { call!(self.hipGetDevicePropertiesR0600(out, device))? };
+        let reaches_pageable = properties.pageableMemoryAccess != 0;
+        Ok(Box::new(Hip { library: self, device, reaches_pageable, code: Mutex::default() }))
     }
 }
 
 struct Hip {
     library: &'static Library,
     device: i32,
+    /// Whether its kernels can use any memory of the process, as on an MI300A with XNACK.
+    reaches_pageable: bool,
     /// The code object of each module: HIP does not promise to copy it.
     code: Mutex<HashMap<Handle, Vec<u8>>>,
 }
 
-impl Plugin for Hip {
-    fn enter(&self) -> Outcome<Option<Handle>> {
+impl Hip {
+    /// Returns what was current on this thread, if that was something else.
+    fn make_current(&self) -> Outcome<Option<Handle>> {
         let library = self.library;
         // SAFETY: it writes a local.
         let previous = unsafe { call!(library.hipGetDevice(out))? };
@@ -134,10 +171,25 @@ impl Plugin for Hip {
         Ok(Some(Handle(previous as usize)))
     }
 
-    unsafe fn leave(&self, previous: Handle) -> Outcome {
+    /// Safety: `previous` must have come from `make_current`, on this thread.
+    unsafe fn restore_current(&self, previous: Handle) -> Outcome {
         let library = self.library;
         // SAFETY: it takes a number.
         unsafe { call!(library.hipSetDevice(previous.0 as i32)) }
+    }
+}
+
+impl Plugin for Hip {
+    fn can_reach(&self, address: u64) -> Outcome<bool> {
+        let (library, mut attributes) = (self.library, sys::hipPointerAttribute_t::default());
+        // SAFETY: it writes a local, and does not follow the address.
+        let status =
+            unsafe { library.api.hipPointerGetAttributes(&raw mut attributes, address as _) };
+        match library.check("hipPointerGetAttributes", status) {
+            // For memory that HIP does not know, some releases give this error and others give null.
+            Err(failure) if status != sys::hipError_t::hipErrorInvalidValue => Err(failure),
+            _ => Ok(!attributes.devicePointer.is_null() || self.reaches_pageable),
+        }
     }
 
     fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory> {
@@ -193,6 +245,8 @@ impl Plugin for Hip {
     }
 
     common_methods! {
+        exchange_capture_mode: hipThreadExchangeStreamCaptureMode,
+        capture_info: hipStreamGetCaptureInfo,
         synchronize: hipDeviceSynchronize,
         memory_info: hipMemGetInfo,
         copy: [hipMemcpyHtoDAsync, hipMemcpyDtoHAsync, hipMemcpyDtoDAsync],

@@ -132,6 +132,36 @@ impl Default for hipDeviceProp_tR0600 {
         }
     }
 }
+pub mod hipMemoryType {
+    #[allow(unused_imports)]
+    use super::*;
+    pub type Type = ::std::os::raw::c_uint;
+    pub const hipMemoryTypeUnregistered: Type = 0;
+    pub const hipMemoryTypeHost: Type = 1;
+    pub const hipMemoryTypeDevice: Type = 2;
+    pub const hipMemoryTypeManaged: Type = 3;
+    pub const hipMemoryTypeArray: Type = 10;
+    pub const hipMemoryTypeUnified: Type = 11;
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipPointerAttribute_t {
+    pub type_: hipMemoryType::Type,
+    pub device: ::std::os::raw::c_int,
+    pub devicePointer: *mut ::std::os::raw::c_void,
+    pub hostPointer: *mut ::std::os::raw::c_void,
+    pub isManaged: ::std::os::raw::c_int,
+    pub allocationFlags: ::std::os::raw::c_uint,
+}
+impl Default for hipPointerAttribute_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub mod hipError_t {
     #[allow(unused_imports)]
     use super::*;
@@ -242,6 +272,22 @@ pub struct ihipEvent_t {
     _unused: [u8; 0],
 }
 pub type hipEvent_t = *mut ihipEvent_t;
+pub mod hipStreamCaptureMode {
+    #[allow(unused_imports)]
+    use super::*;
+    pub type Type = ::std::os::raw::c_uint;
+    pub const hipStreamCaptureModeGlobal: Type = 0;
+    pub const hipStreamCaptureModeThreadLocal: Type = 1;
+    pub const hipStreamCaptureModeRelaxed: Type = 2;
+}
+pub mod hipStreamCaptureStatus {
+    #[allow(unused_imports)]
+    use super::*;
+    pub type Type = ::std::os::raw::c_uint;
+    pub const hipStreamCaptureStatusNone: Type = 0;
+    pub const hipStreamCaptureStatusActive: Type = 1;
+    pub const hipStreamCaptureStatusInvalidated: Type = 2;
+}
 pub struct Api {
     __library: ::libloading::Library,
     pub hipInit: unsafe extern "C" fn(flags: ::std::os::raw::c_uint) -> hipError_t::Type,
@@ -295,6 +341,10 @@ pub struct Api {
         stop: hipEvent_t,
     ) -> hipError_t::Type,
     pub hipEventQuery: unsafe extern "C" fn(event: hipEvent_t) -> hipError_t::Type,
+    pub hipPointerGetAttributes: unsafe extern "C" fn(
+        attributes: *mut hipPointerAttribute_t,
+        ptr: *const ::std::os::raw::c_void,
+    ) -> hipError_t::Type,
     pub hipMalloc: unsafe extern "C" fn(
         ptr: *mut *mut ::std::os::raw::c_void,
         size: usize,
@@ -384,6 +434,14 @@ pub struct Api {
         blockSize: ::std::os::raw::c_int,
         dynSharedMemPerBlk: usize,
     ) -> hipError_t::Type,
+    pub hipStreamGetCaptureInfo: unsafe extern "C" fn(
+        stream: hipStream_t,
+        pCaptureStatus: *mut hipStreamCaptureStatus::Type,
+        pId: *mut ::std::os::raw::c_ulonglong,
+    ) -> hipError_t::Type,
+    pub hipThreadExchangeStreamCaptureMode: unsafe extern "C" fn(
+        mode: *mut hipStreamCaptureMode::Type,
+    ) -> hipError_t::Type,
 }
 impl Api {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
@@ -440,6 +498,10 @@ impl Api {
             .map(|sym| *sym)?;
         let hipEventQuery = unsafe { __library.get(b"hipEventQuery\0") }
             .map(|sym| *sym)?;
+        let hipPointerGetAttributes = unsafe {
+            __library.get(b"hipPointerGetAttributes\0")
+        }
+            .map(|sym| *sym)?;
         let hipMalloc = unsafe { __library.get(b"hipMalloc\0") }.map(|sym| *sym)?;
         let hipHostMalloc = unsafe { __library.get(b"hipHostMalloc\0") }
             .map(|sym| *sym)?;
@@ -475,6 +537,14 @@ impl Api {
             __library.get(b"hipModuleOccupancyMaxActiveBlocksPerMultiprocessor\0")
         }
             .map(|sym| *sym)?;
+        let hipStreamGetCaptureInfo = unsafe {
+            __library.get(b"hipStreamGetCaptureInfo\0")
+        }
+            .map(|sym| *sym)?;
+        let hipThreadExchangeStreamCaptureMode = unsafe {
+            __library.get(b"hipThreadExchangeStreamCaptureMode\0")
+        }
+            .map(|sym| *sym)?;
         Ok(Api {
             __library,
             hipInit,
@@ -496,6 +566,7 @@ impl Api {
             hipEventSynchronize,
             hipEventElapsedTime,
             hipEventQuery,
+            hipPointerGetAttributes,
             hipMalloc,
             hipHostMalloc,
             hipHostGetDevicePointer,
@@ -512,6 +583,8 @@ impl Api {
             hipModuleLaunchKernel,
             hipModuleLaunchCooperativeKernel,
             hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
+            hipStreamGetCaptureInfo,
+            hipThreadExchangeStreamCaptureMode,
         })
     }
     pub unsafe fn hipInit(&self, flags: ::std::os::raw::c_uint) -> hipError_t::Type {
@@ -611,6 +684,13 @@ impl Api {
     }
     pub unsafe fn hipEventQuery(&self, event: hipEvent_t) -> hipError_t::Type {
         unsafe { (self.hipEventQuery)(event) }
+    }
+    pub unsafe fn hipPointerGetAttributes(
+        &self,
+        attributes: *mut hipPointerAttribute_t,
+        ptr: *const ::std::os::raw::c_void,
+    ) -> hipError_t::Type {
+        unsafe { (self.hipPointerGetAttributes)(attributes, ptr) }
     }
     pub unsafe fn hipMalloc(
         &self,
@@ -781,5 +861,19 @@ impl Api {
                 dynSharedMemPerBlk,
             )
         }
+    }
+    pub unsafe fn hipStreamGetCaptureInfo(
+        &self,
+        stream: hipStream_t,
+        pCaptureStatus: *mut hipStreamCaptureStatus::Type,
+        pId: *mut ::std::os::raw::c_ulonglong,
+    ) -> hipError_t::Type {
+        unsafe { (self.hipStreamGetCaptureInfo)(stream, pCaptureStatus, pId) }
+    }
+    pub unsafe fn hipThreadExchangeStreamCaptureMode(
+        &self,
+        mode: *mut hipStreamCaptureMode::Type,
+    ) -> hipError_t::Type {
+        unsafe { (self.hipThreadExchangeStreamCaptureMode)(mode) }
     }
 }

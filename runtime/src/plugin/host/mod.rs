@@ -94,14 +94,6 @@ unsafe fn spread(entry: HostEntry, kernel: &Kernel, slots: &[u64], grid: Grid) -
 }
 
 impl Plugin for Host {
-    fn enter(&self) -> Outcome<Option<Handle>> {
-        Ok(None)
-    }
-
-    unsafe fn leave(&self, _: Handle) -> Outcome {
-        Ok(())
-    }
-
     fn synchronize(&self) -> Outcome {
         Ok(())
     }
