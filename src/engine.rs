@@ -1,48 +1,44 @@
-//! A solver's state on one device: the kernel for each task, and memory that calls reuse.
+//! A solver's state on one device: the kernel for each operation, and memory that calls reuse.
 //!
 //! No lock is held while a call runs, so threads do not wait for each other, and a rayon task may
 //! call the solver that its pool is already working for.
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use lanesolve_runtime::abi::{Image, Kernel};
+use lanesolve_ops::{Flags, Op, Role};
 use lanesolve_runtime::{Device, Stream};
 
-use crate::catalogue::{CATALOGUE, Task, fitting};
+use crate::call::Call;
+use crate::catalogue::{CATALOGUE, fitting, image};
 use crate::launch::{Launcher, Scratch};
-use crate::operand::{Call, Memory};
+use crate::operand::Memory;
 use crate::pipeline::Pipeline;
-use crate::{Error, Result, Scalar};
+use crate::settings::Settings;
+use crate::{Error, Result};
 
-/// What a solver asks of each of its engines.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
-    pub(crate) n: usize,
-    pub(crate) threads: usize,
-    pub(crate) chunk_bytes: usize,
-    /// The only kernel that may be used.
-    pub(crate) forced: Option<&'static Kernel>,
-}
+const FLAG_SETS: usize = Flags::all().bits() as usize + 1;
 
 #[derive(Debug)]
-pub(crate) struct Engine<T> {
+pub(crate) struct Engine {
     pub(crate) device: Device,
-    image: &'static Image,
+    /// The name of the device's image.
+    target: &'static str,
     settings: Settings,
-    launchers: [OnceLock<Launcher>; Task::COUNT],
-    /// The host's stream is eager, so one serves every thread. None on a GPU.
+    /// For each operation and each set of flags.
+    launchers: [[OnceLock<Launcher>; FLAG_SETS]; Op::ALL.len()],
+    /// The host's stream runs its work at once, so one serves every thread. None on a GPU.
     eager: Option<Stream>,
-    scratch: Pool<Scratch<T>>,
-    pipelines: Pool<Pipeline<T>>,
+    scratch: Pool<Scratch>,
+    pipelines: Pool<Pipeline>,
 }
 
-impl<T: Scalar> Engine<T> {
+impl Engine {
     pub(crate) fn new(device: &Device, settings: Settings) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
-            image: device.image(CATALOGUE)?,
+            target: device.image(CATALOGUE)?.target.name,
             settings,
-            launchers: Default::default(),
+            launchers: [const { [const { OnceLock::new() }; FLAG_SETS] }; Op::ALL.len()],
             eager: device.is_host().then(|| device.stream()).transpose()?,
             scratch: Pool::default(),
             pipelines: Pool::default(),
@@ -51,11 +47,11 @@ impl<T: Scalar> Engine<T> {
 
     /// Runs a call that has systems, and whose operands are on the host or on this device.
     #[inline]
-    pub(crate) fn run(&self, call: &Call<'_, T>, stream: Option<&Stream>) -> Result<()> {
-        if call.nrhs() == 0 {
+    pub(crate) fn run(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
+        if call.dims().nrhs == 0 {
             return self.clear_status(call, stream);
         }
-        let launcher = self.launcher(call.task)?;
+        let launcher = self.launcher(call.op, call.flags)?;
         match (&self.eager, stream) {
             (Some(eager), stream) => {
                 let stream = stream.unwrap_or(eager);
@@ -69,7 +65,7 @@ impl<T: Scalar> Engine<T> {
         }
     }
 
-    fn launch(&self, launcher: &Launcher, stream: &Stream, call: &Call<'_, T>) -> Result<()> {
+    fn launch(&self, launcher: &Launcher, stream: &Stream, call: &Call<'_>) -> Result<()> {
         if launcher.needs_scratch() {
             self.scratch.with(|scratch| launcher.launch(stream, call, scratch))
         } else {
@@ -78,29 +74,32 @@ impl<T: Scalar> Engine<T> {
     }
 
     #[inline]
-    fn launcher(&self, task: Task) -> Result<&Launcher> {
-        match self.launchers[task as usize].get() {
+    fn launcher(&self, op: Op, flags: Flags) -> Result<&Launcher> {
+        match self.launchers[op as usize][flags.bits() as usize].get() {
             Some(launcher) => Ok(launcher),
-            None => self.load(task),
+            None => self.load(op, flags),
         }
     }
 
     #[cold]
-    fn load(&self, task: Task) -> Result<&Launcher> {
-        let Settings { n, forced, .. } = self.settings;
-        let (target, scalar) = (self.image.target.name, std::any::type_name::<T>());
-        let (kernel, code) = fitting::<T>(&self.device, self.image, task, n)
-            .find(|&(kernel, _)| forced.is_none_or(|forced| std::ptr::eq(forced, kernel)))
-            .ok_or(Error::NoKernel { target, task: task.name(), scalar, n })?;
-        let launcher = Launcher::new::<T>(self.device.function(self.image, kernel)?, code, n)?;
-        Ok(self.launchers[task as usize].get_or_init(|| launcher))
+    fn load(&self, op: Op, flags: Flags) -> Result<&Launcher> {
+        let (Settings { scalar, n, forced, .. }, device) = (self.settings, &self.device);
+        let absent =
+            || Error::NoKernel { target: self.target, task: op.name(), scalar: scalar.name(), n };
+        let image = image(device, op.method())?.ok_or_else(absent)?;
+        let (kernel, key, runs) = fitting(device, image, op, scalar, n)
+            .filter(|(_, key, _)| key.flags.contains(flags))
+            .find(|&(kernel, ..)| forced.is_none_or(|forced| std::ptr::eq(forced, kernel)))
+            .ok_or_else(absent)?;
+        let launcher = Launcher::new(device.function(image, kernel)?, key, runs)?;
+        Ok(self.launchers[op as usize][flags.bits() as usize].get_or_init(|| launcher))
     }
 
     /// Without right-hand sides nothing is computed, so nothing fails.
     #[cold]
-    fn clear_status(&self, call: &Call<'_, T>, stream: Option<&Stream>) -> Result<()> {
+    fn clear_status(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
         let systems = call.systems();
-        match call.status.memory {
+        match call[Role::Status].memory {
             // SAFETY: a call's statuses are contiguous, and borrowed exclusively.
             Memory::Host(status) => unsafe { status.write_bytes(0, systems) },
             Memory::Gpu(span, origin) => {

@@ -84,6 +84,16 @@ pub enum Error {
     #[non_exhaustive]
     NoKernel { target: &'static str, task: &'static str, scalar: &'static str, n: usize },
 
+    /// The operands do not fit the operation's row in the table. The typed methods rule this out.
+    #[error("{op} needs {operand}, which is missing, read-only or of another type")]
+    #[non_exhaustive]
+    Operand { op: &'static str, operand: &'static str },
+
+    /// A kernel does not have the parameters that the library passes, which is a bug in the build.
+    #[error("the kernel {kernel} does not have the parameters of a batch kernel")]
+    #[non_exhaustive]
+    Parameters { kernel: &'static str },
+
     /// The selector, a driver or a device failed.
     #[error(transparent)]
     Runtime(#[from] lanesolve_runtime::Error),

@@ -3,18 +3,32 @@
 
 use std::sync::Arc;
 
+pub use lanesolve_ops::{self as ops, Op as Task};
 use lanesolve_runtime::Device;
 use lanesolve_runtime::abi::Kernel;
 
-pub use crate::catalogue::{CATALOGUE, Task};
-use crate::engine::Settings;
+pub use crate::catalogue::{CATALOGUE, image, key};
 use crate::placement::Placement;
-use crate::{Options, Result, Scalar, Solver, catalogue, solver};
+use crate::settings::{Settings, scalar};
+pub use crate::view::AnyView;
+use crate::{Options, Result, Scalar, Solver, Timing, catalogue};
 
-/// The kernels that can do `task` at order `n` on `device`. A solver takes the first.
-pub fn kernels<T: Scalar>(device: &Device, task: Task, n: usize) -> Result<Vec<&'static Kernel>> {
-    let mut kernels: Vec<&Kernel> = Vec::new();
-    for (kernel, _) in catalogue::fitting::<T>(device, device.image(CATALOGUE)?, task, n) {
+/// Runs any operation, on one view for each of its [operands](ops::Op::operands). An input that
+/// the result may replace can be `None`, and the call then works in place.
+pub fn run<T: Scalar>(
+    solver: &Solver<T, impl Timing>,
+    op: ops::Op,
+    views: &[Option<AnyView<'_>>],
+) -> Result<()> {
+    solver.run(op, views)
+}
+
+/// The kernels that can do `op` at order `n` on `device`. A solver takes the first.
+pub fn kernels<T: Scalar>(device: &Device, op: ops::Op, n: usize) -> Result<Vec<&'static Kernel>> {
+    let (mut kernels, image) = (Vec::<&Kernel>::new(), image(device, op.method())?);
+    for (kernel, ..) in
+        image.iter().flat_map(|it| catalogue::fitting(device, it, op, scalar::<T>(), n))
+    {
         if kernels.iter().all(|earlier| earlier.name != kernel.name) {
             kernels.push(kernel);
         }
@@ -22,12 +36,14 @@ pub fn kernels<T: Scalar>(device: &Device, task: Task, n: usize) -> Result<Vec<&
     Ok(kernels)
 }
 
-/// A solver that uses one of those [`kernels`] alone. An operation that it cannot do is an error.
+/// A solver that uses one of those [`kernels`] alone. An operation or a flag that it cannot do is
+/// an error. `options` do not choose the device.
 pub fn solver_with_kernel<T: Scalar>(
     n: usize,
     device: &Device,
     kernel: &'static Kernel,
+    options: &Options,
 ) -> Result<Solver<T>> {
-    let settings = Settings { forced: Some(kernel), ..solver::settings(n, &Options::new())? };
+    let settings = Settings { forced: Some(kernel), ..Settings::new::<T>(n, options)? };
     Solver::placed(Arc::new(Placement::on(device)), settings)
 }

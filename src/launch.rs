@@ -1,15 +1,15 @@
-//! One kernel, ready for one task: packs a call's arguments, and splits the batch into as many
-//! launches as the grid's limit and the scratch memory need.
+//! One kernel, ready for one operation: packs a call's arguments, and splits the batch into as
+//! many launches as the grid's limit and the scratch memory need.
 
 use std::ops::Range;
-use std::ptr;
 
+use lanesolve_ops::{Dims, Key, Op, Param, Role, Stride};
 use lanesolve_runtime::internals::launch_unchecked;
-use lanesolve_runtime::{Arg, Buffer, Device, Element, Function, Grid, Stream};
+use lanesolve_runtime::{Arg, Buffer, Device, Function, Grid, Span, Stream};
 
-use crate::catalogue::Task;
-use crate::operand::{Call, Operand};
-use crate::{Result, Scalar};
+use crate::call::{Call, element};
+use crate::operand::{Memory, Operand, Word};
+use crate::{Error, Result};
 
 /// The work that repays waking a CPU thread, in floating-point operations.
 const GRAIN_FLOPS: u64 = 1 << 20;
@@ -24,140 +24,154 @@ const SCRATCH_BYTES: u64 = 512 << 20;
 #[derive(Debug)]
 pub(crate) struct Launcher {
     function: Function,
-    task_code: u32,
-    n: usize,
-    block_systems: usize,
-    block_scratch: usize,
+    op_code: u32,
+    key: Key,
     max_blocks: usize,
 }
 
 impl Launcher {
-    pub(crate) fn new<T: Scalar>(function: Function, task_code: u32, n: usize) -> Result<Self> {
-        let kernel = function.kernel();
-        let block_systems = kernel.tag("systems").expect("every kernel has the tag") as usize;
-        let block_scratch = kernel.tag("scratch").unwrap_or(0) as usize;
+    /// Checks that the kernel has the parameters that a launch will pass, since a launch on the
+    /// host does not check them again.
+    pub(crate) fn new(function: Function, key: Key, op: Op) -> Result<Self> {
         let mut max_blocks = function.max_blocks() as usize;
-        if block_scratch > 0 {
+        if key.scratch > 0 {
             // Blocks beyond those that run at once would only hold memory.
             let budget = SCRATCH_BYTES.min(function.device().facts().memory_bytes / SCRATCH_SHARE);
-            let affordable = budget as usize / (block_scratch * size_of::<T>());
+            let affordable = budget as usize / (key.scratch * key.scalar.bytes()) as usize;
             max_blocks = affordable.min(function.max_resident_blocks()? as usize).max(1);
         }
-        Ok(Self { function, task_code, n, block_systems, block_scratch, max_blocks })
+        let this = Self { function, op_code: op.code(), key, max_blocks };
+
+        let (kernel, mut names) = (this.function.kernel(), Vec::new());
+        Param::each(|param| names.push(param.name()));
+        if !kernel.binary.params.iter().map(|param| param.name).eq(&names) {
+            return Err(Error::Parameters { kernel: kernel.name });
+        }
+        let args = this.arguments(&Call::empty(op, key.scalar, 0), 0..0, &this.no_scratch())?;
+        lanesolve_runtime::internals::check_arguments(&this.function, &args)?;
+        Ok(this)
     }
 
     #[inline]
     pub(crate) fn needs_scratch(&self) -> bool {
-        self.block_scratch > 0
+        self.key.scratch > 0
     }
 
     /// Runs `call` on a stream of the host, where every operand must be.
     #[inline]
-    pub(crate) fn launch_on_host<T: Scalar>(
-        &self,
-        stream: &Stream,
-        call: &Call<'_, T>,
-    ) -> Result<()> {
+    pub(crate) fn launch_on_host(&self, stream: &Stream, call: &Call<'_>) -> Result<()> {
         let systems = call.systems();
-        if systems > self.max_blocks * self.block_systems {
+        if systems > self.max_blocks * self.key.systems as usize {
             return self.launch(stream, call, &mut Scratch::default());
         }
-        let grid = self.grid(call.task, systems, call.nrhs());
-        let args = self.arguments(call, 0..systems, Arg::pointer::<T>(ptr::null()))?;
-        // SAFETY: as in `launch`. Every kernel of the catalogue has these parameters, a CPU's has
-        // no scratch, and the grid is within the limit.
+        let grid = self.grid(call, systems);
+        let args = self.arguments(call, 0..systems, &self.no_scratch())?;
+        // SAFETY: as in `launch`. `new` has checked the parameters, a CPU's kernel has no scratch,
+        // and the grid is within the limit.
         unsafe { Ok(launch_unchecked(stream, &self.function, grid, args)?) }
     }
 
     /// Enqueues `call`, every operand of which the stream's device must be able to reach.
-    pub(crate) fn launch<T: Scalar>(
+    pub(crate) fn launch(
         &self,
         stream: &Stream,
-        call: &Call<'_, T>,
-        scratch: &mut Scratch<T>,
+        call: &Call<'_>,
+        scratch: &mut Scratch,
     ) -> Result<()> {
-        let (systems, most) = (call.systems(), self.max_blocks * self.block_systems);
-        let scratch = if self.needs_scratch() {
-            let blocks = systems.div_ceil(self.block_systems).next_power_of_two();
-            let len = blocks.min(self.max_blocks) * self.block_scratch;
-            Arg::write(scratch.at_least(stream.device(), len)?)
-        } else {
-            Arg::pointer::<T>(ptr::null())
-        };
+        let (systems, block_systems) = (call.systems(), self.key.systems as usize);
+        let mut memory = self.no_scratch();
+        if self.needs_scratch() {
+            let blocks = systems.div_ceil(block_systems).next_power_of_two().min(self.max_blocks);
+            let bytes = blocks * (self.key.scratch * self.key.scalar.bytes()) as usize;
+            let buffer = scratch.at_least(stream.device(), bytes / size_of::<Word>())?;
+            memory.memory = Memory::Gpu(Span::from(buffer), 0);
+        }
+        let most = self.max_blocks * block_systems;
         for first in (0..systems).step_by(most) {
             let part = first..systems.min(first + most);
-            let grid = self.grid(call.task, part.len(), call.nrhs());
-            let args = self.arguments(call, part, scratch)?;
+            let (grid, args) = (self.grid(call, part.len()), self.arguments(call, part, &memory)?);
             // SAFETY: the kernel touches only the entries of its part of the systems, which a `Call`
-            // may read and write as its task does, and the scratch of its blocks. Buffers wait for
-            // their uses, the host's launches are eager, and foreign memory is its owner's promise.
+            // may read and write as its operation does, and the scratch of its blocks. Buffers wait
+            // for their uses, the host runs launches at once, and foreign memory is its owner's promise.
             unsafe { stream.launch(&self.function, grid, &args)? };
         }
         Ok(())
     }
 
-    // In its caller, the entries go straight to the words that the kernel reads.
+    #[inline]
+    fn no_scratch(&self) -> Operand<'static> {
+        Operand::unused(element(self.key.scalar))
+    }
+
+    // Inlined, this writes each argument straight to the word that the kernel reads.
     #[inline(always)]
-    fn arguments<'a, T: Scalar>(
+    fn arguments<'a>(
         &self,
-        call: &Call<'a, T>,
+        call: &Call<'a>,
         systems: Range<usize>,
-        scratch: Arg<'a>,
-    ) -> Result<[Arg<'a>; 31]> {
-        // What can fail comes first, so that the rest goes straight into the array.
-        let [a, b, x] = [call.a.pointer(false)?, call.b.pointer(false)?, call.x.pointer(true)?];
-        let (p, status) =
-            (call.pivots.pointer(call.task == Task::Factor)?, call.status.pointer(true)?);
-        let [a, b, x] = [view(a, &call.a), view(b, &call.b), view(x, &call.x)];
-        let p = view(p, &call.pivots);
-        #[rustfmt::skip]
-        let args = [
-            Arg::value(self.task_code),
-            Arg::value(systems.start as i64), Arg::value(systems.end as i64),
-            Arg::value(self.n as i32), Arg::value(call.nrhs() as i64),
-            a[0], a[1], a[2], a[3], a[4], a[5],
-            b[0], b[1], b[2], b[3], b[4], b[5],
-            x[0], x[1], x[2], x[3], x[4], x[5],
-            p[0], p[1], p[2], p[3], p[4], p[5],
-            status, scratch,
-        ];
+        scratch: &Operand<'a>,
+    ) -> Result<[Arg<'a>; Param::COUNT]> {
+        let mut pointers = [scratch.pointer(true)?; Role::ALL.len() + 1];
+        for role in Role::ALL {
+            // Only a GPU orders the uses of memory, so only there does it matter what is written.
+            let written = call[role].memory.gpu().is_some() && call.op.writes(role);
+            pointers[role as usize] = call[role].pointer(written)?;
+        }
+        let (mut args, mut count) = ([Arg::value(0); Param::COUNT], 0);
+        Param::each(
+            #[inline(always)]
+            |param| {
+                args[count] = match param {
+                    Param::Op => Arg::value(self.op_code),
+                    Param::Options => Arg::value(call.flags.bits()),
+                    Param::First => Arg::value(systems.start as i64),
+                    Param::End => Arg::value(systems.end as i64),
+                    Param::Data(role) => pointers[role as usize],
+                    Param::Scratch => pointers[Role::ALL.len()],
+                    _ => shape_argument(call, param),
+                };
+                count += 1;
+            },
+        );
         Ok(args)
     }
 
     #[inline]
-    fn grid(&self, task: Task, systems: usize, nrhs: usize) -> Grid {
-        if systems <= self.block_systems {
+    fn grid(&self, call: &Call<'_>, systems: usize) -> Grid {
+        let block_systems = self.key.systems as usize;
+        if systems <= block_systems {
             return Grid::new(1);
         }
-        let moves = ELEMENT_FLOPS * (self.n * self.n) as u64;
-        let system = task.flops(self.n, nrhs).saturating_add(moves);
-        let grain = GRAIN_FLOPS / system.saturating_mul(self.block_systems as u64);
-        Grid::new(systems.div_ceil(self.block_systems) as u32).grain(grain as u32)
+        let dims @ Dims { n, .. } = call.dims();
+        let system = call.op.flops(dims).saturating_add(ELEMENT_FLOPS * (n * n) as u64);
+        let grain = GRAIN_FLOPS / system.saturating_mul(block_systems as u64);
+        Grid::new(systems.div_ceil(block_systems) as u32).grain(grain as u32)
     }
 }
 
-/// The six parameters of a view.
-#[inline]
-pub(crate) fn view<'a, T>(pointer: Arg<'a>, operand: &Operand<'a, T>) -> [Arg<'a>; 6] {
-    let geometry = &operand.geometry;
+/// The argument for a parameter that holds one of the call's sizes or strides.
+#[inline(always)]
+pub(crate) fn shape_argument(call: &Call<'_>, param: Param) -> Arg<'static> {
     let stride = |stride: isize| Arg::value(stride as i64);
-    [
-        pointer,
-        Arg::value(geometry.shift),
-        stride(geometry.tile),
-        stride(geometry.system),
-        stride(geometry.row),
-        stride(geometry.column),
-    ]
+    match param {
+        Param::N => Arg::value(call.n as i32),
+        Param::Nrhs => Arg::value(call.dims().nrhs as i64),
+        Param::Shift(role) => Arg::value(call[role].geometry.shift),
+        Param::Stride(role, Stride::Tile) => stride(call[role].geometry.tile),
+        Param::Stride(role, Stride::System) => stride(call[role].geometry.system),
+        Param::Stride(role, Stride::Row) => stride(call[role].geometry.row),
+        Param::Stride(role, Stride::Column) => stride(call[role].geometry.column),
+        _ => unreachable!("{param:?} is no size or stride"),
+    }
 }
 
 /// Device memory for systems that outgrow registers. It grows by doubling, and keeps the buffers
 /// that it has outgrown, since freeing one would wait for the device.
 #[derive(Debug, Default)]
-pub(crate) struct Scratch<T>(Vec<Buffer<T>>);
+pub(crate) struct Scratch(Vec<Buffer<Word>>);
 
-impl<T: Element> Scratch<T> {
-    fn at_least(&mut self, device: &Device, len: usize) -> Result<&Buffer<T>> {
+impl Scratch {
+    fn at_least(&mut self, device: &Device, len: usize) -> Result<&Buffer<Word>> {
         if self.0.last().is_none_or(|buffer| buffer.len() < len) {
             self.0.push(device.buffer(len)?);
         }

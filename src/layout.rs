@@ -172,7 +172,7 @@ impl Layout {
 }
 
 /// The kernels' `shift` for one tile that holds every system.
-pub(crate) const UNTILED: u32 = 62;
+pub(crate) const UNTILED: u32 = lanesolve_ops::Param::UNTILED;
 
 /// The kernels' `shift` for tiles of `width` systems.
 pub(crate) fn tile_shift(width: usize) -> Result<u32> {

@@ -27,9 +27,11 @@
 //! | `nalgebra` | views of slices of fixed-size matrices, and of any single matrix |
 //! | `capi` | the exports of `lanesolve.h`, for building the C libraries |
 
+mod call;
 #[cfg(any(test, feature = "capi"))]
 mod capi;
 mod catalogue;
+mod dispatch;
 mod engine;
 mod error;
 #[doc(hidden)]
@@ -42,8 +44,10 @@ mod operations;
 mod pipeline;
 mod placement;
 mod repack;
+mod settings;
 mod solver;
 mod summary;
+mod tally;
 mod view;
 
 pub use lanesolve_runtime as runtime;
@@ -53,7 +57,7 @@ pub use error::{Error, Result};
 pub use layout::Layout;
 pub use placement::{Options, open};
 pub use solver::{Blocking, Solver, Timing};
-pub use summary::Summary;
+pub use tally::Summary;
 pub use view::{View, ViewMut};
 
 /// The largest order n of a system.

@@ -1,12 +1,16 @@
-//! A call as the kernels see it: a task, and operands whose shapes agree.
+//! One batch of a call, with its type erased: where it lies, its geometry and its kind of element.
 
 use std::ptr;
 
+use lanesolve_runtime::abi::internals::ScalarKind;
+use lanesolve_runtime::internals::reinterpret;
 use lanesolve_runtime::{Arg, Device, Element, Span};
 
 use crate::Result;
-use crate::catalogue::Task;
 use crate::layout::Geometry;
+
+/// The unit of memory whose type has been erased. Every element is a whole number of words.
+pub(crate) type Word = u32;
 
 /// Where the first entry of the first system lies.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +24,7 @@ impl<'a, T: Element> Memory<'a, T> {
     #[inline]
     pub(crate) fn of(span: Span<'a, T>) -> Self {
         if span.device().is_host() {
-            // The host's streams are eager, so its buffers are as good as slices.
+            // The host's streams run their work at once, so its buffers are as good as slices.
             Self::Host(ptr::with_exposed_provenance_mut(span.address() as usize))
         } else {
             Self::Gpu(span, 0)
@@ -42,26 +46,55 @@ impl<'a, T: Element> Memory<'a, T> {
             Self::Gpu(span, _) => Some(span.device()),
         }
     }
+
+    #[inline]
+    pub(crate) fn erased(self) -> Memory<'a, Word> {
+        match self {
+            Self::Host(origin) => Memory::Host(origin.cast()),
+            Self::Gpu(span, origin) => {
+                // SAFETY: every element is at least as aligned as a word.
+                Memory::Gpu(unsafe { reinterpret(span) }, origin.wrapping_mul(words(T::KIND)))
+            }
+        }
+    }
 }
 
-/// One batch of a call.
+/// The words in one element.
+#[inline]
+pub(crate) const fn words(element: ScalarKind) -> usize {
+    match element {
+        ScalarKind::I32 | ScalarKind::U32 | ScalarKind::F32 => 1,
+        ScalarKind::I64 | ScalarKind::U64 | ScalarKind::F64 => 2,
+    }
+}
+
+/// Its memory is aligned for its `element`, and its geometry counts elements.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Operand<'a, T> {
-    pub(crate) memory: Memory<'a, T>,
+pub(crate) struct Operand<'a> {
+    pub(crate) memory: Memory<'a, Word>,
     pub(crate) geometry: Geometry,
+    pub(crate) element: ScalarKind,
 }
 
-impl<'a, T: Element> Operand<'a, T> {
-    /// What stands for an operand that a task does not have.
-    pub(crate) const UNUSED: Self =
-        Self { memory: Memory::Host(ptr::null_mut()), geometry: Geometry::packed([0; 3]) };
+impl<'a> Operand<'a> {
+    /// What stands for an operand that an operation does not have.
+    #[inline]
+    pub(crate) const fn unused(element: ScalarKind) -> Self {
+        Self { memory: Memory::Host(ptr::null_mut()), geometry: Geometry::packed([0; 3]), element }
+    }
 
     /// Its address, if it has entries and they are in host memory.
-    pub(crate) fn on_host(&self) -> Option<*mut T> {
+    pub(crate) fn on_host(&self) -> Option<*mut Word> {
         match self.memory {
             Memory::Host(origin) if !self.geometry.shape.contains(&0) => Some(origin),
             _ => None,
         }
+    }
+
+    /// The bytes in the entries of one system.
+    pub(crate) fn system_bytes(&self) -> usize {
+        let [_, rows, columns] = self.geometry.shape;
+        columns.saturating_mul(rows * words(self.element) * size_of::<Word>())
     }
 
     /// The systems from `index * len`, `len` of them or the rest. As `len` is a power of two, they
@@ -72,97 +105,31 @@ impl<'a, T: Element> Operand<'a, T> {
         geometry.shape[0] = geometry.shape[0].saturating_sub(first).min(len);
         // The strides of an operand without entries were never checked.
         if geometry.shape.contains(&0) {
-            return Self::UNUSED;
+            return Self::unused(self.element);
         }
-        Self { memory: self.memory.moved(self.geometry.at(first, 0, 0)), geometry }
+        let distance = self.geometry.at(first, 0, 0) * words(self.element) as isize;
+        Self { memory: self.memory.moved(distance), geometry, ..*self }
     }
 
     /// Its address, as a kernel's argument.
     #[inline]
     pub(crate) fn pointer(&self, written: bool) -> Result<Arg<'a>> {
+        match self.element {
+            ScalarKind::F64 => self.pointer_to::<f64>(written),
+            ScalarKind::F32 => self.pointer_to::<f32>(written),
+            _ => self.pointer_to::<i32>(written),
+        }
+    }
+
+    #[inline]
+    fn pointer_to<T: Element>(&self, written: bool) -> Result<Arg<'a>> {
         Ok(match self.memory {
-            Memory::Host(origin) => Arg::pointer(origin),
-            Memory::Gpu(span, origin) if written => Arg::write(span.span(origin..)?),
-            Memory::Gpu(span, origin) => Arg::read(span.span(origin..)?),
+            Memory::Host(origin) => Arg::pointer(origin.cast::<T>()),
+            Memory::Gpu(span, origin) => {
+                // SAFETY: an operand is aligned for its element.
+                let span: Span<'a, T> = unsafe { reinterpret(span.span(origin..)?) };
+                if written { Arg::write(span) } else { Arg::read(span) }
+            }
         })
-    }
-}
-
-/// A task and its operands.
-///
-/// Whoever makes one vouches that the operands have the shapes that the task needs, that `x`,
-/// `status` and (to factor) `pivots` are borrowed exclusively, and that an input which overlaps
-/// `x` is `x`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Call<'a, T> {
-    pub(crate) task: Task,
-    pub(crate) a: Operand<'a, T>,
-    pub(crate) b: Operand<'a, T>,
-    pub(crate) x: Operand<'a, T>,
-    pub(crate) pivots: Operand<'a, i32>,
-    pub(crate) status: Operand<'a, i32>,
-}
-
-impl<'a, T: Element> Call<'a, T> {
-    #[inline]
-    pub(crate) fn systems(&self) -> usize {
-        self.status.geometry.shape[0]
-    }
-
-    /// The right-hand sides that are solved for.
-    #[inline]
-    pub(crate) fn nrhs(&self) -> usize {
-        if self.task == Task::Factor { 1 } else { self.x.geometry.shape[2] }
-    }
-
-    /// The first of [`Call::gpus`], at less cost to a small call on the host.
-    #[inline]
-    pub(crate) fn first_gpu(&self) -> Option<&'a Device> {
-        let floats = self.a.memory.gpu().or(self.b.memory.gpu()).or(self.x.memory.gpu());
-        floats.or(self.pivots.memory.gpu()).or(self.status.memory.gpu())
-    }
-
-    /// The operands that are on a GPU, by name.
-    pub(crate) fn gpus(&self) -> impl Iterator<Item = (&'static str, &'a Device)> {
-        let places = [
-            ("the matrix", self.a.memory.gpu()),
-            ("the right-hand side", self.b.memory.gpu()),
-            ("the result", self.x.memory.gpu()),
-            ("pivots", self.pivots.memory.gpu()),
-            ("status", self.status.memory.gpu()),
-        ];
-        places.into_iter().filter_map(|(name, gpu)| Some((name, gpu?)))
-    }
-
-    /// The bytes of one system that are in host memory.
-    pub(crate) fn host_bytes(&self) -> usize {
-        fn bytes<T: Element>(operand: &Operand<'_, T>) -> usize {
-            let [_, rows, columns] = operand.geometry.shape;
-            operand.on_host().map_or(0, |_| columns.saturating_mul(rows * size_of::<T>()))
-        }
-        [bytes(&self.a), bytes(&self.b), bytes(&self.x), bytes(&self.pivots), bytes(&self.status)]
-            .into_iter()
-            .fold(0, usize::saturating_add)
-    }
-
-    /// The most systems, as a power of two, that have at most `bytes` in host memory. A system is
-    /// never split, since its status depends on all of it.
-    pub(crate) fn chunk_systems(&self, bytes: usize) -> usize {
-        match bytes.checked_div(self.host_bytes()) {
-            Some(systems) => 1 << systems.max(1).ilog2(),
-            None => self.systems().next_power_of_two(),
-        }
-    }
-
-    /// The same call for an [`Operand::piece`] of the batch.
-    pub(crate) fn piece(&self, index: usize, len: usize) -> Self {
-        Self {
-            task: self.task,
-            a: self.a.piece(index, len),
-            b: self.b.piece(index, len),
-            x: self.x.piece(index, len),
-            pivots: self.pivots.piece(index, len),
-            status: self.status.piece(index, len),
-        }
     }
 }

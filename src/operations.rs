@@ -1,11 +1,9 @@
-//! The solver's operations. Each checks that its operands' shapes agree, and makes a `Call`.
-//!
-//! An operation in place is the same call with its output as an input.
+//! The typed operations of LU. Each hands its views to the one entry that runs any operation.
 
-use crate::catalogue::Task;
-use crate::layout::Geometry;
-use crate::operand::{Call, Operand};
-use crate::{Error, Result, Scalar, Solver, Timing, View, ViewMut};
+use lanesolve_ops::Op;
+
+use crate::view::{IN_PLACE, input, output};
+use crate::{Result, Scalar, Solver, Timing, View, ViewMut};
 
 impl<T: Scalar, S: Timing> Solver<T, S> {
     /// Solves A X = B for each system, with one factorisation for all its right-hand sides.
@@ -29,7 +27,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         x: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.equations(Task::Solve, a.into(), None, Some(b.into()), x.into(), status.into())
+        self.run(Op::Solve, &[input(a), input(b), output(x), output(status)])
     }
 
     /// [`solve`](Self::solve), with X replacing B. A is preserved.
@@ -39,7 +37,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         b: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.equations(Task::Solve, a.into(), None, None, b.into(), status.into())
+        self.run(Op::Solve, &[input(a), IN_PLACE, output(b), output(status)])
     }
 
     /// [`solve`](Self::solve) for Aᵀ X = B, from the factors of A.
@@ -50,14 +48,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         x: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.equations(
-            Task::SolveTransposed,
-            a.into(),
-            None,
-            Some(b.into()),
-            x.into(),
-            status.into(),
-        )
+        self.run(Op::SolveTransposed, &[input(a), input(b), output(x), output(status)])
     }
 
     /// [`solve_transposed`](Self::solve_transposed), with X replacing B.
@@ -67,7 +58,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         b: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.equations(Task::SolveTransposed, a.into(), None, None, b.into(), status.into())
+        self.run(Op::SolveTransposed, &[input(a), IN_PLACE, output(b), output(status)])
     }
 
     /// Factors P A = L U, as LAPACK's `getrf` does.
@@ -94,7 +85,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         pivots: impl Into<ViewMut<'a, i32>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(Task::Factor, Some(a.into()), lu.into(), Some(pivots.into()), status.into())
+        self.run(Op::Factor, &[input(a), output(lu), output(pivots), output(status)])
     }
 
     /// [`factor`](Self::factor), with the factors replacing A.
@@ -104,7 +95,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         pivots: impl Into<ViewMut<'a, i32>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(Task::Factor, None, a.into(), Some(pivots.into()), status.into())
+        self.run(Op::Factor, &[IN_PLACE, output(a), output(pivots), output(status)])
     }
 
     /// Solves A X = B from the factors of A, which [`factor`](Self::factor) or LAPACK made.
@@ -118,8 +109,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         x: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        let (pivots, b) = (Some(pivots.into()), Some(b.into()));
-        self.equations(Task::Substitute, lu.into(), pivots, b, x.into(), status.into())
+        self.run(Op::Substitute, &[input(lu), input(pivots), input(b), output(x), output(status)])
     }
 
     /// [`substitute`](Self::substitute), with X replacing B.
@@ -130,8 +120,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         b: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        let pivots = Some(pivots.into());
-        self.equations(Task::Substitute, lu.into(), pivots, None, b.into(), status.into())
+        self.run(Op::Substitute, &[input(lu), input(pivots), IN_PLACE, output(b), output(status)])
     }
 
     /// Solves Aᵀ X = B from the factors of A, which [`factor`](Self::factor) or LAPACK made.
@@ -143,8 +132,10 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         x: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        let (pivots, b) = (Some(pivots.into()), Some(b.into()));
-        self.equations(Task::SubstituteTransposed, lu.into(), pivots, b, x.into(), status.into())
+        self.run(
+            Op::SubstituteTransposed,
+            &[input(lu), input(pivots), input(b), output(x), output(status)],
+        )
     }
 
     /// [`substitute_transposed`](Self::substitute_transposed), with X replacing B.
@@ -155,8 +146,10 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         b: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        let pivots = Some(pivots.into());
-        self.equations(Task::SubstituteTransposed, lu.into(), pivots, None, b.into(), status.into())
+        self.run(
+            Op::SubstituteTransposed,
+            &[input(lu), input(pivots), IN_PLACE, output(b), output(status)],
+        )
     }
 
     /// Writes A⁻¹, n x n, to `inverse`.
@@ -166,7 +159,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         inverse: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(Task::Inverse, Some(a.into()), inverse.into(), None, status.into())
+        self.run(Op::Inverse, &[input(a), output(inverse), output(status)])
     }
 
     /// [`inverse`](Self::inverse), with A⁻¹ replacing A.
@@ -175,7 +168,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         a: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(Task::Inverse, None, a.into(), None, status.into())
+        self.run(Op::Inverse, &[IN_PLACE, output(a), output(status)])
     }
 
     /// Writes det A, one number per system. That of a singular system is 0.
@@ -185,7 +178,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         determinant: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(Task::Determinant, Some(a.into()), determinant.into(), None, status.into())
+        self.run(Op::Determinant, &[input(a), output(determinant), output(status)])
     }
 
     /// Writes two numbers per system, as 2 x 1: the sign of det A, and the natural logarithm of its
@@ -196,13 +189,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         sign_and_log: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(
-            Task::LogDeterminant,
-            Some(a.into()),
-            sign_and_log.into(),
-            None,
-            status.into(),
-        )
+        self.run(Op::LogDeterminant, &[input(a), output(sign_and_log), output(status)])
     }
 
     /// Writes the reciprocal of the condition number in the 1-norm, one number per system. That of
@@ -213,83 +200,6 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         rcond: impl Into<ViewMut<'a, T>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
-        self.function(Task::Rcond, Some(a.into()), rcond.into(), None, status.into())
+        self.run(Op::Rcond, &[input(a), output(rcond), output(status)])
     }
-
-    /// A task with right-hand sides. Without `b` they are in `x`.
-    // In its caller, the checks of plain slices fold to a few comparisons.
-    #[inline(always)]
-    pub(crate) fn equations<'a>(
-        &self,
-        task: Task,
-        a: View<'a, T>,
-        pivots: Option<View<'a, i32>>,
-        b: Option<View<'a, T>>,
-        x: ViewMut<'a, T>,
-        status: ViewMut<'a, i32>,
-    ) -> Result<()> {
-        let (x, status) = (x.0, statuses(&status.0)?);
-        let (systems, n) = (status.geometry.shape[0], self.n());
-        let a = a.expect(if pivots.is_some() { "lu" } else { "a" }, [systems, n, n])?;
-        let pivots =
-            pivots.map_or(Ok(Operand::UNUSED), |it| it.expect("pivots", [systems, n, 1]))?;
-        let [b, x] = self.sides(b.unwrap_or(x), x, systems)?;
-        let nrhs = x.geometry.shape[2];
-        let task = task.narrowed(nrhs);
-        self.run(&Call { task, a, b, x, pivots, status })
-    }
-
-    /// Checks that `b` and `x` are both n x nrhs, for the nrhs that their layout or length gives.
-    #[inline(always)]
-    pub(crate) fn sides<'a>(
-        &self,
-        b: View<'a, T>,
-        x: View<'a, T>,
-        systems: usize,
-    ) -> Result<[Operand<'a, T>; 2]> {
-        let by_length = || b.len().div_ceil(systems.saturating_mul(self.n()).max(1));
-        let shape = [systems, self.n(), b.columns().or(x.columns()).unwrap_or_else(by_length)];
-        Ok([b.expect("b", shape)?, x.expect("x", shape)?])
-    }
-
-    /// A task that is a function of the matrix alone. Without `a` the matrix is in `x`.
-    #[inline]
-    pub(crate) fn function<'a>(
-        &self,
-        task: Task,
-        a: Option<View<'a, T>>,
-        x: ViewMut<'a, T>,
-        pivots: Option<ViewMut<'a, i32>>,
-        status: ViewMut<'a, i32>,
-    ) -> Result<()> {
-        let (x, status) = (x.0, statuses(&status.0)?);
-        let (systems, n) = (status.geometry.shape[0], self.n());
-        let a = a.unwrap_or(x).expect("a", [systems, n, n])?;
-        let x = match task {
-            Task::Factor => x.expect("lu", [systems, n, n]),
-            Task::Inverse => x.expect("inverse", [systems, n, n]),
-            Task::LogDeterminant => x.expect("sign_and_log", [systems, 2, 1]),
-            Task::Determinant => x.expect("determinant", [systems, 1, 1]),
-            _ => x.expect("rcond", [systems, 1, 1]),
-        }?;
-        let pivots =
-            pivots.map_or(Ok(Operand::UNUSED), |it| it.0.expect("pivots", [systems, n, 1]))?;
-        self.run(&Call { task, a, b: Operand::UNUSED, x, pivots, status })
-    }
-}
-
-/// The statuses, which kernels index by the system's number.
-#[inline]
-pub(crate) fn statuses<'a>(view: &View<'a, i32>) -> Result<Operand<'a, i32>> {
-    let systems = view.len();
-    let status = view.expect("status", [systems, 1, 1])?;
-    let Geometry { system, tile, .. } = status.geometry;
-    let width = status.geometry.width();
-    if systems.min(width) > 1 && system != 1 {
-        return Err(Error::StatusStride { stride: system });
-    }
-    if systems > width && tile != width as isize {
-        return Err(Error::StatusStride { stride: tile });
-    }
-    Ok(status)
 }

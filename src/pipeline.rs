@@ -4,14 +4,16 @@
 //! Chunks take turns on three streams, so that one is copied in while another is solved and a
 //! third is copied out. Nothing is left running when a call returns, even with an error.
 
-use lanesolve_runtime::{Buffer, Device, Element, Event, Pinned, Span, Stream};
+use lanesolve_ops::Role;
+use lanesolve_runtime::{Buffer, Device, Event, Pinned, Span, Stream};
 
-use crate::catalogue::Task;
-use crate::engine::Settings;
+use crate::Result;
+use crate::call::Call;
 use crate::launch::{Launcher, Scratch};
-use crate::operand::{Call, Memory, Operand};
+use crate::layout::Geometry;
+use crate::operand::{Memory, Operand, Word, words};
 use crate::repack::{dense, repack};
-use crate::{Result, Scalar};
+use crate::settings::Settings;
 
 const SLOTS: usize = 3;
 
@@ -19,22 +21,22 @@ const SLOTS: usize = 3;
 const CHUNK_SHARE: u64 = 4 * SLOTS as u64;
 
 #[derive(Debug, Default)]
-pub(crate) struct Pipeline<T> {
-    slots: Vec<Slot<T>>,
+pub(crate) struct Pipeline {
+    slots: Vec<Slot>,
     /// Marks the work that the caller's stream had before the call.
     event: Option<Event>,
     /// The bytes of a chunk, once the device's free memory has been looked at.
     chunk_bytes: Option<usize>,
 }
 
-impl<T: Scalar> Pipeline<T> {
+impl Pipeline {
     /// Runs `call`, after the work that is on the stream `after`.
     pub(crate) fn run(
         &mut self,
         device: &Device,
         settings: &Settings,
         launcher: &Launcher,
-        call: &Call<'_, T>,
+        call: &Call<'_>,
         after: Option<&Stream>,
     ) -> Result<()> {
         let len = call.chunk_systems(self.chunk_bytes(device, settings)?);
@@ -70,8 +72,8 @@ impl<T: Scalar> Pipeline<T> {
 
     fn open(&mut self, device: &Device, slots: usize) -> Result<()> {
         while self.slots.len() < slots {
-            let (floats, integers, scratch) = Default::default();
-            self.slots.push(Slot { stream: device.stream()?, floats, integers, scratch });
+            let (stages, scratch) = Default::default();
+            self.slots.push(Slot { stream: device.stream()?, stages, scratch });
         }
         Ok(())
     }
@@ -87,110 +89,102 @@ impl<T: Scalar> Pipeline<T> {
 
 /// A stream, and the memory of the chunk that is on it.
 #[derive(Debug)]
-struct Slot<T> {
+struct Slot {
     stream: Stream,
-    /// For `a`, `b` and `x`.
-    floats: [Stage<T>; 3],
-    /// For `pivots` and `status`.
-    integers: [Stage<i32>; 2],
-    scratch: Scratch<T>,
+    stages: [Stage; Role::ALL.len()],
+    scratch: Scratch,
 }
 
-impl<T: Scalar> Slot<T> {
+impl Slot {
     /// Enqueues the copies and the kernels of one chunk.
-    fn submit(&mut self, launcher: &Launcher, chunk: &Call<'_, T>, threads: usize) -> Result<()> {
-        let Self { stream, floats: [a, b, x], integers: [pivots, status], scratch } = self;
-        let factors = chunk.task == Task::Factor;
-        let staged = Call {
-            task: chunk.task,
-            a: a.send(stream, &chunk.a, threads)?,
-            b: b.send(stream, &chunk.b, threads)?,
-            x: x.reserve(stream, &chunk.x)?,
-            pivots: match factors {
-                true => pivots.reserve(stream, &chunk.pivots)?,
-                false => pivots.send(stream, &chunk.pivots, threads)?,
-            },
-            status: status.reserve(stream, &chunk.status)?,
-        };
-        launcher.launch(stream, &staged, scratch)?;
-        x.fetch(stream, &chunk.x)?;
-        if factors {
-            pivots.fetch(stream, &chunk.pivots)?;
+    fn submit(&mut self, launcher: &Launcher, chunk: &Call<'_>, threads: usize) -> Result<()> {
+        let (Self { stream, stages, scratch }, mut staged) = (self, *chunk);
+        for (role, stage) in Role::ALL.into_iter().zip(stages.iter_mut()) {
+            staged[role] = match chunk.op.writes(role) {
+                true => stage.reserve(stream, &chunk[role])?,
+                false => stage.send(stream, &chunk[role], threads)?,
+            };
         }
-        status.fetch(stream, &chunk.status)
+        launcher.launch(stream, &staged, scratch)?;
+        outputs(chunk).try_for_each(|role| stages[role as usize].fetch(stream, &chunk[role]))
     }
 
     /// Waits for the chunk that was submitted, and hands its results to the caller.
-    fn collect(&self, chunk: &Call<'_, T>, threads: usize) -> Result<()> {
-        let Self { stream, floats: [_, _, x], integers: [pivots, status], .. } = self;
-        stream.synchronize()?;
-        x.deliver(&chunk.x, threads)?;
-        if chunk.task == Task::Factor {
-            pivots.deliver(&chunk.pivots, threads)?;
-        }
-        status.deliver(&chunk.status, threads)
+    fn collect(&self, chunk: &Call<'_>, threads: usize) -> Result<()> {
+        self.stream.synchronize()?;
+        outputs(chunk)
+            .try_for_each(|role| self.stages[role as usize].deliver(&chunk[role], threads))
     }
 }
 
-/// One operand's way between the host and the device. Each method leaves alone an operand that is
+fn outputs(call: &Call<'_>) -> impl Iterator<Item = Role> {
+    Role::ALL.into_iter().filter(|&role| call.op.writes(role))
+}
+
+/// The geometry that an operand has while it is staged, and its length in words.
+fn staged_form(operand: &Operand<'_>) -> Result<(Geometry, usize)> {
+    dense(&operand.geometry).map(|(geometry, len)| (geometry, len * words(operand.element)))
+}
+
+/// The pinned and the device memory that one operand is copied through. Each method leaves alone an operand that is
 /// not in host memory.
 #[derive(Debug, Default)]
-pub(crate) struct Stage<T>(Option<(Pinned<T>, Buffer<T>)>);
+pub(crate) struct Stage(Option<(Pinned<Word>, Buffer<Word>)>);
 
-impl<T: Element> Stage<T> {
+impl Stage {
     /// The operand that stands on the device for an output.
-    fn reserve<'a>(
-        &'a mut self,
-        stream: &Stream,
-        operand: &Operand<'a, T>,
-    ) -> Result<Operand<'a, T>> {
+    fn reserve<'a>(&'a mut self, stream: &Stream, operand: &Operand<'a>) -> Result<Operand<'a>> {
         if operand.on_host().is_none() {
             return Ok(*operand);
         }
-        let (geometry, len) = dense(&operand.geometry)?;
+        let (geometry, len) = staged_form(operand)?;
         let (_, buffer) = self.at_least(stream.device(), len)?;
-        Ok(Operand { memory: Memory::Gpu(Span::from(&*buffer), 0), geometry })
+        Ok(Operand { memory: Memory::Gpu(Span::from(&*buffer), 0), geometry, ..*operand })
     }
 
     /// Enqueues the copy of an input, and gives the operand that stands for it on the device.
     pub(crate) fn send<'a>(
         &'a mut self,
         stream: &Stream,
-        operand: &Operand<'a, T>,
+        operand: &Operand<'a>,
         threads: usize,
-    ) -> Result<Operand<'a, T>> {
+    ) -> Result<Operand<'a>> {
         if operand.on_host().is_some() {
-            let (geometry, len) = dense(&operand.geometry)?;
+            let (geometry, len) = staged_form(operand)?;
             let (pinned, buffer) = self.at_least(stream.device(), len)?;
             let memory = Memory::Host(pinned.as_mut_slice()?.as_mut_ptr());
             // SAFETY: the operand is readable, and the pinned memory holds its dense form.
-            unsafe { repack(operand, &Operand { memory, geometry }, threads) };
+            unsafe { repack(operand, &Operand { memory, geometry, ..*operand }, threads) };
             stream.copy(pinned.span(..len)?, buffer.span_mut(..len)?)?;
         }
         self.reserve(stream, operand)
     }
 
     /// Enqueues the copy of an output to pinned memory.
-    fn fetch(&mut self, stream: &Stream, operand: &Operand<'_, T>) -> Result<()> {
+    fn fetch(&mut self, stream: &Stream, operand: &Operand<'_>) -> Result<()> {
         if let (Some((pinned, buffer)), Some(_)) = (&mut self.0, operand.on_host()) {
-            let (_, len) = dense(&operand.geometry)?;
+            let (_, len) = staged_form(operand)?;
             stream.copy(buffer.span(..len)?, pinned.span_mut(..len)?)?;
         }
         Ok(())
     }
 
     /// Writes a fetched output to the caller's memory.
-    fn deliver(&self, operand: &Operand<'_, T>, threads: usize) -> Result<()> {
+    fn deliver(&self, operand: &Operand<'_>, threads: usize) -> Result<()> {
         if let (Some((pinned, _)), Some(_)) = (&self.0, operand.on_host()) {
-            let (geometry, _) = dense(&operand.geometry)?;
+            let (geometry, _) = staged_form(operand)?;
             let memory = Memory::Host(pinned.as_slice()?.as_ptr().cast_mut());
             // SAFETY: the pinned memory holds the dense form of an output, which a call may write.
-            unsafe { repack(&Operand { memory, geometry }, operand, threads) };
+            unsafe { repack(&Operand { memory, geometry, ..*operand }, operand, threads) };
         }
         Ok(())
     }
 
-    fn at_least(&mut self, device: &Device, len: usize) -> Result<&mut (Pinned<T>, Buffer<T>)> {
+    fn at_least(
+        &mut self,
+        device: &Device,
+        len: usize,
+    ) -> Result<&mut (Pinned<Word>, Buffer<Word>)> {
         let pair = match self.0.take().filter(|(pinned, _)| pinned.len() >= len) {
             Some(pair) => pair,
             None => {

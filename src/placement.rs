@@ -5,6 +5,7 @@
 
 use std::sync::OnceLock;
 
+use lanesolve_ops::Flags;
 use lanesolve_runtime::{Choice, Device};
 
 use crate::Result;
@@ -29,6 +30,7 @@ pub fn open(selector: &str) -> Result<Device> {
 #[must_use]
 pub struct Options {
     selector: Option<String>,
+    pub(crate) flags: Flags,
     pub(crate) threads: usize,
     pub(crate) chunk_bytes: usize,
 }
@@ -36,7 +38,7 @@ pub struct Options {
 impl Options {
     /// The defaults.
     pub const fn new() -> Self {
-        Self { selector: None, threads: 0, chunk_bytes: 16 << 20 }
+        Self { selector: None, flags: Flags::empty(), threads: 0, chunk_bytes: 16 << 20 }
     }
 
     /// Names the device, as for [`open`]. The default is `LANESOLVE_DEVICE`, or else `auto`.
@@ -54,6 +56,22 @@ impl Options {
     /// in flight, each in pinned and in device memory. A chunk has at least one system.
     pub fn chunk_bytes(self, chunk_bytes: usize) -> Self {
         Self { chunk_bytes, ..self }
+    }
+
+    /// Gives the status n + 1 to a system that is singular but for rounding: one of its pivots is
+    /// no larger than the rounding errors that went into it. The system keeps its computed result.
+    /// It is off by default, and does not affect a substitution from stored factors.
+    pub fn check_pivots(mut self, is_on: bool) -> Self {
+        self.flags.set(Flags::CHECK_PIVOTS, is_on);
+        self
+    }
+
+    /// Scales each row by a power of two before pivots are chosen, which keeps the accuracy of
+    /// equations in very different units. Results and factors are still those of the given matrix.
+    /// It is off by default, and uses the general kernels, which are slower for small n.
+    pub fn equilibrate(mut self, is_on: bool) -> Self {
+        self.flags.set(Flags::EQUILIBRATE, is_on);
+        self
     }
 }
 

@@ -1,11 +1,10 @@
 //! Copies between a caller's layout in host memory and its dense form, entry by entry, so that
 //! padding is neither read nor written.
 
-use lanesolve_runtime::Element;
 use rayon::prelude::*;
 
 use crate::layout::Geometry;
-use crate::operand::Operand;
+use crate::operand::{Operand, words};
 use crate::{Layout, Result};
 
 /// The fewest bytes that are worth a thread.
@@ -53,25 +52,21 @@ fn across_systems(geometry: &Geometry) -> bool {
 /// # Safety
 /// Both operands are in host memory, and one is the [`dense`] form of the other. `from` is
 /// readable, `to` is writable, and they do not overlap.
-pub(crate) unsafe fn repack<T: Element>(
-    from: &Operand<'_, T>,
-    to: &Operand<'_, T>,
-    threads: usize,
-) {
+pub(crate) unsafe fn repack(from: &Operand<'_>, to: &Operand<'_>, threads: usize) {
     /// Operands whose pieces go to different threads.
-    struct Ends<'a, T>([Operand<'a, T>; 2]);
+    struct Ends<'a>([Operand<'a>; 2]);
     // SAFETY: threads read the first, and write disjoint systems of the second.
-    unsafe impl<T: Element> Sync for Ends<'_, T> {}
+    unsafe impl Sync for Ends<'_> {}
 
-    let [systems, rows, columns] = to.geometry.shape;
-    let systems = if is_shared(&to.geometry) { 1 } else { systems };
+    let systems = if is_shared(&to.geometry) { 1 } else { to.geometry.shape[0] };
+    let copy = if words(to.element) == 1 { copy::<u32> } else { copy::<u64> };
     let ends = Ends([*from, *to]);
     let piece = |index, len| {
         let [from, to] = { &ends }.0.map(|end| end.piece(index, len));
         // SAFETY: passed on from the caller.
         unsafe { copy(&from, &to) }
     };
-    let worth = systems * rows * columns * size_of::<T>() / PIECE_BYTES;
+    let worth = systems * to.system_bytes() / PIECE_BYTES;
     if worth < 2 || threads == 1 {
         return piece(0, systems.next_power_of_two());
     }
@@ -80,9 +75,10 @@ pub(crate) unsafe fn repack<T: Element>(
     (0..systems.div_ceil(len)).into_par_iter().for_each(|index| piece(index, len));
 }
 
-/// Safety: as for [`repack`].
-unsafe fn copy<T: Element>(from: &Operand<'_, T>, to: &Operand<'_, T>) {
+/// Safety: as for [`repack`], and `T` has the size of an element.
+unsafe fn copy<T: Copy>(from: &Operand<'_>, to: &Operand<'_>) {
     let (Some(source), Some(target)) = (from.on_host(), to.on_host()) else { return };
+    let (source, target) = (source.cast::<T>(), target.cast::<T>());
     let (from, to) = (&from.geometry, &to.geometry);
     let [systems, rows, columns] = to.shape;
     // Copies `len` entries from (s, i, j), at these strides in the source and in the target.
@@ -121,6 +117,7 @@ unsafe fn copy<T: Element>(from: &Operand<'_, T>, to: &Operand<'_, T>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::view::AnyView;
     use crate::{View, ViewMut};
 
     const GAP: i32 = -1;
@@ -133,20 +130,24 @@ mod tests {
                 .map(|e| [e / columns / rows, e / columns % rows, e % columns])
         };
         let mut original = vec![GAP; layout.required_len().unwrap()];
-        let from = View::new(&original, layout).unwrap().expect("from", shape).unwrap().geometry;
+        let from = AnyView::from(View::new(&original, layout).unwrap())
+            .expect("from", shape)
+            .unwrap()
+            .geometry;
         let index = |[s, i, j]: [usize; 3]| layout.origin().wrapping_add_signed(from.at(s, i, j));
         entries().for_each(|entry| original[index(entry)] = index(entry) as i32);
 
         let (geometry, len) = dense(&from).unwrap();
         let (mut staged, mut back) = (vec![GAP; len], vec![GAP; original.len()]);
-        let middle =
-            Operand { memory: crate::operand::Memory::Host(staged.as_mut_ptr()), geometry };
-        let from = View::new(&original, layout).unwrap().expect("from", shape).unwrap();
+        let from =
+            AnyView::from(View::new(&original, layout).unwrap()).expect("from", shape).unwrap();
+        let memory = crate::operand::Memory::Host(staged.as_mut_ptr()).erased();
+        let middle = Operand { memory, geometry, ..from };
         // SAFETY: `middle` is the dense form of `from`, in a vector of its own.
         unsafe { repack(&from, &middle, threads) };
         if let Ok(to) = ViewMut::new(&mut back, layout) {
             // SAFETY: as above.
-            unsafe { repack(&middle, &to.0.expect("to", shape).unwrap(), threads) };
+            unsafe { repack(&middle, &AnyView::from(to).expect("to", shape).unwrap(), threads) };
             assert!(back == original, "{layout:?}");
         }
         for entry @ [s, i, j] in entries() {

@@ -1,16 +1,17 @@
-//! The solver object: how it is made, and how a call finds its device. Its operations are in
-//! `operations`.
+//! The typed solver, and how it is made. Its operations are in `operations`.
 
-use std::sync::{Arc, Mutex};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
+use lanesolve_ops::{Dims, Flags, Op};
 use lanesolve_runtime::{Device, Stream};
 
-use crate::catalogue::Task;
-use crate::engine::{Engine, Settings, lock};
-use crate::operand::Call;
+use crate::call::Call;
+use crate::dispatch::Dispatcher;
 use crate::placement::Placement;
-use crate::summary::Tallies;
-use crate::{Error, MAX_ORDER, Options, Result, Scalar};
+use crate::settings::{Settings, scalar};
+use crate::view::AnyView;
+use crate::{Options, Result, Scalar};
 
 /// Solves batches of systems of one order n, in `f32` or `f64`.
 ///
@@ -28,7 +29,8 @@ use crate::{Error, MAX_ORDER, Options, Result, Scalar};
 /// | Status | Meaning |
 /// |---|---|
 /// | 0 | solved |
-/// | k > 0 | the pivot of step k is exactly zero: the matrix is singular |
+/// | k from 1 to n | the pivot of step k is exactly zero: the matrix is singular |
+/// | n + 1 | only with [`Options::check_pivots`]: a pivot is rounding noise, and the result is kept |
 /// | -1 | a pivot or the solution is not finite, or a given swap of step k is not from k to n |
 ///
 /// A failed system's solution or inverse is NaN throughout. It does not fail the call, and its
@@ -40,18 +42,9 @@ use crate::{Error, MAX_ORDER, Options, Result, Scalar};
 /// a device that the call cannot use. It also fails if the device does.
 #[derive(Clone, Debug)]
 pub struct Solver<T, S = Blocking> {
-    shared: Arc<Shared<T>>,
+    pub(crate) dispatcher: Arc<Dispatcher>,
     timing: S,
-}
-
-#[derive(Debug)]
-struct Shared<T> {
-    placement: Arc<Placement>,
-    settings: Settings,
-    home: Engine<T>,
-    /// One for each other device that `auto` has led to.
-    away: Mutex<Vec<Arc<Engine<T>>>>,
-    tallies: Tallies<T>,
+    scalar: PhantomData<T>,
 }
 
 /// The [`Timing`] of a solver whose calls return when their results are ready.
@@ -92,12 +85,12 @@ impl<T: Scalar> Solver<T> {
     /// the batch is large, and no driver is loaded until one is. The bits are the same either way.
     ///
     /// # Errors
-    /// If `n` is not from 1 to [`MAX_ORDER`], or the device cannot be opened.
+    /// If `n` is not from 1 to [`MAX_ORDER`](crate::MAX_ORDER), or the device cannot be opened.
     pub fn new(n: usize) -> Result<Self> {
         Self::with_options(n, &Options::new())
     }
 
-    /// [`Solver::new`], with a choice of device and threads.
+    /// [`Solver::new`], with a choice of device, threads and safeguards.
     ///
     /// ```
     /// # use lanesolve::{Options, Solver};
@@ -105,20 +98,19 @@ impl<T: Scalar> Solver<T> {
     /// # Ok::<(), lanesolve::Error>(())
     /// ```
     pub fn with_options(n: usize, options: &Options) -> Result<Self> {
-        let settings = settings(n, options)?;
+        let settings = Settings::new::<T>(n, options)?;
         Self::placed(Arc::new(Placement::new(options)?), settings)
     }
 
     /// [`Solver::new`] for a device that is open, which then does all of the solver's work.
     pub fn with_device(n: usize, device: &Device) -> Result<Self> {
-        Self::placed(Arc::new(Placement::on(device)), settings(n, &Options::new())?)
+        Self::placed(Arc::new(Placement::on(device)), Settings::new::<T>(n, &Options::new())?)
     }
 
     pub(crate) fn placed(placement: Arc<Placement>, settings: Settings) -> Result<Self> {
-        let home = Engine::new(&placement.home, settings)?;
-        let (away, tallies) = Default::default();
-        let shared = Arc::new(Shared { placement, settings, home, away, tallies });
-        Ok(Self { shared, timing: Blocking })
+        assert_eq!(settings.scalar, scalar::<T>());
+        let dispatcher = Arc::new(Dispatcher::new(placement, settings)?);
+        Ok(Self { dispatcher, timing: Blocking, scalar: PhantomData })
     }
 
     /// The same solver, working on `stream`. Making it allocates nothing.
@@ -143,7 +135,7 @@ impl<T: Scalar> Solver<T> {
     /// # Ok::<(), lanesolve::Error>(())
     /// ```
     pub fn on<'s>(&self, stream: &'s Stream) -> Solver<T, &'s Stream> {
-        Solver { shared: self.shared.clone(), timing: stream }
+        Solver { dispatcher: self.dispatcher.clone(), timing: stream, scalar: PhantomData }
     }
 
     /// The device that [`solve`](Self::solve) uses for a batch of this size in host memory.
@@ -151,13 +143,13 @@ impl<T: Scalar> Solver<T> {
     /// # Errors
     /// If the batch is worth a GPU, and the search for one fails.
     pub fn device_for(&self, systems: usize, nrhs: usize) -> Result<&Device> {
-        let flops = Task::Solve.flops(self.n(), nrhs).saturating_mul(systems as u64);
-        self.shared.placement.for_host_data(flops)
+        let flops = Op::Solve.flops(Dims { n: self.n(), nrhs }).saturating_mul(systems as u64);
+        self.dispatcher.placement.for_host_data(flops)
     }
 
     /// The GPUs that `auto` has refused so far, and why. The library prints nothing itself.
     pub fn warnings(&self) -> &[lanesolve_runtime::Error] {
-        self.shared.placement.warnings()
+        self.dispatcher.placement.warnings()
     }
 }
 
@@ -165,85 +157,30 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     /// The order of its systems.
     #[inline]
     pub fn n(&self) -> usize {
-        self.shared.settings.n
+        self.dispatcher.settings.n
+    }
+
+    /// Runs any operation, on one view for each of its operands. See [`Call::new`].
+    #[inline(always)]
+    pub(crate) fn run(&self, op: Op, views: &[Option<AnyView<'_>>]) -> Result<()> {
+        self.run_with(op, self.dispatcher.settings.flags, views)
+    }
+
+    /// [`run`](Self::run), with other flags than those of the solver's options.
+    #[inline(always)]
+    pub(crate) fn run_with(
+        &self,
+        op: Op,
+        flags: Flags,
+        views: &[Option<AnyView<'_>>],
+    ) -> Result<()> {
+        let mut call = Call::new(op, scalar::<T>(), self.n(), views)?;
+        call.flags = flags & op.flags();
+        self.dispatcher.run(&call, self.stream())
     }
 
     #[inline]
-    pub(crate) fn run(&self, call: &Call<'_, T>) -> Result<()> {
-        self.shared.run(call, self.timing.stream())
+    pub(crate) fn stream(&self) -> Option<&Stream> {
+        self.timing.stream()
     }
-
-    /// The GPU that holds any of a call's operands, or else the CPU; and the solver's stream, if it
-    /// is one of that device.
-    pub(crate) fn device_of_data<'a>(
-        &'a self,
-        call: &Call<'a, T>,
-    ) -> Result<(&'a Device, Option<&'a Stream>)> {
-        let stream = self.timing.stream();
-        let device = match call.first_gpu() {
-            Some(gpu) => self.shared.holder(stream.map_or(gpu, Stream::device), call, stream)?,
-            None => &self.shared.placement.host,
-        };
-        Ok((device, stream.filter(|stream| stream.device().id() == device.id())))
-    }
-
-    /// What summaries reuse, and the settings that they follow.
-    pub(crate) fn tallies(&self) -> (&Tallies<T>, &Settings) {
-        (&self.shared.tallies, &self.shared.settings)
-    }
-}
-
-impl<T: Scalar> Shared<T> {
-    #[inline]
-    fn run(&self, call: &Call<'_, T>, stream: Option<&Stream>) -> Result<()> {
-        let device = match stream.map(Stream::device).or_else(|| call.first_gpu()) {
-            Some(first) => self.holder(first, call, stream)?,
-            None => {
-                let system = call.task.flops(self.settings.n, call.nrhs());
-                let systems = if call.nrhs() == 0 { 0 } else { call.systems() as u64 };
-                self.placement.for_host_data(system.saturating_mul(systems))?
-            }
-        };
-        if call.systems() == 0 {
-            Ok(())
-        } else if device.id() == self.home.device.id() {
-            self.home.run(call, stream)
-        } else {
-            self.engine(device)?.run(call, stream)
-        }
-    }
-
-    /// The device of a call whose stream, or first operand on a GPU, is on `first`.
-    fn holder<'a>(
-        &'a self,
-        first: &'a Device,
-        call: &Call<'_, T>,
-        stream: Option<&Stream>,
-    ) -> Result<&'a Device> {
-        let device = if self.placement.automatic { first } else { &self.home.device };
-        let stream = stream.map(|stream| ("the stream", stream.device()));
-        match stream.into_iter().chain(call.gpus()).find(|(_, found)| found.id() != device.id()) {
-            Some((what, found)) => {
-                Err(Error::WrongDevice { what, found: found.id(), device: device.id() })
-            }
-            None => Ok(device),
-        }
-    }
-
-    fn engine(&self, device: &Device) -> Result<Arc<Engine<T>>> {
-        let mut away = lock(&self.away);
-        if let Some(engine) = away.iter().find(|engine| engine.device.id() == device.id()) {
-            return Ok(engine.clone());
-        }
-        let engine = Arc::new(Engine::new(device, self.settings)?);
-        away.push(engine.clone());
-        Ok(engine)
-    }
-}
-
-pub(crate) fn settings(n: usize, options: &Options) -> Result<Settings> {
-    if !(1..=MAX_ORDER).contains(&n) {
-        return Err(Error::Order { n });
-    }
-    Ok(Settings { n, threads: options.threads, chunk_bytes: options.chunk_bytes, forced: None })
 }

@@ -5,10 +5,11 @@
 
 use std::marker::PhantomData;
 
+use lanesolve_runtime::abi::internals::ScalarKind;
 use lanesolve_runtime::{Buffer, Element, Span, SpanMut};
 
 use crate::layout::Geometry;
-use crate::operand::{Memory, Operand};
+use crate::operand::{Memory, Operand, Word};
 use crate::{Error, Layout, Result};
 
 /// An input: a batch of matrices in host or device memory.
@@ -57,7 +58,45 @@ impl<'a, T: Element> View<'a, T> {
     pub(crate) unsafe fn from_parts(memory: Memory<'a, T>, geometry: Geometry) -> Self {
         Self { memory, form: Form::Shaped(geometry) }
     }
+}
 
+/// A [`View`] or a [`ViewMut`] of any element, for the entry that runs any operation.
+#[derive(Debug)]
+pub struct AnyView<'a> {
+    memory: Memory<'a, Word>,
+    form: Form,
+    pub(crate) element: ScalarKind,
+    pub(crate) is_writable: bool,
+}
+
+impl<'a, T: Element> From<View<'a, T>> for AnyView<'a> {
+    #[inline]
+    fn from(View { memory, form }: View<'a, T>) -> Self {
+        Self { memory: memory.erased(), form, element: T::KIND, is_writable: false }
+    }
+}
+
+impl<'a, T: Element> From<ViewMut<'a, T>> for AnyView<'a> {
+    #[inline]
+    fn from(view: ViewMut<'a, T>) -> Self {
+        Self { is_writable: true, ..view.0.into() }
+    }
+}
+
+/// Stands for an input that the result replaces.
+pub(crate) const IN_PLACE: Option<AnyView<'_>> = None;
+
+#[inline(always)]
+pub(crate) fn input<'a, T: Element>(view: impl Into<View<'a, T>>) -> Option<AnyView<'a>> {
+    Some(view.into().into())
+}
+
+#[inline(always)]
+pub(crate) fn output<'a, T: Element>(view: impl Into<ViewMut<'a, T>>) -> Option<AnyView<'a>> {
+    Some(view.into().into())
+}
+
+impl<'a> AnyView<'a> {
     /// Its columns, if it has a layout.
     #[inline]
     pub(crate) fn columns(&self) -> Option<usize> {
@@ -82,7 +121,7 @@ impl<'a, T: Element> View<'a, T> {
         &self,
         operand: &'static str,
         expected: [usize; 3],
-    ) -> Result<Operand<'a, T>> {
+    ) -> Result<Operand<'a>> {
         let [systems, rows, columns] = expected;
         let geometry = match self.form {
             Form::Flat(len) if systems.saturating_mul(rows).saturating_mul(columns) == len => {
@@ -94,13 +133,13 @@ impl<'a, T: Element> View<'a, T> {
                 return Err(Error::Shape { operand, found, expected });
             }
         };
-        Ok(Operand { memory: self.memory, geometry })
+        Ok(Operand { memory: self.memory, geometry, element: self.element })
     }
 }
 
 /// An output: a [`View`] that is borrowed exclusively, and whose entries do not overlap.
 #[derive(Debug)]
-pub struct ViewMut<'a, T>(pub(crate) View<'a, T>, PhantomData<&'a mut T>);
+pub struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut T>);
 
 impl<'a, T: Element> ViewMut<'a, T> {
     /// Writes `data`, which may be longer than needed, in this layout. Elements that are not

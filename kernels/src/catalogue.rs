@@ -9,16 +9,30 @@ use lanesolve_llvm::{Arch, Kernel, Real, Target};
 
 use crate::batch::{Recipe, summary_kernels};
 use crate::schedule::{Blocking, Loops};
-use crate::task::Task::{self, *};
 use crate::{Schedule, Sizes};
+use lanesolve_ops::Method;
+use lanesolve_ops::Op::{self, *};
 
 /// A set of tasks that share a kernel, with its name.
-type Tasks = (&'static str, &'static [Task]);
+type Tasks = (&'static str, &'static [Op]);
 
 const FUSED: Tasks = ("solve", &[SolveOne]);
 const SUBSTITUTE: Tasks = ("substitute", &[SubstituteOne]);
 const COMMON: Tasks = ("lu", &[Solve, Factor, Substitute, Inverse]);
-const EVERYTHING: Tasks = ("any", Task::ALL);
+const EVERYTHING: Tasks = (
+    "any",
+    &[
+        Solve,
+        SolveTransposed,
+        Factor,
+        Substitute,
+        SubstituteTransposed,
+        Inverse,
+        Determinant,
+        LogDeterminant,
+        Rcond,
+    ],
+);
 
 /// Up to this order, the default catalogue has a fused solve for each.
 const EXACT: u32 = 16;
@@ -26,6 +40,12 @@ const EXACT: u32 = 16;
 /// The kernels that lanesolve ships for a target.
 #[doc(hidden)]
 pub fn catalogue(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
+    Method::ALL.into_iter().flat_map(|method| bundle(method, target, sizes)).collect()
+}
+
+/// The kernels of one method.
+#[doc(hidden)]
+pub fn bundle(Method::Lu: Method, target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     [kernels::<f64>(target, sizes), kernels::<f32>(target, sizes), summary_kernels()].concat()
 }
 

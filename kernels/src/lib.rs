@@ -34,9 +34,8 @@ mod lu;
 mod matrix;
 mod schedule;
 mod sizes;
-mod task;
 
-pub use catalogue::catalogue;
+pub use catalogue::{bundle, catalogue};
 pub use device::DeviceLibrary;
 pub use lu::{Factors, Lu};
 pub use matrix::{Matrix, Vector};

@@ -1,7 +1,25 @@
 //! What lanesolve's other crates need beyond the public API. It may change in any release.
 
 use crate::abi::internals::HIDDEN_PARAMS;
+use crate::launch::mismatch;
 use crate::{Arg, Element, Error, Function, Grid, Result, Span, Stream};
+
+/// The same memory, as elements of another type.
+///
+/// # Safety
+///
+/// The span's address must be aligned for `U`.
+#[inline]
+pub unsafe fn reinterpret<T: Element, U: Element>(span: Span<'_, T>) -> Span<'_, U> {
+    // SAFETY: passed on from the caller.
+    unsafe { span.cast() }
+}
+
+/// Checks the number and the types of `args`, as a launch of `function` would.
+pub fn check_arguments(function: &Function, args: &[Arg<'_>]) -> Result<()> {
+    let kinds = function.kernel.binary.params.iter().map(|param| param.kind);
+    if kinds.eq(args.iter().map(Arg::kind)) { Ok(()) } else { Err(mismatch(function.kernel, args)) }
+}
 
 /// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.
 ///

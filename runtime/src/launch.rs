@@ -155,7 +155,7 @@ impl Stream {
 }
 
 #[cold]
-fn mismatch(kernel: &Kernel, args: &[Arg<'_>]) -> Error {
+pub(crate) fn mismatch(kernel: &Kernel, args: &[Arg<'_>]) -> Error {
     let params = kernel.binary.params;
     let (expected, given) = (params.len(), args.len());
     match params.iter().zip(args).find(|(param, arg)| param.kind != arg.kind()) {

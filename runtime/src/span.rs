@@ -91,6 +91,14 @@ impl<'a, T: Element> Span<'a, T> {
         SpanMut(self)
     }
 
+    /// Safety: the address must be aligned for `U`.
+    #[inline]
+    pub(crate) unsafe fn cast<U>(self) -> Span<'a, U> {
+        let (Self { device, owner, address, .. }, len) = (self, self.bytes() / size_of::<U>());
+        Span { device, owner, address, len, element: PhantomData }
+    }
+
+    #[inline]
     pub(crate) fn bytes(&self) -> usize {
         self.len * size_of::<T>()
     }

@@ -11,7 +11,7 @@ use super::failure::{Failure, Outcome, code, guard, lend};
 use super::view::Named;
 use super::view::memory::DEVICE_MEMORY;
 use crate::placement::Placement;
-use crate::solver::settings;
+use crate::settings::Settings;
 use crate::{MAX_ORDER, Options, Scalar, Solver};
 
 // Calls share the lock; a change of threads replaces what it holds.
@@ -56,7 +56,7 @@ impl Solvers {
     }
 
     pub(super) fn of_order<T: Cached>(&self, n: usize) -> Outcome<&Solver<T>> {
-        let settings = settings(n, &self.options)?;
+        let settings = Settings::new::<T>(n, &self.options)?;
         let place = &T::by_order(self)[n - 1];
         if let Some(solver) = place.get() {
             return Ok(solver);

@@ -47,6 +47,7 @@ impl From<Error> for Failure {
         match error {
             Error::Runtime(error) => error.into(),
             Error::NoKernel { .. } => Self(code::ERROR_UNAVAILABLE, error.to_string()),
+            Error::Parameters { .. } => Self(code::ERROR_INTERNAL, error.to_string()),
             _ => Self::argument(error),
         }
     }

@@ -7,7 +7,7 @@ use lanesolve_runtime::Device;
 use super::device::{Cached, Handle, Solvers, with};
 use super::failure::{Failure, Outcome};
 use super::view::{Checked, Named, RawView, given, is_single};
-use crate::catalogue::Task;
+use crate::internals::Task;
 use crate::{Solver, Timing};
 
 /// Whether to solve with A or with its transpose.
@@ -239,17 +239,18 @@ impl Request<'_> {
         // SAFETY: outputs overlap nothing but the input that they replace: checked above where
         // that can be known, and otherwise the caller's promise.
         unsafe {
-            let (task, a, x, status) = (self.task, a.input(), x.output()?, status.output()?);
-            match b {
-                Some(b) => {
-                    let pivots = pivots.map(|pivots| pivots.input());
-                    solver.equations(task, a, pivots, Some(b.input()), x, status)?;
+            let (task, a) = (self.task, Some(a.input().into()));
+            let (x, status) = (Some(x.output()?.into()), Some(status.output()?.into()));
+            match (b.map(|b| b.input().into()), pivots) {
+                (b @ Some(_), Some(pivots)) => {
+                    solver.run(task, &[a, Some(pivots.input().into()), b, x, status])
                 }
-                None => {
-                    let pivots = pivots.map(|pivots| pivots.output()).transpose()?;
-                    solver.function(task, Some(a), x, pivots, status)?;
+                (b @ Some(_), None) => solver.run(task, &[a, b, x, status]),
+                (None, Some(pivots)) => {
+                    solver.run(task, &[a, x, Some(pivots.output()?.into()), status])
                 }
-            }
+                (None, None) => solver.run(task, &[a, x, status]),
+            }?;
         }
         Ok(())
     }

@@ -8,8 +8,8 @@ use super::view::{Offset, View};
 use super::{Area, Operands, Panel, Recipe, Stage, Station, Way};
 use crate::lu::Norm;
 use crate::schedule::Loops;
-use crate::task::Task::*;
 use crate::{Index, Lu, Matrix};
+use lanesolve_ops::Op::*;
 
 struct Entry<'a, 'k, T: Real, S> {
     k: &'k Builder,
@@ -28,7 +28,8 @@ pub(super) fn emit<'k, T: Real, S: Stage<'k>>(
     recipe: &Recipe,
     stage: impl FnOnce(Offset<'k>, Offset<'k>) -> S,
 ) {
-    let (task, first, end) = (k.param::<u32>("task"), k.param("first"), k.param("end"));
+    let (task, _) = (k.param::<u32>("op"), k.param::<u32>("options"));
+    let (first, end) = (k.param("first"), k.param("end"));
     let (n, nrhs) = (k.param::<i32>("n"), k.param::<i64>("nrhs"));
     let nrhs = if recipe.has_one_column() { k.constant(1) } else { nrhs };
     let [a, b, x] = ["a", "b", "x"].map(|name| View::param(k, name));

@@ -19,15 +19,15 @@ pub(crate) use summary::summary_kernels;
 use view::{Offset, View};
 
 use crate::lu::Interlude;
-use crate::task::Task;
 use crate::{Index, Lu, Matrix, Schedule};
+use lanesolve_ops::Op;
 
 /// One kernel of the catalogue, for either real type.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
     /// Names the set of tasks.
     pub(crate) stem: &'static str,
-    pub(crate) tasks: &'static [Task],
+    pub(crate) tasks: &'static [Op],
     /// The orders that it serves. If there is one, n is known during generation.
     pub(crate) sizes: RangeInclusive<u32>,
     pub(crate) schedule: Schedule,
@@ -63,27 +63,33 @@ impl Recipe {
                 (Kernel::new(name, block, body), block.lanes(target), 0)
             }
         };
-        let facts = [
-            ("bytes", size_of::<T>() as u32),
-            ("min_n", min_n),
-            ("max_n", max_n),
-            ("systems", systems),
-            ("scratch", scratch),
-        ];
-        let facts = facts
+        let scalar = if size_of::<T>() == 4 {
+            lanesolve_ops::Scalar::F32
+        } else {
+            lanesolve_ops::Scalar::F64
+        };
+        let key = lanesolve_ops::Key {
+            scalar,
+            min_n,
+            max_n,
+            systems,
+            scratch,
+            lanes: self.schedule.lanes(),
+            flags: lanesolve_ops::Flags::all(),
+        };
+        let ops = self.tasks.iter().map(|op| (op.name(), op.code()));
+        key.tags()
             .into_iter()
-            .chain([("lanes", self.schedule.lanes())])
-            .map(|(name, value)| (name.to_owned(), value));
-        let tasks = self.tasks.iter().map(|&task| (format!("{task:?}"), task as u32));
-        facts.chain(tasks).fold(kernel, |kernel, (name, value)| kernel.tag(name, value))
+            .chain(ops)
+            .fold(kernel, |kernel, (name, value)| kernel.tag(name, value))
     }
 
     fn has_one_column(&self) -> bool {
-        matches!(self.tasks, [Task::SolveOne | Task::SubstituteOne])
+        matches!(self.tasks, [Op::SolveOne | Op::SubstituteOne])
     }
 
     fn is_fused(&self) -> bool {
-        self.tasks == [Task::SolveOne]
+        self.tasks == [Op::SolveOne]
     }
 }
 

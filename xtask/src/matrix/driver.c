@@ -106,9 +106,9 @@ static void run(const struct call *c, int soa) {
     memset(status, 0x55, sizeof status);
     void *shared = allocate(c->shared_bytes);
     void *scratch = allocate((size_t)blocks * c->scratch * c->bytes);
-    uint64_t args[34] = {c->code, 0, SYSTEMS, n, nrhs};
+    uint64_t args[35] = {c->code, 0, 0, SYSTEMS, n, nrhs};
     uint64_t last[] = {(uintptr_t)status, (uintptr_t)scratch, (uintptr_t)&fault, 0, blocks};
-    memcpy(pass(pass(pass(pass(args + 5, a), b), x), pivots), last, sizeof last);
+    memcpy(pass(pass(pass(pass(args + 6, a), b), x), pivots), last, sizeof last);
     c->kernel(args, 0, blocks, 0, shared);
     if (fault || status[0] != 0 || status[SINGULAR] != 1) abort();
 

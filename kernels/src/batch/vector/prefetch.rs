@@ -14,8 +14,8 @@ use crate::batch::operands::WITH_B;
 use crate::batch::view::{Offset, View};
 use crate::batch::{Operands, Recipe};
 use crate::lu::{Interlude, Phase};
-use crate::task::Task;
 use crate::{Index, MAX_N, Schedule};
+use lanesolve_ops::Op;
 
 const LINE_BYTES: i32 = 64;
 /// How far beyond the next block packed systems are fetched.
@@ -75,7 +75,7 @@ pub(super) fn plan<'k, T: Real>(
         });
     }
 
-    let (is_factor, has_b) = (given.is(&[Task::Factor]), given.is(WITH_B));
+    let (is_factor, has_b) = (given.is(&[Op::Factor]), given.is(WITH_B));
     k.when(is_factor, || fetch_column(pivots, first, n));
     let size = [n, is_factor.select(n, nrhs.min(i64::from(MAX_N)).cast())];
     let turns = rows + schedule.interludes(n);

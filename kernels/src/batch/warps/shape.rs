@@ -6,8 +6,8 @@ use crate::batch::banks::{Access, Layout, Placement, Users};
 use crate::batch::coalesce::SECTOR_BYTES;
 use crate::batch::{Recipe, spreading_pitch};
 use crate::schedule::Storage;
-use crate::task::Task;
 use crate::{Lu, Schedule};
+use lanesolve_ops::Op;
 
 /// The shared memory that a block plans with: the least that a vendor allows, less padding.
 const SHARED_BYTES: u32 = 46 << 10;
@@ -89,7 +89,7 @@ impl Shape {
             Storage::Memory => vec![layout(None, 1)],
         };
         let mut accesses = vec![Access::Entry, Access::Column];
-        accesses.extend(recipe.tasks.contains(&Task::SolveTransposed).then_some(Access::Row));
+        accesses.extend(recipe.tasks.contains(&Op::SolveTransposed).then_some(Access::Row));
         accesses.push(Access::Transfer(None));
         self.users::<T>().place(&layouts, &accesses).expect(PLACED)
     }

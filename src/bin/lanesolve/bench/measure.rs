@@ -137,7 +137,7 @@ impl Plan<'_> {
             .with_context(|| format!("this build has no kernel for n = {n}"))?;
         let mut all = vec![Contestant::Kernel(own.name, Solver::with_device(n, device)?)];
         for kernel in others.iter().filter(|_| self.every_kernel) {
-            let solver = internals::solver_with_kernel(n, device, kernel)?;
+            let solver = internals::solver_with_kernel(n, device, kernel, &Default::default())?;
             all.push(Contestant::Kernel(kernel.name, solver));
         }
         if let Some(cublas) = self.cublas {

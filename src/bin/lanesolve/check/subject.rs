@@ -68,7 +68,9 @@ impl Subject {
         let batch = draw.batch::<T>();
         let check = || {
             let solver = match kernel {
-                Some(kernel) => solver_with_kernel(draw.n, &self.device, kernel)?,
+                Some(kernel) => {
+                    solver_with_kernel(draw.n, &self.device, kernel, &Default::default())?
+                }
                 None => Solver::with_device(draw.n, &self.device)?,
             };
             let is_new = !judged().contains(&key);

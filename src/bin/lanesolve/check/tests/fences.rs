@@ -84,7 +84,7 @@ fn run_fenced<T: Real>(host: &Subject, kernel: &'static Kernel) -> Result<()> {
     let (n, block) = (tag(kernel, "min_n"), tag(kernel, "systems"));
     // A class's first order may be too small for its vector loads.
     let n = tag(kernel, "max_n").min(n + 4);
-    let solver = solver_with_kernel::<T>(n, &host.device, kernel)?;
+    let solver = solver_with_kernel::<T>(n, &host.device, kernel, &Default::default())?;
     let (sizes, arrangements): (&[_], &[_]) = match n {
         ..=16 => (&[1, block, block + 1], &[Packed, ColumnMajor, StructOfArrays, Tiles(4)]),
         _ => (&[block], &[Packed]),

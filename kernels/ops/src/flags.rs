@@ -1,0 +1,12 @@
+//! The options of a call that change what a kernel computes.
+
+bitflags::bitflags! {
+    /// A set of options. docs/numerics.md gives their arithmetic.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u32 {
+        /// A system with a pivot that is only rounding noise gets the status n + 1.
+        const CHECK_PIVOTS = 1;
+        /// Pivots are chosen as if all rows had the same size.
+        const EQUILIBRATE = 2;
+    }
+}

@@ -1,0 +1,169 @@
+//! The contract between a batch kernel and its launch: its parameters, and the tags that say what
+//! it can do.
+
+use crate::flags::Flags;
+use crate::operand::Role;
+
+/// The type of number that a kernel computes with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Scalar {
+    F32,
+    F64,
+}
+
+impl Scalar {
+    /// Every scalar. `scalar as usize` is a scalar's place.
+    pub const ALL: [Self; 2] = [Self::F32, Self::F64];
+
+    /// Its name in Rust, and in the names of kernels.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
+    }
+
+    /// Its size.
+    pub const fn bytes(self) -> u32 {
+        match self {
+            Self::F32 => 4,
+            Self::F64 => 8,
+        }
+    }
+}
+
+/// A distance between the entries of a view, in elements. Entry (i, j) of system s is at
+///
+/// ```text
+/// (s >> shift) * tile + (s & ((1 << shift) - 1)) * system + i * row + j * column
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Stride {
+    Tile,
+    System,
+    Row,
+    Column,
+}
+
+/// A parameter of a batch kernel. Every batch kernel takes all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Param {
+    /// `u32`: the [code](crate::Op::code) of the operation.
+    Op,
+    /// `u32`: the [bits](Flags::bits) of the call's flags, all of which the kernel's [`Key`] has.
+    Options,
+    /// `i64`: block b starts at system `first + b * systems`. Every block must have a system.
+    First,
+    /// `i64`: the launch works on the systems below this one.
+    End,
+    /// `i32`: [`Dims::n`](crate::Dims::n), within the kernel's [`Key`].
+    N,
+    /// `i64`: [`Dims::nrhs`](crate::Dims::nrhs), at least 1.
+    Nrhs,
+    /// The address of a view's first entry. It may be null if the operation has no such operand.
+    Data(Role),
+    /// `u32`: a tile of the view has 2^shift systems. Without tiles it is [`Param::UNTILED`].
+    Shift(Role),
+    /// `i64`: one of a view's strides.
+    Stride(Role, Stride),
+    /// The address of [`Key::scratch`] scalars for each block, or null if that is 0.
+    Scratch,
+}
+
+impl Param {
+    /// How many parameters [`Param::each`] visits.
+    pub const COUNT: usize = 8 + 6 * (Role::ALL.len() - 1);
+
+    /// The [`Param::Shift`] of a view that has no tiles.
+    pub const UNTILED: u32 = 62;
+
+    /// Visits a kernel's parameters in their order. The generator declares them this way, and the
+    /// library passes its arguments this way. It is inlined so that `visit` can be specialised.
+    #[inline(always)]
+    pub fn each(mut visit: impl FnMut(Self)) {
+        visit(Self::Op);
+        visit(Self::Options);
+        visit(Self::First);
+        visit(Self::End);
+        visit(Self::N);
+        visit(Self::Nrhs);
+        for role in &Role::ALL[..Role::Status as usize] {
+            Self::each_of_view(*role, &mut visit);
+        }
+        visit(Self::Data(Role::Status));
+        visit(Self::Scratch);
+    }
+
+    /// Visits the parameters of one view in their order.
+    #[inline(always)]
+    pub fn each_of_view(role: Role, visit: &mut impl FnMut(Self)) {
+        visit(Self::Data(role));
+        visit(Self::Shift(role));
+        visit(Self::Stride(role, Stride::Tile));
+        visit(Self::Stride(role, Stride::System));
+        visit(Self::Stride(role, Stride::Row));
+        visit(Self::Stride(role, Stride::Column));
+    }
+
+    /// Its name in a kernel's descriptor, such as `a_row`.
+    pub fn name(self) -> String {
+        let name = match self {
+            Self::Data(role) => format!("{role:?}"),
+            Self::Shift(role) => format!("{role:?}_shift"),
+            Self::Stride(role, stride) => format!("{role:?}_{stride:?}"),
+            other => format!("{other:?}"),
+        };
+        name.to_lowercase()
+    }
+}
+
+/// What a batch kernel serves, and what a block of it needs. It travels in the kernel's tags,
+/// beside one tag with the [name](crate::Op::name) of each operation that the kernel can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    /// The type of its numbers.
+    pub scalar: Scalar,
+    /// The least order that it serves.
+    pub min_n: u32,
+    /// The greatest order that it serves.
+    pub max_n: u32,
+    /// The systems in a block.
+    pub systems: u32,
+    /// The scalars of global memory that a block works in.
+    pub scratch: u32,
+    /// The lanes that share a system.
+    pub lanes: u32,
+    /// The flags that it can honour.
+    pub flags: Flags,
+}
+
+impl Key {
+    /// The tags that hold it.
+    pub const fn tags(self) -> [(&'static str, u32); 8] {
+        [
+            ("scalar", self.scalar as u32),
+            ("bytes", self.scalar.bytes()),
+            ("min_n", self.min_n),
+            ("max_n", self.max_n),
+            ("systems", self.systems),
+            ("scratch", self.scratch),
+            ("lanes", self.lanes),
+            ("flags", self.flags.bits()),
+        ]
+    }
+
+    /// Reads it from a kernel's tags. Only a batch kernel has one.
+    pub fn from_tags(tag: impl Fn(&str) -> Option<u32>) -> Option<Self> {
+        Some(Self {
+            scalar: *Scalar::ALL.get(tag("scalar")? as usize)?,
+            min_n: tag("min_n")?,
+            max_n: tag("max_n")?,
+            systems: tag("systems")?,
+            scratch: tag("scratch")?,
+            lanes: tag("lanes")?,
+            flags: Flags::from_bits(tag("flags")?)?,
+        })
+    }
+}

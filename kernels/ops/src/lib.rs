@@ -1,0 +1,18 @@
+//! What lanesolve can compute, as data that the kernel generator and the library share.
+//!
+//! Each [`Op`] lists its operands and their shapes. The checks of a call's views, the staging
+//! through a GPU, the arguments of a launch and the conformance cases all follow from that list.
+//!
+//! This crate only passes between lanesolve's own crates, and may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod flags;
+mod kernel;
+mod operand;
+mod table;
+
+pub use flags::Flags;
+pub use kernel::{Key, Param, Scalar, Stride};
+pub use operand::{Access, Dims, Extent, Operand, Role};
+pub use table::{Method, Op};

@@ -1,0 +1,211 @@
+//! The table of methods and their operations.
+
+use crate::flags::Flags;
+use crate::operand::Extent::{self, Fixed, N, Nrhs};
+use crate::operand::{Access, Dims, Operand, Role};
+
+/// Declares [`Method`] and [`Op`] from one row for each method. A row names the cargo feature that
+/// builds the method, and gives each operation's operands and its floating-point operations for
+/// one system. An operation `for` another one is its special case for one right-hand side.
+macro_rules! methods {
+    ($($(#[$about:meta])* $method:ident($feature:expr) {$(
+        $(#[$doc:meta])* $op:ident $(for $general:ident)? ($($operand:expr),*) = $flops:expr;
+    )*})*) => {
+        /// A factorisation, with the operations that are built on it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Method {$($(#[$about])* $method,)*}
+
+        /// One computation on each system of a batch.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Op {$($($(#[$doc])* $op,)*)*}
+
+        impl Method {
+            /// Every method. `method as usize` is a method's place.
+            pub const ALL: [Self; [$(Self::$method),*].len()] = [$(Self::$method),*];
+
+            /// The cargo feature that builds it, which is also the name of its bundle of kernels.
+            /// A method without one is always built.
+            pub const fn feature(self) -> Option<&'static str> {
+                match self {$(Self::$method => $feature,)*}
+            }
+
+            /// Its operations.
+            pub const fn ops(self) -> &'static [Op] {
+                match self {$(Self::$method => &[$(Op::$op),*],)*}
+            }
+        }
+
+        impl Op {
+            /// Every operation. `op as usize` is an operation's place.
+            pub const ALL: [Self; [$($(Self::$op),*),*].len()] = [$($(Self::$op),*),*];
+
+            /// Its name, which is also the tag of the kernels that can do it.
+            pub const fn name(self) -> &'static str {
+                match self {$($(Self::$op => stringify!($op),)*)*}
+            }
+
+            /// The method that it belongs to.
+            pub const fn method(self) -> Method {
+                match self {$($(Self::$op)|* => Method::$method,)*}
+            }
+
+            /// Its operands, in the order of the APIs' arguments. The statuses come last.
+            #[inline]
+            pub const fn operands(self) -> &'static [Operand] {
+                match self {$($(Self::$op => const { &[$($operand,)* STATUS] },)*)*}
+            }
+
+            /// Roughly the floating-point operations for one system.
+            #[inline]
+            pub fn flops(self, dims: Dims) -> u64 {
+                match self {$($(Self::$op => $flops(dims),)*)*}
+            }
+
+            /// The operation that this is a special case of, whose kernels can do it too.
+            pub const fn general(self) -> Option<Self> {
+                match self {$($($(Self::$op => Some(Self::$general),)?)*)* _ => None}
+            }
+
+            /// The special case of this operation for these sizes, or else itself.
+            #[inline]
+            pub const fn narrowed(self, dims: Dims) -> Self {
+                match (self, dims.nrhs) {$($($((Self::$general, 1) => Self::$op,)?)*)* _ => self}
+            }
+        }
+    };
+}
+
+methods! {
+    /// LU with partial pivoting.
+    Lu(None) {
+        /// x = A⁻¹ b.
+        SolveOne for Solve (a("a"), b(COLUMN), x("x", COLUMN)) = lu_solve;
+        /// X = A⁻¹ B.
+        Solve (a("a"), b(COLUMNS), x("x", COLUMNS)) = lu_solve;
+        /// X = A⁻ᵀ B.
+        SolveTransposed (a("a"), b(COLUMNS), x("x", COLUMNS)) = lu_solve;
+        /// P A = L U, packed as in LAPACK.
+        Factor (a_in_place(), x("lu", SQUARE), pivots(Access::Write)) = lu;
+        /// X = A⁻¹ B, from the factors of A.
+        Substitute (a("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+        /// X = A⁻ᵀ B, from the factors of A.
+        SubstituteTransposed (a("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+        /// A⁻¹.
+        Inverse (a_in_place(), x("inverse", SQUARE)) = lu_solve;
+        /// det A.
+        Determinant (a("a"), x("determinant", NUMBER)) = lu;
+        /// The sign of det A, and the natural logarithm of its magnitude.
+        LogDeterminant (a("a"), x("sign_and_log", [Fixed(2), Fixed(1)])) = lu;
+        /// The reciprocal of the condition number in the 1-norm.
+        Rcond (a("a"), x("rcond", NUMBER)) = |dims| 4 * lu(dims);
+        /// x = A⁻¹ b, from the factors of A.
+        SubstituteOne for Substitute (a("lu"), pivots(Access::Read), b(COLUMN), x("x", COLUMN)) = sweeps;
+    }
+}
+
+impl Op {
+    /// The number that selects it in a kernel: its place among its method's operations.
+    pub const fn code(self) -> u32 {
+        self as u32 - self.method().ops()[0] as u32
+    }
+
+    /// The flags that affect it. They steer a factorisation, so none affects the use of stored factors.
+    #[inline]
+    pub fn flags(self) -> Flags {
+        if self.reads(Role::Pivots) { Flags::empty() } else { Flags::all() }
+    }
+
+    /// Its operand in this role, if it has one.
+    #[inline]
+    pub fn operand(self, role: Role) -> Option<&'static Operand> {
+        self.operands().iter().find(|operand| operand.role == role)
+    }
+
+    /// Whether it has an operand in this role, and reads it.
+    #[inline]
+    pub fn reads(self, role: Role) -> bool {
+        self.operand(role).is_some_and(|operand| !operand.is_output())
+    }
+
+    /// Whether it has an operand in this role, and writes it.
+    #[inline]
+    pub fn writes(self, role: Role) -> bool {
+        self.operand(role).is_some_and(Operand::is_output)
+    }
+}
+
+const NUMBER: [Extent; 2] = [Fixed(1), Fixed(1)];
+const COLUMN: [Extent; 2] = [N, Fixed(1)];
+const COLUMNS: [Extent; 2] = [N, Nrhs];
+const SQUARE: [Extent; 2] = [N, N];
+
+const STATUS: Operand =
+    Operand { name: "status", role: Role::Status, access: Access::Write, extents: NUMBER };
+
+const fn a(name: &'static str) -> Operand {
+    Operand { name, role: Role::A, access: Access::Read, extents: SQUARE }
+}
+
+const fn a_in_place() -> Operand {
+    Operand { access: Access::Replaceable, ..a("a") }
+}
+
+const fn b(extents: [Extent; 2]) -> Operand {
+    Operand { name: "b", role: Role::B, access: Access::Replaceable, extents }
+}
+
+const fn x(name: &'static str, extents: [Extent; 2]) -> Operand {
+    Operand { name, role: Role::X, access: Access::Write, extents }
+}
+
+const fn pivots(access: Access) -> Operand {
+    Operand { name: "pivots", role: Role::Pivots, access, extents: COLUMN }
+}
+
+#[inline]
+fn lu(Dims { n, .. }: Dims) -> u64 {
+    2 * (n as u64).pow(3) / 3
+}
+
+/// Two triangular solves for each right-hand side.
+#[inline]
+fn sweeps(Dims { n, nrhs }: Dims) -> u64 {
+    (nrhs as u64).saturating_mul(2 * (n as u64).pow(2))
+}
+
+#[inline]
+fn lu_solve(dims: Dims) -> u64 {
+    sweeps(dims).saturating_add(lu(dims))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The library's checks of a call rely on these, and so does its memory safety.
+    #[test]
+    fn every_row_is_well_formed() {
+        for op in Op::ALL {
+            let x = op.operand(Role::X).expect("every operation has a result");
+            assert!(x.is_output() && op.code() < u32::BITS, "{op:?}");
+            let count = |is: &dyn Fn(&&Operand) -> bool| op.operands().iter().filter(is).count();
+            assert!(Role::ALL.iter().all(|&role| count(&|it| it.role == role) <= 1), "{op:?}");
+            assert!(count(&|it| it.access == Access::Replaceable) <= 1, "{op:?}");
+            for input in op.operands().iter().filter(|it| it.access == Access::Replaceable) {
+                assert!(input.extents == x.extents && !input.role.is_integer(), "{op:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_special_case_has_the_operands_of_its_general_one() {
+        let dims = Dims { n: 5, nrhs: 1 };
+        let facts = |op: Op| {
+            Vec::from_iter(op.operands().iter().map(|it| (it.role, it.access, it.shape(7, dims))))
+        };
+        assert_eq!(Op::Solve.narrowed(dims), Op::SolveOne);
+        for op in Op::ALL {
+            assert_eq!(facts(op), facts(op.narrowed(dims)));
+        }
+    }
+}

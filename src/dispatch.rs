@@ -1,0 +1,87 @@
+//! Finds the device that a call runs on, and hands the call to that device's engine.
+
+use std::sync::{Arc, Mutex};
+
+use lanesolve_runtime::{Device, Stream};
+
+use crate::call::Call;
+use crate::engine::{Engine, lock};
+use crate::placement::Placement;
+use crate::settings::Settings;
+use crate::tally::Tallies;
+use crate::{Error, Result};
+
+/// All of a solver's state. Its scalar is data here, not a type.
+#[derive(Debug)]
+pub(crate) struct Dispatcher {
+    pub(crate) placement: Arc<Placement>,
+    pub(crate) settings: Settings,
+    pub(crate) tallies: Tallies,
+    home: Engine,
+    /// One for each other device that `auto` has led to.
+    away: Mutex<Vec<Arc<Engine>>>,
+}
+
+impl Dispatcher {
+    pub(crate) fn new(placement: Arc<Placement>, settings: Settings) -> Result<Self> {
+        let (home, (away, tallies)) = (Engine::new(&placement.home, settings)?, Default::default());
+        Ok(Self { placement, settings, tallies, home, away })
+    }
+
+    pub(crate) fn run(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
+        let device = match stream.map(Stream::device).or_else(|| call.first_gpu()) {
+            Some(first) => self.checked_device(first, call, stream)?,
+            None => {
+                let systems = if call.dims().nrhs == 0 { 0 } else { call.systems() as u64 };
+                self.placement.for_host_data(call.op.flops(call.dims()).saturating_mul(systems))?
+            }
+        };
+        if call.systems() == 0 {
+            Ok(())
+        } else if device.id() == self.home.device.id() {
+            self.home.run(call, stream)
+        } else {
+            self.engine(device)?.run(call, stream)
+        }
+    }
+
+    /// The GPU that holds any of a call's operands, or else the CPU.
+    pub(crate) fn device_of_data<'a>(
+        &'a self,
+        call: &Call<'a>,
+        stream: Option<&'a Stream>,
+    ) -> Result<&'a Device> {
+        match call.first_gpu() {
+            Some(gpu) => self.checked_device(stream.map_or(gpu, Stream::device), call, stream),
+            None => Ok(&self.placement.host),
+        }
+    }
+
+    /// The device of a call whose stream, or first operand on a GPU, is on `first`. The stream and
+    /// every operand on a GPU must be on that device.
+    fn checked_device<'a>(
+        &'a self,
+        first: &'a Device,
+        call: &Call<'_>,
+        stream: Option<&Stream>,
+    ) -> Result<&'a Device> {
+        let device = if self.placement.automatic { first } else { &self.home.device };
+        let stream = stream.map(|stream| ("the stream", stream.device()));
+        match stream.into_iter().chain(call.gpus()).find(|(_, found)| found.id() != device.id()) {
+            Some((what, found)) => {
+                Err(Error::WrongDevice { what, found: found.id(), device: device.id() })
+            }
+            None => Ok(device),
+        }
+    }
+
+    fn engine(&self, device: &Device) -> Result<Arc<Engine>> {
+        let mut away = lock(&self.away);
+        if let Some(engine) = away.iter().find(|engine| engine.device.id() == device.id()) {
+            return Ok(engine.clone());
+        }
+        let engine = Arc::new(Engine::new(device, self.settings)?);
+        away.push(engine.clone());
+        Ok(engine)
+    }
+}
