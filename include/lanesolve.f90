@@ -3,15 +3,16 @@
 ! Compile this file with your program, since a .mod file suits only the compiler that made it.
 ! Fortran's a(n, n, batch) is lanesolve_column_major(c_loc(a), ...). lanesolve_solve_f64 and
 ! lanesolve_solve_f32 are row-major, so they read a(j, i, s) as entry (i, j). A selector ends with
-! c_null_char, and a summary's first_failure counts from 0.
+! c_null_char, and a summary's first_failure counts from 0. Options are made with
+! options = lanesolve_options(size=c_sizeof(options), check_pivots=1).
 !
 ! Generated from src/capi by `cargo xtask headers`. Do not edit.
 module lanesolve
   use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_double, c_f_pointer, c_float, &
-    c_int, c_int32_t, c_ptr, c_ptrdiff_t, c_size_t
+    c_int, c_int32_t, c_null_ptr, c_ptr, c_ptrdiff_t, c_size_t
   implicit none
   private :: c_associated, c_char, c_double, c_f_pointer, c_float
-  private :: c_int, c_int32_t, c_ptr, c_ptrdiff_t, c_size_t
+  private :: c_int, c_int32_t, c_null_ptr, c_ptr, c_ptrdiff_t, c_size_t
 
   integer(c_int), parameter :: LANESOLVE_OK = 0
   integer(c_int), parameter :: LANESOLVE_ERROR_ARGUMENT = 1
@@ -36,8 +37,23 @@ module lanesolve
     integer(c_ptrdiff_t) :: tile_stride
   end type
 
+  type, bind(c) :: lanesolve_options
+    integer(c_size_t) :: size
+    integer(c_int32_t) :: check_pivots = 0, equilibrate = 0
+  end type
+
   integer(c_int), parameter :: LANESOLVE_PLAIN = 0
   integer(c_int), parameter :: LANESOLVE_TRANSPOSED = 1
+
+  integer(c_int), parameter :: LANESOLVE_OP_SOLVE = 1
+  integer(c_int), parameter :: LANESOLVE_OP_SOLVE_TRANSPOSED = 2
+  integer(c_int), parameter :: LANESOLVE_OP_FACTOR = 3
+  integer(c_int), parameter :: LANESOLVE_OP_SUBSTITUTE = 4
+  integer(c_int), parameter :: LANESOLVE_OP_SUBSTITUTE_TRANSPOSED = 5
+  integer(c_int), parameter :: LANESOLVE_OP_INVERSE = 6
+  integer(c_int), parameter :: LANESOLVE_OP_DETERMINANT = 7
+  integer(c_int), parameter :: LANESOLVE_OP_LOG_DETERMINANT = 8
+  integer(c_int), parameter :: LANESOLVE_OP_RCOND = 9
 
   type, bind(c) :: lanesolve_summary
     integer(c_size_t) :: failed
@@ -170,6 +186,17 @@ module lanesolve
       import
       type(c_ptr), value :: device
       type(lanesolve_view), intent(in) :: a, rcond, status
+      type(c_ptr), value :: stream
+    end function
+
+    integer(c_int) function lanesolve_run(device, operation, views, count, options, &
+        stream) bind(c)
+      import
+      type(c_ptr), value :: device
+      integer(c_int), value :: operation
+      type(lanesolve_view), intent(in) :: views(*)
+      integer(c_size_t), value :: count
+      type(lanesolve_options), intent(in), optional :: options
       type(c_ptr), value :: stream
     end function
 

@@ -6,12 +6,13 @@
  *
  * A system that cannot be solved does not fail the call. Instead, each system gets a status:
  *
- *    0   solved
- *    k   the pivot of step k (from 1) is exactly zero
- *   -1   a pivot or the solution is not finite, or a given swap of step k is not from k to n
+ *       0   solved
+ *       k   the pivot of step k (from 1 to n) is exactly zero
+ *      -1   a pivot or the solution is not finite, or a given swap of step k is not from k to n
+ *   n + 1   only with the option check_pivots: a pivot is rounding noise; the result is kept
  *
- * A failed system's solution or inverse is NaN throughout. The order n is from 1 to 256. Any
- * number of threads may use one device at once.
+ * With the status k or -1, a solution or an inverse is NaN throughout. The order n is from 1 to
+ * 256. Any number of threads may use one device at once.
  *
  * Generated from src/capi by `cargo xtask headers`. Do not edit.
  */
@@ -129,6 +130,18 @@ lanesolve_view lanesolve_row_major(const void *data, int32_t type, size_t system
 lanesolve_view lanesolve_column_major(const void *data, int32_t type, size_t systems, size_t rows,
                                       size_t columns) LANESOLVE_READS_NOTHING;
 
+/* The options of one call. Set size, and zero whatever you do not need:
+ *
+ *   lanesolve_options options = {.size = sizeof options, .check_pivots = 1};
+ *
+ * Later releases may add members at the end. size tells the library which ones your program
+ * knows, and a library refuses a member that it does not know unless that is zero. */
+typedef struct lanesolve_options {
+    size_t size;          /* sizeof(lanesolve_options) */
+    int32_t check_pivots; /* if not 0, a pivot that is only rounding noise gives status n + 1 */
+    int32_t equilibrate;  /* if not 0, pivots are chosen as if all rows had the same size */
+} lanesolve_options;
+
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
  * are n x nrhs, all of one floating-point type. pivots is n x 1 and status is 1 x 1 and contiguous,
  * both of LANESOLVE_I32. An output must not overlap any other view. The exception is a call that
@@ -181,6 +194,25 @@ int lanesolve_log_determinant(lanesolve_device *device, const lanesolve_view *a,
 /* Writes the reciprocal of the condition number in the 1-norm, as 1 x 1. */
 int lanesolve_rcond(lanesolve_device *device, const lanesolve_view *a, const lanesolve_view *rcond,
                     const lanesolve_view *status, void *stream);
+
+/* The operations of lanesolve_run, each with its views in order. These values are fixed. */
+enum {
+    LANESOLVE_OP_SOLVE = 1,                 /* a, b, x, status */
+    LANESOLVE_OP_SOLVE_TRANSPOSED = 2,      /* a, b, x, status */
+    LANESOLVE_OP_FACTOR = 3,                /* a, lu, pivots, status */
+    LANESOLVE_OP_SUBSTITUTE = 4,            /* lu, pivots, b, x, status */
+    LANESOLVE_OP_SUBSTITUTE_TRANSPOSED = 5, /* lu, pivots, b, x, status */
+    LANESOLVE_OP_INVERSE = 6,               /* a, inverse, status */
+    LANESOLVE_OP_DETERMINANT = 7,           /* a, determinant, status */
+    LANESOLVE_OP_LOG_DETERMINANT = 8,       /* a, sign_and_log, status */
+    LANESOLVE_OP_RCOND = 9                  /* a, rcond, status */
+};
+
+/* Runs any of the operations above on its count views, with options. Null means the defaults,
+ * which the operation's own function uses. A substitution does not factor, so it ignores
+ * check_pivots and equilibrate; the factors of an equilibrated call need no option. */
+int lanesolve_run(lanesolve_device *device, int operation, const lanesolve_view *views,
+                  size_t count, const lanesolve_options *options, void *stream);
 
 /* ---- Counting failures and verifying solutions ---- */
 

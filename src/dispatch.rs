@@ -8,7 +8,7 @@ use crate::call::Call;
 use crate::engine::{Engine, lock};
 use crate::placement::Placement;
 use crate::settings::Settings;
-use crate::tally::Tallies;
+use crate::tally::{Summary, Tallies};
 use crate::{Error, Result};
 
 /// All of a solver's state. Its scalar is data here, not a type.
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub(crate) struct Dispatcher {
     pub(crate) placement: Arc<Placement>,
     pub(crate) settings: Settings,
-    pub(crate) tallies: Tallies,
+    tallies: Tallies,
     home: Engine,
     /// One for each other device that `auto` has led to.
     away: Mutex<Vec<Arc<Engine>>>,
@@ -45,16 +45,13 @@ impl Dispatcher {
         }
     }
 
-    /// The GPU that holds any of a call's operands, or else the CPU.
-    pub(crate) fn device_of_data<'a>(
-        &'a self,
-        call: &Call<'a>,
-        stream: Option<&'a Stream>,
-    ) -> Result<&'a Device> {
-        match call.first_gpu() {
-            Some(gpu) => self.checked_device(stream.map_or(gpu, Stream::device), call, stream),
-            None => Ok(&self.placement.host),
-        }
+    /// Summarises a call's operands on the GPU that holds any of them, or else on the CPU.
+    pub(crate) fn summarise(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<Summary> {
+        let device = match call.first_gpu() {
+            Some(gpu) => self.checked_device(stream.map_or(gpu, Stream::device), call, stream)?,
+            None => &self.placement.host,
+        };
+        self.tallies.summarise(call, device, stream, &self.settings)
     }
 
     /// The device of a call whose stream, or first operand on a GPU, is on `first`. The stream and

@@ -73,8 +73,6 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     }
 
     fn summarise(&self, call: &Call<'_>) -> Result<Summary> {
-        let (dispatcher, stream) = (&self.dispatcher, self.stream());
-        let device = dispatcher.device_of_data(call, stream)?;
-        dispatcher.tallies.summarise(call, device, stream, &dispatcher.settings)
+        self.dispatcher.summarise(call, self.stream())
     }
 }

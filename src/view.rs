@@ -54,7 +54,7 @@ impl<'a, T: Element> View<'a, T> {
 
     /// # Safety
     /// Each entry of `geometry` from `memory` must be readable, and unchanged, for `'a`.
-    #[cfg(any(test, feature = "capi", feature = "nalgebra", feature = "ndarray"))]
+    #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
     pub(crate) unsafe fn from_parts(memory: Memory<'a, T>, geometry: Geometry) -> Self {
         Self { memory, form: Form::Shaped(geometry) }
     }
@@ -97,6 +97,18 @@ pub(crate) fn output<'a, T: Element>(view: impl Into<ViewMut<'a, T>>) -> Option<
 }
 
 impl<'a> AnyView<'a> {
+    /// # Safety
+    /// Each entry of `geometry` from `memory` must be an aligned `element`, readable for `'a`.
+    #[cfg(any(test, feature = "capi"))]
+    #[inline]
+    pub(crate) unsafe fn from_parts(
+        memory: Memory<'a, Word>,
+        geometry: Geometry,
+        element: ScalarKind,
+    ) -> Self {
+        Self { memory, form: Form::Shaped(geometry), element, is_writable: false }
+    }
+
     /// Its columns, if it has a layout.
     #[inline]
     pub(crate) fn columns(&self) -> Option<usize> {
@@ -158,7 +170,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
 
     /// # Safety
     /// The entries of `view` must be distinct, writable, and not otherwise used for `'a`.
-    #[cfg(any(test, feature = "capi", feature = "nalgebra", feature = "ndarray"))]
+    #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
     pub(crate) unsafe fn from_view(view: View<'a, T>) -> Self {
         Self(view, PhantomData)
     }

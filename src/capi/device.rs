@@ -1,18 +1,20 @@
-//! The opaque device handle: a placement, and a solver for each order and type that has been used.
+//! The opaque device handle: a placement, and a dispatcher for each type and order in use.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use lanesolve_ops::Scalar;
 use lanesolve_runtime::{Device, Stream};
 
 use super::failure::{Failure, Outcome, code, guard, lend};
-use super::view::Named;
+use super::view::RawView;
 use super::view::memory::DEVICE_MEMORY;
+use crate::dispatch::Dispatcher;
 use crate::placement::Placement;
 use crate::settings::Settings;
-use crate::{MAX_ORDER, Options, Scalar, Solver};
+use crate::{MAX_ORDER, Options};
 
 // Calls share the lock; a change of threads replaces what it holds.
 /// A device, with the kernels and memory that its calls reuse.
@@ -22,47 +24,24 @@ pub(super) struct Handle(RwLock<Solvers>);
 pub(super) struct Solvers {
     options: Options,
     placement: Arc<Placement>,
-    single: ByOrder<f32>,
-    double: ByOrder<f64>,
-}
-
-type ByOrder<T> = [OnceLock<Solver<T>>; MAX_ORDER];
-
-/// A scalar that [`Solvers`] has solvers for.
-pub(super) trait Cached: Scalar {
-    fn by_order(solvers: &Solvers) -> &ByOrder<Self>;
-}
-
-impl Cached for f32 {
-    fn by_order(solvers: &Solvers) -> &ByOrder<Self> {
-        &solvers.single
-    }
-}
-
-impl Cached for f64 {
-    fn by_order(solvers: &Solvers) -> &ByOrder<Self> {
-        &solvers.double
-    }
+    dispatchers: [[OnceLock<Box<Dispatcher>>; MAX_ORDER]; Scalar::ALL.len()],
 }
 
 impl Solvers {
     fn new(placement: Placement, options: Options) -> Self {
-        Self {
-            options,
-            placement: Arc::new(placement),
-            single: [const { OnceLock::new() }; MAX_ORDER],
-            double: [const { OnceLock::new() }; MAX_ORDER],
-        }
+        let dispatchers = [const { [const { OnceLock::new() }; _] }; _];
+        Self { options, placement: Arc::new(placement), dispatchers }
     }
 
-    pub(super) fn of_order<T: Cached>(&self, n: usize) -> Outcome<&Solver<T>> {
-        let settings = Settings::new::<T>(n, &self.options)?;
-        let place = &T::by_order(self)[n - 1];
-        if let Some(solver) = place.get() {
-            return Ok(solver);
+    #[inline]
+    pub(super) fn dispatcher(&self, scalar: Scalar, n: usize) -> Outcome<&Dispatcher> {
+        let settings = Settings { scalar, ..Settings::new::<f64>(n, &self.options)? };
+        let place = &self.dispatchers[scalar as usize][n - 1];
+        if let Some(dispatcher) = place.get() {
+            return Ok(dispatcher);
         }
-        let solver = Solver::placed(self.placement.clone(), settings)?;
-        Ok(place.get_or_init(|| solver))
+        let dispatcher = Box::new(Dispatcher::new(self.placement.clone(), settings)?);
+        Ok(place.get_or_init(|| dispatcher))
     }
 
     /// Where the largest batches go.
@@ -77,7 +56,7 @@ impl Solvers {
     #[inline]
     pub(super) unsafe fn stream<'a>(
         &self,
-        mut views: impl Iterator<Item = Named<'a>>,
+        mut views: impl Iterator<Item = (&'a str, &'a RawView)>,
         raw: *mut c_void,
     ) -> Outcome<Option<Stream>> {
         let Some((name, _)) = views.find(|(_, view)| view.memory == DEVICE_MEMORY) else {

@@ -37,6 +37,11 @@ impl Failure {
         Self(code::ERROR_ARGUMENT, message.to_string())
     }
 
+    /// What is wrong with the argument `name`.
+    pub(super) fn about(name: &str, why: impl Display) -> Self {
+        Self::argument(format_args!("{name}: {why}"))
+    }
+
     pub(super) fn null(name: &str) -> Self {
         Self::argument(format_args!("{name} is null"))
     }

@@ -7,6 +7,9 @@
 mod device;
 mod failure;
 mod operations;
+mod options;
+mod overlap;
 mod packed;
+mod request;
 mod summary;
 mod view;

@@ -1,14 +1,15 @@
-//! The exported operations. Each fills in a [`Request`], which is checked in one place.
+//! The exported operations: a function for each, and `lanesolve_run`, which runs any with options.
 
 use std::ffi::{c_int, c_void};
+use std::ptr::NonNull;
 
-use lanesolve_runtime::Device;
+use lanesolve_ops::{Flags, Op};
 
-use super::device::{Cached, Handle, Solvers, with};
+use super::device::{Handle, Solvers, with};
 use super::failure::{Failure, Outcome};
-use super::view::{Checked, Named, RawView, given, is_single};
-use crate::internals::Task;
-use crate::{Solver, Timing};
+use super::options::RawOptions;
+use super::request::{MOST_VIEWS, Purpose, with_call};
+use super::view::RawView;
 
 /// Whether to solve with A or with its transpose.
 pub(super) mod form {
@@ -29,19 +30,10 @@ pub(super) unsafe extern "C" fn lanesolve_solve(
     status: Option<&RawView>,
     stream: *mut c_void,
 ) -> c_int {
-    with(device, |solvers| {
-        let task = by_form(form, Task::Solve, Task::SolveTransposed)?;
-        let request = Request {
-            task,
-            a: given("a", a)?,
-            b: Some(given("b", b)?),
-            x: given("x", x)?,
-            pivots: None,
-            status: given("status", status)?,
-        };
-        // SAFETY: the header's conditions.
-        unsafe { request.run(solvers, stream) }
-    })
+    // SAFETY: the header's conditions.
+    unsafe {
+        plain(device, by_form(form, Op::Solve, Op::SolveTransposed), &[a, b, x, status], stream)
+    }
 }
 
 /// Factors P A = L U as LAPACK's `getrf` does, with 1-based pivots. `lu` may be `a`.
@@ -54,18 +46,8 @@ pub(super) unsafe extern "C" fn lanesolve_factor(
     status: Option<&RawView>,
     stream: *mut c_void,
 ) -> c_int {
-    with(device, |solvers| {
-        let request = Request {
-            task: Task::Factor,
-            a: given("a", a)?,
-            b: None,
-            x: given("lu", lu)?,
-            pivots: Some(given("pivots", pivots)?),
-            status: given("status", status)?,
-        };
-        // SAFETY: the header's conditions.
-        unsafe { request.run(solvers, stream) }
-    })
+    // SAFETY: the header's conditions.
+    unsafe { plain(device, Ok(Op::Factor), &[a, lu, pivots, status], stream) }
 }
 
 /// As `lanesolve_solve`, from the factors of A, as LAPACK's `getrs` does. `x` may be `b`.
@@ -80,19 +62,15 @@ pub(super) unsafe extern "C" fn lanesolve_substitute(
     status: Option<&RawView>,
     stream: *mut c_void,
 ) -> c_int {
-    with(device, |solvers| {
-        let task = by_form(form, Task::Substitute, Task::SubstituteTransposed)?;
-        let request = Request {
-            task,
-            a: given("lu", lu)?,
-            b: Some(given("b", b)?),
-            x: given("x", x)?,
-            pivots: Some(given("pivots", pivots)?),
-            status: given("status", status)?,
-        };
-        // SAFETY: the header's conditions.
-        unsafe { request.run(solvers, stream) }
-    })
+    // SAFETY: the header's conditions.
+    unsafe {
+        plain(
+            device,
+            by_form(form, Op::Substitute, Op::SubstituteTransposed),
+            &[lu, pivots, b, x, status],
+            stream,
+        )
+    }
 }
 
 /// Inverts A. `inverse` may be `a`.
@@ -105,7 +83,7 @@ pub(super) unsafe extern "C" fn lanesolve_inverse(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { function(device, Task::Inverse, a, ("inverse", inverse), status, stream) }
+    unsafe { plain(device, Ok(Op::Inverse), &[a, inverse, status], stream) }
 }
 
 /// Writes det A, as 1 x 1. That of a singular system is 0.
@@ -118,7 +96,7 @@ pub(super) unsafe extern "C" fn lanesolve_determinant(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { function(device, Task::Determinant, a, ("determinant", determinant), status, stream) }
+    unsafe { plain(device, Ok(Op::Determinant), &[a, determinant, status], stream) }
 }
 
 /// Writes the sign of det A and the natural logarithm of its magnitude, as 2 x 1.
@@ -131,9 +109,7 @@ pub(super) unsafe extern "C" fn lanesolve_log_determinant(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe {
-        function(device, Task::LogDeterminant, a, ("sign_and_log", sign_and_log), status, stream)
-    }
+    unsafe { plain(device, Ok(Op::LogDeterminant), &[a, sign_and_log, status], stream) }
 }
 
 /// Writes the reciprocal of the condition number in the 1-norm, as 1 x 1.
@@ -146,23 +122,90 @@ pub(super) unsafe extern "C" fn lanesolve_rcond(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { function(device, Task::Rcond, a, ("rcond", rcond), status, stream) }
+    unsafe { plain(device, Ok(Op::Rcond), &[a, rcond, status], stream) }
 }
 
-/// A function of the matrix with one result. Safety: the header's conditions.
-unsafe fn function(
+/// The operations of `lanesolve_run`, each with its views in order. These values are fixed.
+pub(super) mod operation {
+    use super::c_int;
+
+    /// a, b, x, status
+    pub(crate) const OP_SOLVE: c_int = 1;
+    /// a, b, x, status
+    pub(crate) const OP_SOLVE_TRANSPOSED: c_int = 2;
+    /// a, lu, pivots, status
+    pub(crate) const OP_FACTOR: c_int = 3;
+    /// lu, pivots, b, x, status
+    pub(crate) const OP_SUBSTITUTE: c_int = 4;
+    /// lu, pivots, b, x, status
+    pub(crate) const OP_SUBSTITUTE_TRANSPOSED: c_int = 5;
+    /// a, inverse, status
+    pub(crate) const OP_INVERSE: c_int = 6;
+    /// a, determinant, status
+    pub(crate) const OP_DETERMINANT: c_int = 7;
+    /// a, sign_and_log, status
+    pub(crate) const OP_LOG_DETERMINANT: c_int = 8;
+    /// a, rcond, status
+    pub(crate) const OP_RCOND: c_int = 9;
+}
+
+/// Runs any of the operations above on its `count` views, with `options`. Null means the defaults,
+/// which the operation's own function uses. A substitution does not factor, so it ignores
+/// `check_pivots` and `equilibrate`; the factors of an equilibrated call need no option.
+#[unsafe(no_mangle)]
+pub(super) unsafe extern "C" fn lanesolve_run(
     device: Option<&Handle>,
-    task: Task,
-    a: Option<&RawView>,
-    (name, x): (&'static str, Option<&RawView>),
-    status: Option<&RawView>,
+    operation: c_int,
+    views: *const RawView,
+    count: usize,
+    options: Option<NonNull<RawOptions>>,
     stream: *mut c_void,
 ) -> c_int {
     with(device, |solvers| {
-        let (a, x, status) = (given("a", a)?, given(name, x)?, given("status", status)?);
-        // SAFETY: passed on from the caller.
-        unsafe { Request { task, a, b: None, x, pivots: None, status }.run(solvers, stream) }
+        let op = by_code(operation)?;
+        if count != op.operands().len() {
+            let names = Vec::from_iter(op.operands().iter().map(|it| it.name)).join(", ");
+            let why = format!("count is {count}, but the operation's views are {names}");
+            return Err(Failure::argument(why));
+        }
+        let views = NonNull::new(views.cast_mut()).ok_or_else(|| Failure::null("views"))?;
+        // SAFETY: the header's conditions.
+        unsafe {
+            let views = NonNull::slice_from_raw_parts(views, count).as_ref();
+            let views: [_; MOST_VIEWS] = std::array::from_fn(|at| views.get(at));
+            run(solvers, op, RawOptions::read(options)?.flags(op), &views[..count], stream)
+        }
     })
+}
+
+/// Runs an operation without options. Safety: the header's conditions.
+#[inline(always)]
+unsafe fn plain(
+    device: Option<&Handle>,
+    op: Outcome<Op>,
+    views: &[Option<&RawView>],
+    stream: *mut c_void,
+) -> c_int {
+    // SAFETY: passed on from the caller.
+    with(device, |solvers| unsafe { run(solvers, op?, Flags::empty(), views, stream) })
+}
+
+/// Safety: the header's conditions.
+#[inline(always)]
+unsafe fn run(
+    solvers: &Solvers,
+    op: Op,
+    flags: Flags,
+    views: &[Option<&RawView>],
+    stream: *mut c_void,
+) -> Outcome {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        with_call(solvers, (op, Purpose::Run), views, stream, |dispatcher, call, stream| {
+            call.flags = flags;
+            Ok(dispatcher.run(call, stream)?)
+        })
+    }
 }
 
 pub(super) fn by_form<R>(form: c_int, plain: R, transposed: R) -> Outcome<R> {
@@ -175,83 +218,34 @@ pub(super) fn by_form<R>(form: c_int, plain: R, transposed: R) -> Outcome<R> {
     }
 }
 
-struct Request<'a> {
-    task: Task,
-    a: Named<'a>,
-    b: Option<Named<'a>>,
-    x: Named<'a>,
-    pivots: Option<Named<'a>>,
-    status: Named<'a>,
+/// C's numbers are spelled out, because the order of the table may change in any release.
+pub(super) fn by_code(code: c_int) -> Outcome<Op> {
+    use operation::*;
+    Ok(match code {
+        OP_SOLVE => Op::Solve,
+        OP_SOLVE_TRANSPOSED => Op::SolveTransposed,
+        OP_FACTOR => Op::Factor,
+        OP_SUBSTITUTE => Op::Substitute,
+        OP_SUBSTITUTE_TRANSPOSED => Op::SubstituteTransposed,
+        OP_INVERSE => Op::Inverse,
+        OP_DETERMINANT => Op::Determinant,
+        OP_LOG_DETERMINANT => Op::LogDeterminant,
+        OP_RCOND => Op::Rcond,
+        _ => {
+            let why = format!("operation is {code}, which is no LANESOLVE_OP_ of this library");
+            return Err(Failure::argument(why));
+        }
+    })
 }
 
-impl Request<'_> {
-    /// Safety: the header's conditions on views and streams.
-    unsafe fn run(&self, solvers: &Solvers, stream: *mut c_void) -> Outcome {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match is_single(self.a)? {
-                true => self.run_in::<f32>(solvers, stream),
-                false => self.run_in::<f64>(solvers, stream),
-            }
-        }
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// Safety: as for [`Request::run`].
-    unsafe fn run_in<T: Cached>(&self, solvers: &Solvers, stream: *mut c_void) -> Outcome {
-        let solver = solvers.of_order::<T>(self.a.1.rows)?;
-        let views = [Some(self.a), self.b, Some(self.x), self.pivots, Some(self.status)];
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match solvers.stream(views.into_iter().flatten(), stream)? {
-                Some(stream) => self.call(&solver.on(&stream), Some(stream.device())),
-                None => self.call(solver, None),
-            }
+    #[test]
+    fn every_operation_of_the_table_has_a_number_in_c() {
+        for op in Op::ALL.into_iter().filter(|op| op.general().is_none()) {
+            assert!((1..1000).any(|code| by_code(code).is_ok_and(|it| it == op)), "{op:?}");
         }
-    }
-
-    /// Safety: as for [`Request::run`].
-    unsafe fn call<T: Cached>(
-        &self,
-        solver: &Solver<T, impl Timing>,
-        gpu: Option<&Device>,
-    ) -> Outcome {
-        // SAFETY: the caller vouches for the entries of each view.
-        let floats = |view| unsafe { Checked::<T>::new(view, gpu) };
-        // SAFETY: as above.
-        let integers = |view| unsafe { Checked::<i32>::new(view, gpu) };
-        let (a, b, x) = (floats(self.a)?, self.b.map(floats).transpose()?, floats(self.x)?);
-        let (pivots, status) = (self.pivots.map(integers).transpose()?, integers(self.status)?);
-
-        // A shape check follows, so `x` is `a` only where it is n x n.
-        let replaced = b.as_ref().unwrap_or(&a);
-        if !x.extent.is(&replaced.extent) {
-            x.extent.check_apart(&replaced.extent)?;
-        }
-        if b.is_some() {
-            x.extent.check_apart(&a.extent)?;
-        }
-        for other in [Some(&a), b.as_ref(), Some(&x)].into_iter().flatten() {
-            status.extent.check_apart(&other.extent)?;
-            pivots.iter().try_for_each(|pivots| pivots.extent.check_apart(&other.extent))?;
-        }
-        pivots.iter().try_for_each(|pivots| status.extent.check_apart(&pivots.extent))?;
-
-        // SAFETY: outputs overlap nothing but the input that they replace: checked above where
-        // that can be known, and otherwise the caller's promise.
-        unsafe {
-            let (task, a) = (self.task, Some(a.input().into()));
-            let (x, status) = (Some(x.output()?.into()), Some(status.output()?.into()));
-            match (b.map(|b| b.input().into()), pivots) {
-                (b @ Some(_), Some(pivots)) => {
-                    solver.run(task, &[a, Some(pivots.input().into()), b, x, status])
-                }
-                (b @ Some(_), None) => solver.run(task, &[a, b, x, status]),
-                (None, Some(pivots)) => {
-                    solver.run(task, &[a, x, Some(pivots.output()?.into()), status])
-                }
-                (None, None) => solver.run(task, &[a, x, status]),
-            }?;
-        }
-        Ok(())
     }
 }

@@ -3,13 +3,17 @@
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 
+use lanesolve_ops::{Op, Role, Scalar};
 use lanesolve_runtime::Stream;
+use lanesolve_runtime::abi::internals::ScalarKind;
 
-use super::device::{Cached, Handle, Solvers, with};
+use super::device::{Handle, with};
 use super::failure::{Failure, Outcome};
 use super::operations::by_form;
-use super::view::{Checked, Named, RawView, given, is_single};
-use crate::Summary;
+use super::request::{Purpose, with_call};
+use super::view::RawView;
+use crate::call::{Call, statuses};
+use crate::dispatch::Dispatcher;
 
 /// The outcome of a batch. The two calls that fill it in only read their views, on the device that
 /// holds them, so only a few bytes come back from a GPU. Both block. If any view is in device
@@ -25,16 +29,6 @@ pub(super) struct RawSummary {
     backward_error: f64,
 }
 
-impl From<Summary> for RawSummary {
-    fn from(summary: Summary) -> Self {
-        Self {
-            failed: summary.failed,
-            first_failure: summary.first_failure.map_or(-1, usize::cast_signed),
-            backward_error: summary.backward_error.unwrap_or(-1.0),
-        }
-    }
-}
-
 /// Counts the failures among the statuses of any operation.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_summarize(
@@ -44,15 +38,16 @@ pub(super) unsafe extern "C" fn lanesolve_summarize(
     stream: *mut c_void,
 ) -> c_int {
     with(device, |solvers| {
-        let status = given("status", status)?;
-        let summary = summary.ok_or_else(|| Failure::null("summary"))?;
+        let status = status.ok_or_else(|| Failure::null("status"))?;
         // SAFETY: the header's conditions.
-        let stream = unsafe { finished(solvers, &[status], stream) }?;
+        let stream = unsafe { solvers.stream([("status", status)].into_iter(), stream) }?;
+        let gpu = stream.as_ref().map(Stream::device);
         // SAFETY: as above.
-        let status = unsafe { Checked::new(status, stream.as_ref().map(Stream::device)) }?;
-        // Statuses have neither an order nor a type, so any solver will do.
-        summary.write(solvers.of_order::<f64>(1)?.summary(status.input())?.into());
-        Ok(())
+        let (status, _) = unsafe { status.check("status", ScalarKind::I32, gpu) }?;
+        // Statuses have neither an order nor a type, so any dispatcher will do.
+        let mut call = Call::empty(Op::Solve, Scalar::F64, 1);
+        call[Role::Status] = statuses(&status)?;
+        fill(summary, solvers.dispatcher(Scalar::F64, 1)?, &call, stream.as_ref())
     })
 }
 
@@ -71,46 +66,34 @@ pub(super) unsafe extern "C" fn lanesolve_verify(
     stream: *mut c_void,
 ) -> c_int {
     with(device, |solvers| {
-        let transposed = by_form(form, false, true)?;
-        let views = [given("a", a)?, given("b", b)?, given("x", x)?, given("status", status)?];
-        let summary = summary.ok_or_else(|| Failure::null("summary"))?;
-        let verify = if is_single(views[0])? { verify::<f32> } else { verify::<f64> };
+        let is_transposed = by_form(form, false, true)?;
+        let verify = |dispatcher: &Dispatcher, call: &mut Call<'_>, stream: Option<&Stream>| {
+            if is_transposed {
+                let geometry = &mut call[Role::A].geometry;
+                std::mem::swap(&mut geometry.row, &mut geometry.column);
+            }
+            fill(summary, dispatcher, call, stream)
+        };
+        let views = [a, b, x, status];
         // SAFETY: the header's conditions.
-        summary.write(unsafe { verify(solvers, transposed, views, stream) }?.into());
-        Ok(())
+        unsafe { with_call(solvers, (Op::Solve, Purpose::Inspect), &views, stream, verify) }
     })
 }
 
-/// Safety: the header's conditions on views and streams.
-unsafe fn verify<T: Cached>(
-    solvers: &Solvers,
-    transposed: bool,
-    views @ [a, b, x, status]: [Named<'_>; 4],
-    stream: *mut c_void,
-) -> Outcome<Summary> {
-    let solver = solvers.of_order::<T>(a.1.rows)?;
-    // SAFETY: passed on from the caller.
-    unsafe {
-        let stream = finished(solvers, &views, stream)?;
-        let gpu = stream.as_ref().map(Stream::device);
-        let [a, b, x] = [a, b, x].map(|view| Checked::new(view, gpu).map(|it| it.input()));
-        let (a, b, x, status) = (a?, b?, x?, Checked::new(status, gpu)?.input());
-        Ok(match transposed {
-            true => solver.verify_transposed(a, b, x, status),
-            false => solver.verify(a, b, x, status),
-        }?)
-    }
-}
-
-/// [`Solvers::stream`], once the work that may be writing the views has finished. A summary blocks
-/// in any case. Safety: as for that.
-unsafe fn finished(
-    solvers: &Solvers,
-    views: &[Named<'_>],
-    raw: *mut c_void,
-) -> Outcome<Option<Stream>> {
-    // SAFETY: passed on from the caller.
-    let stream = unsafe { solvers.stream(views.iter().copied(), raw) }?;
-    stream.iter().try_for_each(Stream::synchronize)?;
-    Ok(stream)
+fn fill(
+    summary: Option<&mut MaybeUninit<RawSummary>>,
+    dispatcher: &Dispatcher,
+    call: &Call<'_>,
+    stream: Option<&Stream>,
+) -> Outcome {
+    let summary = summary.ok_or_else(|| Failure::null("summary"))?;
+    // Work on the stream may still be writing the views.
+    stream.into_iter().try_for_each(Stream::synchronize)?;
+    let found = dispatcher.summarise(call, None)?;
+    summary.write(RawSummary {
+        failed: found.failed,
+        first_failure: found.first_failure.map_or(-1, usize::cast_signed),
+        backward_error: found.backward_error.unwrap_or(-1.0),
+    });
+    Ok(())
 }

@@ -1,18 +1,20 @@
 //! `lanesolve_view`, and the checks that turn it into a view. C gives no lengths, so these stop at
-//! what can be known: types, null and misaligned pointers, overflow, and certain overlap.
+//! what can be known: types, null and misaligned pointers, and overflow.
 
 use std::ffi::c_void;
-use std::ops::Range;
 
+use lanesolve_ops::Scalar;
 use lanesolve_runtime::abi::internals::ScalarKind;
-use lanesolve_runtime::{Device, Element, Span};
+use lanesolve_runtime::{Device, Span};
 
 use self::element::{F32, F64, I32};
 use self::memory::{DEVICE_MEMORY, HOST_MEMORY};
 use super::failure::{Failure, Outcome};
+use super::overlap::Footprint;
+use crate::Error;
 use crate::layout::{Geometry, tile_shift};
-use crate::operand::Memory;
-use crate::{Error, View, ViewMut};
+use crate::operand::{Memory, Word, words};
+use crate::view::AnyView;
 
 /// The type of a view's elements.
 pub(super) mod element {
@@ -96,126 +98,78 @@ pub(super) extern "C" fn lanesolve_column_major(
     RawView { row_stride: 1, column_stride: stride(rows), ..row_major }
 }
 
-/// A view, and the name of its parameter.
-pub(super) type Named<'a> = (&'static str, &'a RawView);
-
-pub(super) fn given<'a>(name: &'static str, view: Option<&'a RawView>) -> Outcome<Named<'a>> {
-    view.map(|view| (name, view)).ok_or_else(|| Failure::null(name))
-}
-
-/// Whether the matrices, whose type is that of the call, are `f32` rather than `f64`.
-pub(super) fn is_single((name, view): Named<'_>) -> Outcome<bool> {
-    match view.r#type {
-        F32 => Ok(true),
-        F64 => Ok(false),
-        other => Err(Failure::argument(format_args!(
-            "{name}: its type is {other}, but must be LANESOLVE_F32 or LANESOLVE_F64"
-        ))),
+/// The scalar of a call, from the type of its argument `name`.
+#[inline]
+pub(super) fn scalar(name: &str, r#type: i32) -> Outcome<Scalar> {
+    match r#type {
+        F32 => Ok(Scalar::F32),
+        F64 => Ok(Scalar::F64),
+        other => Err(wrong(name, "type", other, "LANESOLVE_F32 or LANESOLVE_F64")),
     }
 }
 
-/// A view that has passed the checks of its own, for elements of type `T`.
-pub(super) struct Checked<'a, T> {
-    view: View<'a, T>,
-    geometry: Geometry,
-    pub(super) extent: Extent<'a>,
+#[cold]
+fn wrong(name: &str, field: &str, found: i32, right: &str) -> Failure {
+    Failure::about(name, format_args!("its {field} is {found}, but must be {right}"))
 }
 
-/// Where a view lies.
-pub(super) struct Extent<'a> {
-    name: &'static str,
-    raw: &'a RawView,
-    bytes: Range<usize>,
-    /// Whether it has as many entries as its bytes hold.
-    is_full: bool,
-}
-
-impl Extent<'_> {
-    pub(super) fn is(&self, other: &Self) -> bool {
-        self.raw == other.raw
-    }
-
-    /// Refuses views that certainly share an element. Views with gaps may rightly interleave.
-    pub(super) fn check_apart(&self, other: &Self) -> Outcome {
-        let meet = self.bytes.start.max(other.bytes.start) < self.bytes.end.min(other.bytes.end);
-        let certain = self.raw.data == other.raw.data || self.is_full && other.is_full;
-        if meet && certain && self.raw.memory == other.raw.memory {
-            return Err(Failure::argument(format_args!("{} overlaps {}", self.name, other.name)));
-        }
-        Ok(())
-    }
-}
-
-impl<'a, T: Element> Checked<'a, T> {
+impl RawView {
+    /// Checks the argument `name` on its own, for elements of this `kind`.
+    ///
     /// # Safety
-    /// The entries of `raw` must be readable until the call's work is done: by the host, or for
-    /// device memory by `gpu`, which is then given.
-    pub(super) unsafe fn new((name, raw): Named<'a>, gpu: Option<&'a Device>) -> Outcome<Self> {
-        let refuse = |why: &dyn std::fmt::Display| Failure::argument(format_args!("{name}: {why}"));
-        let (code, constant) = match T::KIND {
+    /// Its entries must be readable until the call's work is done: by the host, or for device
+    /// memory by `gpu`, which is then given.
+    #[inline(always)]
+    pub(super) unsafe fn check<'a>(
+        &self,
+        name: &str,
+        kind: ScalarKind,
+        gpu: Option<&'a Device>,
+    ) -> Outcome<(AnyView<'a>, Footprint)> {
+        let (code, constant) = match kind {
             ScalarKind::F32 => (F32, "LANESOLVE_F32"),
             ScalarKind::F64 => (F64, "LANESOLVE_F64"),
             _ => (I32, "LANESOLVE_I32"),
         };
-        if raw.r#type != code {
-            return Err(refuse(&format_args!(
-                "its type is {}, but must be {constant}",
-                raw.r#type
-            )));
+        if self.r#type != code {
+            return Err(wrong(name, "type", self.r#type, constant));
         }
-        let geometry = raw.geometry().map_err(|error| refuse(&error))?;
-        let reach = geometry.reach().map_err(|error| refuse(&error))?;
-        let origin = raw.data.cast::<T>();
-        if !reach.is_empty() && origin.is_null() {
+        let refuse = |error| Failure::about(name, error);
+        let geometry = self.geometry().map_err(refuse)?;
+        let reach = geometry.reach().map_err(refuse)?;
+        let (origin, element_bytes) = (self.data.addr(), words(kind) * size_of::<Word>());
+        if !reach.is_empty() && origin == 0 {
             return Err(Failure::null(name));
         }
-        if !reach.is_empty() && !origin.is_aligned() {
-            return Err(refuse(&format_args!("it is not aligned to {} bytes", align_of::<T>())));
+        if !reach.is_empty() && origin & (element_bytes - 1) != 0 {
+            let why = format!("it is not aligned to {element_bytes} bytes");
+            return Err(Failure::about(name, why));
         }
-        let address = |distance: isize| {
-            origin.addr().checked_add_signed(distance.checked_mul(size_of::<T>() as isize)?)
+        let address =
+            |at: isize| origin.checked_add_signed(at.checked_mul(element_bytes as isize)?);
+        let bounds = address(reach.start).zip(address(reach.end)).map(|(start, end)| start..end);
+        let Some(bounds) = bounds.filter(|bounds| bounds.len() <= isize::MAX as usize) else {
+            return Err(refuse(Error::TooLarge { shape: geometry.shape }));
         };
-        let bytes = address(reach.start).zip(address(reach.end)).map(|(start, end)| start..end);
-        let Some(bytes) = bytes.filter(|bytes| bytes.len() <= isize::MAX as usize) else {
-            return Err(refuse(&Error::TooLarge { shape: geometry.shape }));
-        };
-        let memory = match (raw.memory, gpu) {
-            (HOST_MEMORY, _) => Memory::Host(origin.cast_mut()),
+        let memory = match (self.memory, gpu) {
+            (HOST_MEMORY, _) => Memory::Host(self.data.cast_mut().cast()),
             (DEVICE_MEMORY, Some(gpu)) => {
+                let lowest = self.data.with_addr(bounds.start).cast::<Word>();
                 // SAFETY: the caller vouches for the entries, and the gaps are never touched.
-                let span =
-                    unsafe { Span::foreign(gpu, origin.wrapping_offset(reach.start), reach.len()) };
-                Memory::Gpu(span, reach.start.unsigned_abs())
+                let span = unsafe { Span::foreign(gpu, lowest, bounds.len() / size_of::<Word>()) };
+                Memory::Gpu(span, (origin - bounds.start) / size_of::<Word>())
             }
             (other, _) => {
                 let known = "LANESOLVE_HOST_MEMORY or LANESOLVE_DEVICE_MEMORY";
-                return Err(refuse(&format_args!("its memory is {other}, but must be {known}")));
+                return Err(wrong(name, "memory", other, known));
             }
         };
-        let entries = raw.systems.saturating_mul(raw.rows).saturating_mul(raw.columns);
-        let strides = [raw.system_stride, raw.row_stride, raw.column_stride];
-        let is_full = entries == reach.len() && !strides.contains(&0);
-        // SAFETY: passed on from the caller.
-        let view = unsafe { View::from_parts(memory, geometry) };
-        Ok(Self { view, geometry, extent: Extent { name, raw, bytes, is_full } })
+        // SAFETY: the memory is aligned, and the rest is passed on from the caller.
+        let view = unsafe { AnyView::from_parts(memory, geometry, kind) };
+        Ok((view, Footprint { origin, bounds, geometry, element_bytes }))
     }
 
-    pub(super) fn input(&self) -> View<'a, T> {
-        self.view
-    }
-
-    /// # Safety
-    /// Its entries must be writable, and used by nothing but the call.
-    pub(super) unsafe fn output(&self) -> Outcome<ViewMut<'a, T>> {
-        let name = self.extent.name;
-        let distinct = self.geometry.check_distinct();
-        distinct.map_err(|error| Failure::argument(format_args!("{name}: {error}")))?;
-        // SAFETY: the entries are distinct, and the rest is passed on from the caller.
-        Ok(unsafe { ViewMut::from_view(self.view) })
-    }
-}
-
-impl RawView {
+    #[inline]
     fn geometry(&self) -> Result<Geometry, Error> {
         let strides = [self.system_stride, self.row_stride, self.column_stride];
         let plain = Geometry::strided([self.systems, self.rows, self.columns], strides);

@@ -122,6 +122,82 @@ static void layouts(void) {
     EXPECT(augmented[5] == 1 && augmented[2] == 2 && augmented[4] == 2);
 }
 
+/* Views with gaps, which share only some of their entries. */
+static void overlaps(void) {
+    /* Two augmented matrices [A | b], and room after them. */
+    const double before[18] = {1, 3, 7, 2, 2, 6, 1, 3, 7, 2, 2, 6};
+    double data[18];
+    int32_t codes[2] = {9, 9};
+    memcpy(data, before, sizeof data);
+    lanesolve_view a = doubles(data, 2, 2), b = doubles(data + 2, 2, 1), x, status = integers(codes, 1);
+    a.row_stride = b.row_stride = 3;
+    a.system_stride = b.system_stride = 6;
+#define SOLVE_INTO(start)                                                                          \
+    (x = b, x.data = start, lanesolve_solve(device, LANESOLVE_PLAIN, &a, &b, &x, &status, NULL))
+    REFUSED(SOLVE_INTO(data + 1), "x overlaps a");
+    REFUSED(SOLVE_INTO(data + 5), "x overlaps b");
+    REFUSED(SOLVE_INTO(data + 8), "x overlaps b");
+    status.data = (char *)(data + 9) + 4;
+    REFUSED(SOLVE_INTO(data + 2), "status overlaps a");
+    status.data = codes;
+    lanesolve_view shared = doubles(data + 11, 2, 1);
+    shared.system_stride = 0;
+    REFUSED(lanesolve_solve(device, LANESOLVE_PLAIN, &a, &shared, &b, &status, NULL), "x overlaps b");
+    REFUSED(lanesolve_factor(device, &a, &a, &status, &status, NULL), "status overlaps pivots");
+    EXPECT(!memcmp(data, before, sizeof data) && codes[0] == 9);
+    RUNS(SOLVE_INTO(data + 2));
+    EXPECT(data[2] == 1 && data[5] == 2 && data[8] == 1 && data[11] == 2);
+}
+
+/* Each operation gives the same bits by its number as by its own function. */
+static void numbered_operations(void) {
+    double factors[8], by_name[8], by_number[8];
+    int32_t swaps[4], codes[2];
+    lanesolve_view a = doubles(A, 2, 2), b = doubles(B, 2, 1), lu = doubles(factors, 2, 2), x;
+    lanesolve_view pivots = integers(swaps, 2), status = integers(codes, 1);
+#define SAME(rows, columns, call, operation, ...)                                                  \
+    do {                                                                                           \
+        x = doubles(by_name, rows, columns);                                                       \
+        RUNS(call);                                                                                \
+        x.data = memset(by_number, 0, sizeof by_number);                                           \
+        lanesolve_view views[] = {__VA_ARGS__, status};                                            \
+        RUNS(lanesolve_run(device, operation, views, sizeof views / sizeof *views, NULL, NULL));   \
+        EXPECT(!memcmp(by_name, by_number, 2 * rows * columns * sizeof(double)));                  \
+    } while (0)
+    SAME(2, 2, lanesolve_factor(device, &a, &x, &pivots, &status, NULL), LANESOLVE_OP_FACTOR, a, x,
+         pivots);
+    memcpy(factors, by_number, sizeof factors);
+    for (int form = LANESOLVE_PLAIN; form <= LANESOLVE_TRANSPOSED; form++) {
+        SAME(2, 1, lanesolve_solve(device, form, &a, &b, &x, &status, NULL),
+             form ? LANESOLVE_OP_SOLVE_TRANSPOSED : LANESOLVE_OP_SOLVE, a, b, x);
+        SAME(2, 1, lanesolve_substitute(device, form, &lu, &pivots, &b, &x, &status, NULL),
+             form ? LANESOLVE_OP_SUBSTITUTE_TRANSPOSED : LANESOLVE_OP_SUBSTITUTE, lu, pivots, b, x);
+    }
+    SAME(2, 2, lanesolve_inverse(device, &a, &x, &status, NULL), LANESOLVE_OP_INVERSE, a, x);
+    SAME(1, 1, lanesolve_determinant(device, &a, &x, &status, NULL), LANESOLVE_OP_DETERMINANT, a, x);
+    SAME(2, 1, lanesolve_log_determinant(device, &a, &x, &status, NULL),
+         LANESOLVE_OP_LOG_DETERMINANT, a, x);
+    SAME(1, 1, lanesolve_rcond(device, &a, &x, &status, NULL), LANESOLVE_OP_RCOND, a, x);
+
+    lanesolve_view views[] = {a, b, x, status};
+    REFUSED(lanesolve_run(device, 0, views, 4, NULL, NULL), "operation is 0");
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 3, NULL, NULL), "a, b, x, status");
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, NULL, 4, NULL, NULL), "views is null");
+
+    /* The options of a program that was built with a later header, which has one more member. */
+    struct {
+        lanesolve_options known;
+        int64_t newer;
+    } later = {.known.size = sizeof later};
+    views[2] = doubles(by_number, 2, 1);
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &later.known, NULL));
+    EXPECT(by_number[0] == 1 && by_number[1] == 2);
+    later.newer = 1;
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &later.known, NULL), "newer");
+    later.known.size = 0;
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &later.known, NULL), "size is 0");
+}
+
 static void bad_arguments(void) {
     lanesolve_device *other = device;
     REFUSED(lanesolve_open("abacus", &other), "unknown device \"abacus\"");
@@ -178,6 +254,8 @@ int main(void) {
     EXPECT(!strncmp(lanesolve_describe(device), "host", 4) && !lanesolve_warning(device, 0));
     EXPECT(strchr(lanesolve_version(), '.'));
     layouts();
+    overlaps();
+    numbered_operations();
     summaries();
     bad_arguments();
 

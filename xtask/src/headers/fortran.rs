@@ -13,7 +13,14 @@ pub(super) fn definitions(items: &[Item]) -> String {
             })),
             Kind::Struct { name, fields } => {
                 let mut lines = vec![format!("  type, bind(c) :: {name}")];
-                lines.extend(declare(fields, "    ", |it| (value_type(&it.r#type), String::new())));
+                // In a struct that can grow, a constructor must be free to leave members out.
+                let can_grow = fields.first().is_some_and(|it| it.name == "size");
+                lines.extend(declare(fields, "    ", |it| {
+                    let zero =
+                        if matches!(it.r#type, Type::Pointer(..)) { "c_null_ptr" } else { "0" };
+                    let default = (can_grow && it.name != "size").then(|| format!(" = {zero}"));
+                    (value_type(&it.r#type), default.unwrap_or_default())
+                }));
                 lines.push("  end type".into());
                 lines
             }

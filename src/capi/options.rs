@@ -1,0 +1,70 @@
+//! `lanesolve_options`, a struct that can grow without breaking the programs that use it.
+//!
+//! A new member goes at the end, leaves no padding, and means "as before" when it is zero.
+
+use std::ptr::NonNull;
+use std::{ptr, slice};
+
+use lanesolve_ops::{Flags, Op};
+
+use super::failure::{Failure, Outcome};
+
+/// The options of one call. Set `size`, and zero whatever you do not need:
+///
+/// ```text
+/// lanesolve_options options = {.size = sizeof options, .check_pivots = 1};
+/// ```
+///
+/// Later releases may add members at the end. `size` tells the library which ones your program
+/// knows, and a library refuses a member that it does not know unless that is zero.
+#[doc(alias = "lanesolve_options")]
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct RawOptions {
+    /// `sizeof(lanesolve_options)`
+    size: usize,
+    /// if not 0, a pivot that is only rounding noise gives status n + 1
+    check_pivots: i32,
+    /// if not 0, pivots are chosen as if all rows had the same size
+    equilibrate: i32,
+}
+
+/// The size of the struct when it was introduced.
+const LEAST_BYTES: usize = 16;
+
+/// A size above this was never set, and is not trusted as a length to read.
+const MOST_BYTES: usize = 4096;
+
+impl RawOptions {
+    /// Copies the caller's options. Members that its program does not know are zero.
+    ///
+    /// # Safety
+    /// `given` must point to a `size`, and to that many readable bytes.
+    pub(super) unsafe fn read(given: Option<NonNull<Self>>) -> Outcome<Self> {
+        let mut options = Self::default();
+        let Some(given) = given else { return Ok(options) };
+        // SAFETY: passed on from the caller.
+        let size = unsafe { given.cast::<usize>().read_unaligned() };
+        if !(LEAST_BYTES..=MOST_BYTES).contains(&size) {
+            let why = format!("its size is {size}, but must be sizeof(lanesolve_options)");
+            return Err(Failure::about("options", why));
+        }
+        // SAFETY: as above.
+        let bytes = unsafe { slice::from_raw_parts(given.cast::<u8>().as_ptr(), size) };
+        let (known, newer) = bytes.split_at(size.min(size_of::<Self>()));
+        if newer.iter().any(|&byte| byte != 0) {
+            return Err(Failure::about("options", "it sets a member that needs a newer library"));
+        }
+        // SAFETY: the bytes fit, and any bytes are valid members.
+        unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut options).cast(), known.len()) };
+        Ok(options)
+    }
+
+    /// The flags that it asks for, of those that apply to `op`.
+    pub(super) fn flags(&self, op: Op) -> Flags {
+        let mut flags = Flags::empty();
+        flags.set(Flags::CHECK_PIVOTS, self.check_pivots != 0);
+        flags.set(Flags::EQUILIBRATE, self.equilibrate != 0);
+        flags & op.flags()
+    }
+}
