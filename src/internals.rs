@@ -14,13 +14,15 @@ pub use crate::view::AnyView;
 use crate::{Options, Result, Scalar, Solver, Timing, catalogue};
 
 /// Runs any operation, on one view for each of its [operands](ops::Op::operands). An input that
-/// the result may replace can be `None`, and the call then works in place.
+/// the result may replace can be `None`, and the call then works in place. `flags` stand in for
+/// those of the solver's options.
 pub fn run<T: Scalar>(
     solver: &Solver<T, impl Timing>,
     op: ops::Op,
+    flags: ops::Flags,
     views: &[Option<AnyView<'_>>],
 ) -> Result<()> {
-    solver.run(op, views)
+    solver.run_with(op, flags, views)
 }
 
 /// The kernels that can do `op` at order `n` on `device`. A solver takes the first.

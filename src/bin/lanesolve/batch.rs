@@ -10,15 +10,19 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use lanesolve::internals::CATALOGUE;
+use lanesolve::internals::ops::{Dims, Extent, Flags, Op, Role};
 use lanesolve_formats::{self as files, Batch, Output, Tiling, counted, zeros};
 use serde::Serialize;
 
 use crate::common::{Common, Outcome};
-use crate::compute::{Engine, Operation, Scalar, Tile};
+use crate::compute::{Engine, Scalar, Tile};
 use crate::summary::{Accuracy, Failures, Suspects};
 
 /// The name of standard input, or of standard output.
 const STANDARD: &str = "-";
+
+/// The name of a subcommand, and the operation that it runs.
+type Command = (&'static str, Op);
 
 #[derive(Args)]
 pub(crate) struct MatrixArgs {
@@ -30,6 +34,12 @@ pub(crate) struct MatrixArgs {
     /// Write each system's status here: 0 solved, k pivot k is zero, -1 not finite
     #[arg(long, value_name = "S.npy")]
     status: Option<PathBuf>,
+    /// Scale the rows by powers of two first, for equations in very different units
+    #[arg(long)]
+    equilibrate: bool,
+    /// Count a numerically singular system as failed, with the status n + 1
+    #[arg(long)]
+    strict: bool,
 }
 
 impl MatrixArgs {
@@ -64,21 +74,23 @@ pub(crate) struct SolveArgs {
 }
 
 pub(crate) fn solve(args: &SolveArgs, common: &Common) -> Result<Outcome> {
-    let operation = Operation::Solve { transpose: args.transpose };
-    Job::open(operation, &args.shared.matrices, Some(&args.b), args.shared.verify, common)?.run()
+    let op = if args.transpose { Op::SolveTransposed } else { Op::Solve };
+    Job::open(("solve", op), &args.shared.matrices, Some(&args.b), args.shared.verify, common)?
+        .run()
 }
 
 pub(crate) fn inverse(args: &InverseArgs, common: &Common) -> Result<Outcome> {
-    Job::open(Operation::Inverse, &args.matrices, None, args.verify, common)?.run()
+    Job::open(("inv", Op::Inverse), &args.matrices, None, args.verify, common)?.run()
 }
 
-pub(crate) fn run(operation: Operation, args: &MatrixArgs, common: &Common) -> Result<Outcome> {
-    Job::open(operation, args, None, false, common)?.run()
+pub(crate) fn run(command: Command, args: &MatrixArgs, common: &Common) -> Result<Outcome> {
+    Job::open(command, args, None, false, common)?.run()
 }
 
 /// A batch whose inputs are open and fit together.
 struct Job<'a> {
-    operation: Operation,
+    command: &'static str,
+    op: Op,
     args: &'a MatrixArgs,
     batch: Batch,
     verify: bool,
@@ -111,7 +123,7 @@ struct Report<'a, T: Scalar> {
 
 impl<'a> Job<'a> {
     fn open(
-        operation: Operation,
+        (command, op): Command,
         args: &'a MatrixArgs,
         b: Option<&Path>,
         verify: bool,
@@ -129,7 +141,7 @@ impl<'a> Job<'a> {
         if let Some(b) = b {
             batch = batch.with_right_sides(b, &tell)?;
         }
-        Ok(Self { operation, args, batch, verify, common, started })
+        Ok(Self { command, op, args, batch, verify, common, started })
     }
 
     fn run(&self) -> Result<Outcome> {
@@ -146,21 +158,22 @@ impl<'a> Job<'a> {
 
     /// The shape of one system's result.
     fn entry(&self) -> Vec<usize> {
-        match (&self.batch.b, self.operation) {
-            (Some(b), _) => b.shape()[self.batch.extents.len()..].to_vec(),
-            (None, Operation::Inverse) => vec![self.batch.n; 2],
-            (None, Operation::LogDeterminant) => vec![2],
-            (None, _) => Vec::new(),
+        if let Some(b) = &self.batch.b {
+            return b.shape()[self.batch.extents.len()..].to_vec();
         }
+        let extents = self.op.operand(Role::X).into_iter().flat_map(|x| x.extents);
+        let dims = Dims { n: self.batch.n, nrhs: 1 };
+        extents.filter(|&it| it != Extent::Fixed(1)).map(|it| it.of(dims)).collect()
     }
 
     fn run_in<T: Scalar>(&self) -> Result<Outcome> {
         let Self { args, common, .. } = self;
         let (systems, n) = (self.batch.systems(), self.batch.n);
         let (batch, entry, console) = (&self.batch.extents, self.entry(), common.console);
-        let columns =
-            if self.operation == Operation::Rcond { n } else { *entry.get(1).unwrap_or(&1) };
-        let engine = Engine::<T>::new(self.operation, [systems, n, columns], common)?;
+        let columns = if self.op == Op::Rcond { n } else { *entry.get(1).unwrap_or(&1) };
+        let mut flags = Flags::CHECK_PIVOTS;
+        flags.set(Flags::EQUILIBRATE, args.equilibrate);
+        let engine = Engine::<T>::new(self.op, flags, [systems, n, columns], common)?;
         let image = engine.device.image(CATALOGUE)?.target.name;
         console.detail(format_args!("device {}, image {image}", engine.device.facts()));
 
@@ -178,7 +191,7 @@ impl<'a> Job<'a> {
             None
         };
         let report = Report {
-            command: self.operation.name(),
+            command: self.command,
             device: engine.device.id().to_string(),
             image,
             dtype: T::NAME,
@@ -249,14 +262,15 @@ impl<'a> Job<'a> {
                 b.read(&region, tile.b, &mut spare).with_context(|| unreadable("B"))?;
             }
             engine.run(&mut tile)?;
+            let number = |system| region.position(&batch.extents, system);
+            suspects.add_noisy_pivots(tile.status, batch.n, self.args.strict, number);
             result.write(&region, tile.x)?;
             if let Some(status) = &mut status {
                 status.write(&region, tile.status)?;
             }
 
-            let number = |system| region.position(&batch.extents, system);
-            failures.add(tile.status, number);
-            if self.operation == Operation::Determinant {
+            failures.add(tile.status, batch.n, number);
+            if self.op == Op::Determinant {
                 suspects.add_determinants(&tile, number);
             }
             if self.verify {

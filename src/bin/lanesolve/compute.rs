@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use lanesolve::{Device, Solver};
+use lanesolve::internals;
+use lanesolve::internals::ops::{Flags, Op, Role};
+use lanesolve::{Device, Solver, View, ViewMut};
 use lanesolve_formats::{Native, zeros};
 
 use crate::common::Common;
@@ -27,27 +29,6 @@ impl Scalar for f64 {
     const MIN_POSITIVE: f64 = f64::MIN_POSITIVE;
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Operation {
-    Solve { transpose: bool },
-    Inverse,
-    Determinant,
-    LogDeterminant,
-    Rcond,
-}
-
-impl Operation {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Solve { .. } => "solve",
-            Self::Inverse => "inv",
-            Self::Determinant => "det",
-            Self::LogDeterminant => "slogdet",
-            Self::Rcond => "rcond",
-        }
-    }
-}
-
 /// Packed, row-major systems, one for each status. `b` is empty unless it is solved for or verified.
 pub(crate) struct Tile<'a, T> {
     pub(crate) a: &'a mut [T],
@@ -58,7 +39,8 @@ pub(crate) struct Tile<'a, T> {
 
 /// An operation, and the one device that does it for a whole batch.
 pub(crate) struct Engine<T> {
-    operation: Operation,
+    op: Op,
+    flags: Flags,
     solver: Solver<T>,
     pub(crate) device: Device,
 }
@@ -66,14 +48,15 @@ pub(crate) struct Engine<T> {
 impl<T: Scalar> Engine<T> {
     /// `auto` weighs the whole batch, of `systems` results of `columns` each, and not its tiles.
     pub(crate) fn new(
-        operation: Operation,
+        op: Op,
+        flags: Flags,
         [systems, n, columns]: [usize; 3],
         common: &Common,
     ) -> Result<Self> {
         let chooser = Solver::<T>::with_options(n, &common.options())?;
         let device = chooser.device_for(systems, columns)?.clone();
         common.warn_of_passed_over(chooser.warnings());
-        Ok(Self { operation, solver: Solver::with_device(n, &device)?, device })
+        Ok(Self { op, flags, solver: Solver::with_device(n, &device)?, device })
     }
 
     /// On the CPU a tile should still be in cache when it is solved. On a GPU it should hold
@@ -93,16 +76,14 @@ impl<T: Scalar> Engine<T> {
     }
 
     pub(crate) fn run(&self, tile: &mut Tile<T>) -> Result<()> {
-        let (solver, a, b, x, status) =
-            (&self.solver, &*tile.a, &*tile.b, &mut *tile.x, &mut *tile.status);
-        Ok(match self.operation {
-            Operation::Solve { transpose: false } => solver.solve(a, b, x, status),
-            Operation::Solve { transpose: true } => solver.solve_transposed(a, b, x, status),
-            Operation::Inverse => solver.inverse(a, x, status),
-            Operation::Determinant => solver.determinant(a, x, status),
-            Operation::LogDeterminant => solver.log_determinant(a, x, status),
-            Operation::Rcond => solver.rcond(a, x, status),
-        }?)
+        let mut views = [const { None }; Role::ALL.len()];
+        views[Role::A as usize] = Some(View::from(&*tile.a).into());
+        views[Role::B as usize] = Some(View::from(&*tile.b).into());
+        views[Role::X as usize] = Some(ViewMut::from(&mut *tile.x).into());
+        views[Role::Status as usize] = Some(ViewMut::from(&mut *tile.status).into());
+        let views =
+            Vec::from_iter(self.op.operands().iter().map(|it| views[it.role as usize].take()));
+        Ok(internals::run(&self.solver, self.op, self.flags, &views)?)
     }
 
     /// The worst backward error among these systems of a tile, if any of them was solved.
@@ -111,10 +92,8 @@ impl<T: Scalar> Engine<T> {
             let each = all.len() / tile.status.len();
             &all[of.start * each..of.end * each]
         });
-        let summary = match self.operation {
-            Operation::Solve { transpose: true } => {
-                self.solver.verify_transposed(a, b, x, &tile.status[of])
-            }
+        let summary = match self.op {
+            Op::SolveTransposed => self.solver.verify_transposed(a, b, x, &tile.status[of]),
             _ => self.solver.verify(a, b, x, &tile.status[of]),
         };
         Ok(summary?.backward_error)
@@ -123,7 +102,9 @@ impl<T: Scalar> Engine<T> {
     /// The rcond of each system of a tile.
     pub(crate) fn rconds(&self, tile: &Tile<T>) -> Result<Vec<T>> {
         let (mut rconds, mut status) = (zeros(tile.status.len())?, zeros(tile.status.len())?);
-        self.solver.rcond(&*tile.a, &mut rconds, &mut status)?;
+        let (a, x) = (View::from(&*tile.a).into(), ViewMut::from(&mut rconds).into());
+        let views = [a, x, ViewMut::<i32>::from(&mut status).into()].map(Some);
+        internals::run(&self.solver, Op::Rcond, self.flags, &views)?;
         Ok(rconds)
     }
 }

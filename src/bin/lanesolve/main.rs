@@ -19,9 +19,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use lanesolve::internals::ops::Op;
 
 use common::{Common, Outcome};
-use compute::Operation;
 
 const AFTER_HELP: &str = "\
 Files are .npy, FILE.npz:NAME, Matrix Market, or text with the systems stacked by rows.
@@ -83,9 +83,9 @@ fn run(command: Command, common: &Common) -> Result<Outcome> {
     match command {
         Command::Solve(args) => batch::solve(&args, common),
         Command::Inv(args) => batch::inverse(&args, common),
-        Command::Det(args) => batch::run(Operation::Determinant, &args, common),
-        Command::Slogdet(args) => batch::run(Operation::LogDeterminant, &args, common),
-        Command::Rcond(args) => batch::run(Operation::Rcond, &args, common),
+        Command::Det(args) => batch::run(("det", Op::Determinant), &args, common),
+        Command::Slogdet(args) => batch::run(("slogdet", Op::LogDeterminant), &args, common),
+        Command::Rcond(args) => batch::run(("rcond", Op::Rcond), &args, common),
         Command::Demo(args) => demo::run(&args, common),
         Command::Bench(args) => bench::run(&args, common),
         Command::Devices => devices::run(common),

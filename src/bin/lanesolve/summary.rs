@@ -68,22 +68,33 @@ fn index(mut system: usize, batch: &[usize]) -> String {
 pub(crate) struct Failures {
     singular: Systems,
     not_finite: Systems,
+    /// Only under `--strict`. The report lists them among the [`Suspects`] in any case.
+    #[serde(skip)]
+    noisy: Systems,
 }
 
 impl Failures {
-    pub(crate) fn add(&mut self, statuses: &[i32], number: impl Fn(usize) -> usize) {
-        for (system, &status) in statuses.iter().enumerate().filter(|(_, status)| **status != 0) {
-            let kind = if status > 0 { &mut self.singular } else { &mut self.not_finite };
-            kind.add(number(system));
+    pub(crate) fn add(&mut self, statuses: &[i32], n: usize, number: impl Fn(usize) -> usize) {
+        for (system, &status) in statuses.iter().enumerate() {
+            match usize::try_from(status) {
+                Ok(0) => {}
+                Ok(step) if step <= n => self.singular.add(number(system)),
+                Ok(_) => self.noisy.add(number(system)),
+                Err(_) => self.not_finite.add(number(system)),
+            }
         }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.singular.count + self.not_finite.count
+        self.singular.count + self.not_finite.count + self.noisy.count
     }
 
     pub(crate) fn tell(&self, batch: &[usize], console: Console) {
-        let kinds = [(&self.singular, "singular"), (&self.not_finite, "not finite")];
+        let kinds = [
+            (&self.singular, "singular"),
+            (&self.not_finite, "not finite"),
+            (&self.noisy, "numerically singular"),
+        ];
         let kinds = Vec::from_iter(kinds.iter().filter_map(|(of, kind)| of.describe(kind, batch)));
         if !kinds.is_empty() {
             let (failed, all) = (self.count(), counted(batch.iter().product(), "system"));
@@ -95,10 +106,27 @@ impl Failures {
 /// The systems that count as solved, but whose results should not be trusted.
 #[derive(Default, Serialize)]
 pub(crate) struct Suspects {
+    numerically_singular: Systems,
     out_of_range: Systems,
 }
 
 impl Suspects {
+    /// Takes in the systems with the status n + 1. Unless `is_strict`, their status becomes 0.
+    pub(crate) fn add_noisy_pivots(
+        &mut self,
+        statuses: &mut [i32],
+        n: usize,
+        is_strict: bool,
+        number: impl Fn(usize) -> usize,
+    ) {
+        for (system, status) in statuses.iter_mut().enumerate().filter(|it| *it.1 > n as i32) {
+            self.numerically_singular.add(number(system));
+            if !is_strict {
+                *status = 0;
+            }
+        }
+    }
+
     /// A matrix that was solved has no zero pivot, so a determinant of 0 has underflowed.
     pub(crate) fn add_determinants<T: Scalar>(
         &mut self,
@@ -114,6 +142,11 @@ impl Suspects {
     }
 
     pub(crate) fn tell<T: Scalar>(&self, batch: &[usize], console: Console) {
+        if let Some(systems) = self.numerically_singular.describe("numerically singular", batch) {
+            console.warn(format_args!(
+                "{systems}: a pivot is only rounding noise, so the result may have no correct digit"
+            ));
+        }
         if let Some(systems) = self.out_of_range.describe("out of range", batch) {
             console.warn(format_args!(
                 "{systems}: the determinant overflows or underflows {}; `lanesolve slogdet` gives \

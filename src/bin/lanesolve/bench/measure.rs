@@ -7,7 +7,7 @@
 use std::mem::take;
 
 use anyhow::{Context, Result};
-use lanesolve::internals::{self, Task};
+use lanesolve::internals::{self, ops::Op};
 use lanesolve::{Buffer, Solver};
 use lanesolve_formats::zeros;
 use rayon::prelude::*;
@@ -131,7 +131,7 @@ impl Plan<'_> {
     /// cuBLAS comes last.
     fn contestants<T: Scalar>(&self, n: usize, systems: usize) -> Result<Vec<Contestant<'_, T>>> {
         let device = self.rig.device();
-        let kernels = internals::kernels::<T>(device, Task::SolveOne, n)?;
+        let kernels = internals::kernels::<T>(device, Op::SolveOne, n)?;
         let (own, others) = kernels
             .split_first()
             .with_context(|| format!("this build has no kernel for n = {n}"))?;
