@@ -13,6 +13,12 @@ use crate::settings::{Settings, scalar};
 pub use crate::view::AnyView;
 use crate::{Options, Result, Scalar, Solver, Timing, catalogue};
 
+/// The suite that `lanesolve check` runs.
+#[cfg(feature = "cli")]
+pub mod conformance {
+    pub use crate::conformance::*;
+}
+
 /// Runs any operation, on one view for each of its [operands](ops::Op::operands). An input that
 /// the result may replace can be `None`, and the call then works in place. `flags` stand in for
 /// those of the solver's options.

@@ -31,6 +31,8 @@ mod call;
 #[cfg(any(test, feature = "capi"))]
 mod capi;
 mod catalogue;
+#[cfg(feature = "cli")]
+mod conformance;
 mod dispatch;
 mod engine;
 mod error;

@@ -37,23 +37,31 @@ fn cases<'a>(device: &'a Value, results: &[&str]) -> Vec<&'a Value> {
     list(&device["cases"]).filter(|case| results.iter().any(|it| case["result"] == *it)).collect()
 }
 
-/// Every group of the suite must have run something.
-fn conforms(gpu: &str, selector: &str) {
+/// Every group of the suite must have run something, and no case may be left out for want of memory.
+fn conforms(gpu: &str, selector: &str) -> Value {
     let report = report(&Sim::new(gpu), &["--device", selector]);
     assert_ne!(list(&report["devices"]).count(), 0);
     for device in list(&report["devices"]) {
         assert_eq!(device["simulated"], !gpu.is_empty());
         let ran = cases(device, &["passed", "reduced"]);
-        for group in ["orders", "batch-sizes", "layouts", "lapack", "hard", "kernels", "joins"] {
+        for group in
+            ["orders", "batch-sizes", "layouts", "lapack", "options", "hard", "kernels", "joins"]
+        {
             let is_in_group = |case: &&Value| case["name"].as_str().unwrap().starts_with(group);
             assert!(ran.iter().any(is_in_group), "nothing of {group} ran");
         }
+        for case in cases(device, &["skipped"]) {
+            assert!(!case["name"].as_str().unwrap().starts_with("hard"), "{case}");
+        }
     }
+    report
 }
 
 #[test]
-fn every_cpu_image_conforms() {
-    conforms("", "host");
+fn every_image_that_this_cpu_has_the_features_for_conforms() {
+    for reason in list(&conforms("", "host")["not_checked"]) {
+        assert!(reason.as_str().unwrap().contains("the CPU lacks"), "{reason}");
+    }
 }
 
 #[test]

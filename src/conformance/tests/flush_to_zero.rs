@@ -3,12 +3,13 @@
 
 use std::arch::asm;
 
-use lanesolve::Solver;
-use lanesolve::internals::Task::SolveOne;
+use lanesolve_ops::Op::SolveOne;
 
-use crate::check::batch::{Answer, Draw};
-use crate::check::matrices::Kind;
-use crate::check::subject::verified;
+use super::hosts::hosts;
+use crate::conformance::call::{Form, Heap, call};
+use crate::conformance::draw::Draw;
+use crate::conformance::matrices::Kind;
+use crate::conformance::subject::{solver, verified};
 
 /// MXCSR's flush-to-zero and denormals-are-zero.
 const FLUSH: u32 = 0x8040;
@@ -29,16 +30,15 @@ fn set_mode(mode: u32) {
 fn subnormal_systems_are_solved_by_threads_that_flush() {
     let flushing = rayon::ThreadPoolBuilder::new().start_handler(|_| set_mode(mode() | FLUSH));
     let pool = flushing.num_threads(2).build().unwrap();
-    for host in super::hosts() {
+    for host in hosts() {
         // The larger batch is shared between the pool's threads.
         for systems in [1, 20_001] {
             let batch = Draw::new(SolveOne, Kind::Subnormal, 3, systems).batch::<f64>();
-            let solver = Solver::with_device(3, &host.device).unwrap();
-            let (mut x, mut status) = (batch.b.clone(), vec![-1; systems]);
-            pool.install(|| solver.solve_in_place(&batch.a, &mut x, &mut status)).unwrap();
+            let solver = solver(&host.device, 3, None).unwrap();
+            let answer = pool.install(|| call(&Heap, &solver, &batch, Form::PACKED)).unwrap();
             assert_eq!(pool.broadcast(|_| mode() & FLUSH), [FLUSH; 2]);
-            assert_eq!(status, vec![0; systems]);
-            verified(&batch, Answer { x, pivots: Vec::new(), status }, true).unwrap();
+            assert_eq!(answer.status(), vec![0; systems]);
+            verified(&batch, answer, true).unwrap();
         }
     }
 }

@@ -1,14 +1,23 @@
 //! The two types that the suite runs in, and how it compares them.
 
-use std::fmt::LowerExp;
+use std::fmt::{Debug, LowerExp};
 
+use anyhow::{Result, bail, ensure};
 use bytemuck::Pod;
+use lanesolve_runtime::Element;
+
+use crate::settings::scalar;
+
+/// An entry of any operand.
+pub(super) trait Entry: Element + Pod + Debug {}
+
+impl<E: Element + Pod + Debug> Entry for E {}
 
 /// `f32` or `f64`.
 pub(super) trait Real:
-    lanesolve::Scalar + num_traits::Float + Pod + LowerExp + Into<f64>
+    crate::Scalar + Entry + num_traits::Float + LowerExp + Into<f64>
 {
-    const NAME: &str;
+    const NAME: &str = scalar::<Self>().name();
 
     /// The nearest value.
     fn of(value: f64) -> Self;
@@ -19,16 +28,12 @@ pub(super) trait Real:
 }
 
 impl Real for f32 {
-    const NAME: &str = "f32";
-
     fn of(value: f64) -> Self {
         value as Self
     }
 }
 
 impl Real for f64 {
-    const NAME: &str = "f64";
-
     fn of(value: f64) -> Self {
         value
     }
@@ -44,18 +49,24 @@ pub(super) fn same_bits<E: Pod>(a: &[E], b: &[E]) -> bool {
 }
 
 /// Fails at the first entry whose bits are not those that `source` gives.
-pub(super) fn expect_bits<E: Pod + std::fmt::Debug>(
+pub(super) fn expect_bits<E: Entry>(
     what: &str,
     found: &[E],
     source: &str,
     expected: &[E],
-) -> anyhow::Result<()> {
+) -> Result<()> {
     if same_bits(found, expected) {
         return Ok(());
     }
     let differs = |&(_, (a, b)): &(usize, (&E, &E))| !same_bits(&[*a], &[*b]);
     match found.iter().zip(expected).enumerate().find(differs) {
-        Some((i, (a, b))) => anyhow::bail!("{what}[{i}] is {a:?}, but {source} gives {b:?}"),
-        None => anyhow::bail!("{what} has {} entries, not {}", found.len(), expected.len()),
+        Some((i, (a, b))) => bail!("{what}[{i}] is {a:?}, but {source} gives {b:?}"),
+        None => bail!("{what} has {} entries, not {}", found.len(), expected.len()),
     }
+}
+
+pub(super) fn expect_near<T: Real>(what: &str, found: T, expected: f64, slack: f64) -> Result<()> {
+    let is_near = (found.wide() - expected).abs() <= slack || found == T::of(expected);
+    ensure!(is_near, "{what} is {found:e}, but should be {expected:e} within {slack:.1e}");
+    Ok(())
 }

@@ -2,7 +2,9 @@
 //! mistake in the library's layouts cannot cancel out.
 
 use bytemuck::Pod;
-use lanesolve::Layout;
+
+use super::number::same_bits;
+use crate::Layout;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Arrangement {
@@ -37,7 +39,7 @@ pub(super) struct Arranged<E> {
     places: Option<Vec<usize>>,
 }
 
-/// A NaN that is not the canonical one, in either type, and neither a pivot nor a status.
+/// Values that no call writes: as `f32` or `f64` an unusual NaN, and as `i32` no pivot or status.
 pub(super) fn filler<E: Pod>(len: usize) -> Vec<E> {
     let words = [0x7ff7_5a5a_u32; 2];
     [bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&words)[..size_of::<E>()])].repeat(len)
@@ -86,6 +88,6 @@ impl<E: Pod> Arranged<E> {
         let Some(places) = &self.places else { return Some(after) };
         let take = |&place: &usize| std::mem::replace(&mut after[place], self.memory[place]);
         let packed = places.iter().map(take).collect();
-        super::number::same_bits(&after, &self.memory).then_some(packed)
+        same_bits(&after, &self.memory).then_some(packed)
     }
 }

@@ -1,31 +1,11 @@
-//! The `check` subcommand: one conformance suite for every backend. It needs only this binary.
-//!
-//! A [`batch`] is drawn or written out, a [`call`] passes it to a device in some [`arrangement`],
-//! and the [`subject`] compares the answer with the CPU's, which the [`oracle`] judges. A case that
-//! does less than its name says, or nothing, says so.
-
-mod arrangement;
-mod batch;
-mod call;
-mod cases;
-mod matrices;
-mod number;
-mod oracle;
-mod subject;
-#[cfg(test)]
-mod tests;
+//! The `check` subcommand: runs the library's conformance suite, and reports on each device.
 
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use lanesolve::Device;
-use lanesolve::internals::CATALOGUE;
-use lanesolve::runtime::abi::internals::Arch;
-use lanesolve::runtime::{Backend, Choice, Survey};
+use lanesolve::internals::conformance::{self, Subject, Verdict};
 use serde::Serialize;
 
-use self::cases::Verdict;
-use self::subject::Subject;
 use crate::console::printable;
 use crate::{Common, Outcome};
 
@@ -67,13 +47,13 @@ struct Case {
 pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     let mut report = Report { full: args.full, devices: Vec::new(), not_checked: Vec::new() };
     let mut subjects = Vec::new();
-    for device in devices(common.device.as_deref())? {
+    for device in conformance::devices(common.device.as_deref())? {
         match device {
             Ok(device) => subjects.push(Subject::new(device, args.full)?),
             Err(reason) => report.not_checked.push(reason),
         }
     }
-    let mut plans: Vec<_> = subjects.iter().map(cases::all).collect();
+    let mut plans: Vec<_> = subjects.iter().map(conformance::cases).collect();
     for path in &args.only {
         let exists = plans.iter().flatten().any(|case| case.is_under(path));
         ensure!(exists, "no case or group is named {path:?}; --verbose lists the cases");
@@ -81,13 +61,14 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     for (subject, plan) in subjects.iter().zip(&mut plans) {
         plan.retain(|case| args.only.is_empty() || args.only.iter().any(|it| case.is_under(it)));
         let bar = common.console.progress(plan.len(), "cases");
-        let run = |case: &cases::Case| Case { name: case.name.clone(), verdict: case.run(subject) };
+        let run =
+            |case: &conformance::Case| Case { name: case.name.clone(), verdict: case.run(subject) };
         let facts = subject.device.facts();
         report.devices.push(Checked {
             device: facts.id.to_string(),
             name: facts.name.clone(),
             architecture: facts.architecture.to_string(),
-            image: subject.image.target.name,
+            image: subject.images[0].1.target.name,
             simulated: subject.simulated,
             cases: bar.wrap_iter(plan.iter()).map(run).collect(),
         });
@@ -96,26 +77,6 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     let mut cases = report.devices.iter().flat_map(|device| &device.cases);
     let has_failed = cases.any(|case| matches!(case.verdict, Verdict::Failed(_)));
     Ok(if has_failed { Outcome::SomeFailed } else { Outcome::Success })
-}
-
-/// The devices that a selector stands for, or why one cannot be checked. `host` is the CPU under
-/// each of its images, and `auto` is that and every GPU.
-fn devices(selector: Option<&str>) -> Result<Vec<Result<Device, String>>> {
-    let open = |selector: String| lanesolve::open(&selector).map_err(|error| error.to_string());
-    let targets = CATALOGUE.images.iter().map(|image| image.target);
-    let cpu = targets.filter(|target| matches!(target.arch, Arch::Cpu { .. }));
-    let hosts = cpu.map(|target| open(format!("host:{}", target.name)));
-    if selector == Some("host") {
-        return Ok(hosts.collect());
-    }
-    if !Choice::allows_host(selector)? {
-        return Ok(vec![Ok(Choice::new(selector, CATALOGUE)?.device)]);
-    }
-    let survey = Survey::new(CATALOGUE)?;
-    let ids = survey.devices.iter().map(|(facts, _)| facts.id);
-    let gpus = ids.filter(|id| id.backend != Backend::Host).map(|id| open(id.to_string()));
-    let absent = survey.unavailable.iter().map(|reason| Err(reason.to_string()));
-    Ok(hosts.chain(gpus).chain(absent).collect())
 }
 
 impl Report {

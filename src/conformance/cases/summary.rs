@@ -1,18 +1,18 @@
 //! Cases for the kernels that sum up a batch.
 
 use anyhow::{Context, Result, bail, ensure};
-use lanesolve::Solver;
-use lanesolve::internals::Task::SolveOne;
+use lanesolve_ops::Op::SolveOne;
+use lanesolve_ops::Role::{B, X};
 
-use super::Verdict;
-use crate::check::batch::Draw;
-use crate::check::call::{Form, Memory};
-use crate::check::matrices::Kind;
-use crate::check::number::{Real, expect_bits};
-use crate::check::oracle::expect_near;
-use crate::check::subject::Subject;
+use crate::conformance::call::{Form, Memory};
+use crate::conformance::case::Verdict;
+use crate::conformance::draw::Draw;
+use crate::conformance::matrices::Kind;
+use crate::conformance::number::{Real, expect_bits, expect_near};
+use crate::conformance::subject::Subject;
+use crate::{Device, Solver};
 
-/// A kernel that nothing here executes fails, so that `--full` keeps its promise.
+/// A kernel that has no case here fails, since `--full` promises to run every kernel.
 pub(super) fn run(subject: &Subject, kernel: &str) -> Result<Verdict> {
     match kernel {
         "count_failures" | "first_failure" => failures(subject),
@@ -26,7 +26,7 @@ fn failures(it: &Subject) -> Result<Verdict> {
     let mut status = vec![0; 300];
     (status[131], status[200], status[299]) = (3, -1, 1);
     let solver = Solver::<f64>::with_device(3, &it.device)?;
-    let summary = solver.summary(&it.stream.hold(&status)?)?;
+    let summary = solver.summary(&it.stream.store(&status)?)?;
     ensure!((summary.failed, summary.first_failure) == (3, Some(131)), "{summary:?}");
     Ok(Verdict::Passed)
 }
@@ -38,16 +38,17 @@ fn backward_error<T: Real>(it: &Subject) -> Result<Verdict> {
     let and = |values: &[T], more: &[u8]| {
         values.iter().copied().chain(more.iter().map(|&it| T::of(it.into()))).collect::<Vec<T>>()
     };
-    let (a, b) = (and(&batch.a, &[1, 0, 0, 0, 1, 0, 0, 0, 1]), and(&batch.b, &[1; 3]));
-    let status = [answer.status, vec![0]].concat();
+    let (a, b) =
+        (and(&batch.matrices, &[1, 0, 0, 0, 1, 0, 0, 0, 1]), and(&batch.inputs[B], &[1; 3]));
+    let status = [answer.status(), &[0]].concat();
     for (last, expected, slack) in [(1, 0.0, 8.0 * T::epsilon().wide()), (2, 1.0 / 3.0, 0.0)] {
-        let x = and(&answer.x, &[1, 1, last]);
-        let [on_a, on_b, on_x] = [&a, &b, &x].map(|values| it.stream.hold(values));
+        let x = and(&answer[X], &[1, 1, last]);
+        let [on_a, on_b, on_x] = [&a, &b, &x].map(|values| it.stream.store(values));
         let solver = Solver::with_device(3, &it.device)?;
-        let summary = solver.verify(&on_a?, &on_b?, &on_x?, &it.stream.hold(&status)?)?;
+        let summary = solver.verify(&on_a?, &on_b?, &on_x?, &it.stream.store(&status)?)?;
         let error = summary.backward_error.context("nothing was verified")?;
         expect_near("the backward error", error, expected, slack)?;
-        let host = Solver::with_device(3, &lanesolve::Device::host())?;
+        let host = Solver::with_device(3, &Device::host())?;
         let reference = host.verify(&a, &b, &x, &status)?.backward_error;
         expect_bits("the backward error", &[error], "the CPU", reference.as_slice())?;
     }

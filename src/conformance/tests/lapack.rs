@@ -1,16 +1,16 @@
 //! The system's `dgetrs` solves with our factors, and we solve with those of its `dgetrf`.
 
 use std::ffi::c_char;
-use std::io::Write;
 
-use lanesolve::internals::Task::SolveOne;
-use lanesolve::{Layout, Solver, View, ViewMut};
+use lanesolve_ops::Op::SolveOne;
+use lanesolve_ops::Role::B;
 use libloading::Library;
 
-use crate::check::batch::{Batch, Draw};
-use crate::check::matrices::Kind;
-use crate::check::oracle::THRESHOLD;
-use crate::check::oracle::textbook::backward_error;
+use crate::conformance::draw::Draw;
+use crate::conformance::matrices::Kind;
+use crate::conformance::oracle::lu::THRESHOLD;
+use crate::conformance::oracle::lu::textbook::backward_error;
+use crate::{Layout, Solver, View, ViewMut};
 
 type Getrf = unsafe extern "C" fn(&i32, &i32, *mut f64, &i32, *mut i32, &mut i32);
 /// The last parameter is the length of the first, which Fortran passes unseen.
@@ -28,21 +28,20 @@ type Getrs = unsafe extern "C" fn(
 );
 
 #[test]
+#[ignore = "needs liblapack.so.3 (Debian: libopenblas-dev)"]
 fn factors_pass_to_and_from_lapack() {
     // SAFETY: loading LAPACK does nothing unsound.
-    let library = match unsafe { Library::new("liblapack.so.3") } {
-        // Its threads may outlive the test.
-        Ok(library) => Box::leak(Box::new(library)),
-        // Not `eprintln`, which the test harness would hide.
-        Err(error) => return writeln!(std::io::stderr(), "skipped: no LAPACK: {error}").unwrap(),
-    };
+    let library = unsafe { Library::new("liblapack.so.3") }.unwrap();
+    // Its threads may outlive the test.
+    let library = Box::leak(Box::new(library));
     // SAFETY: these are the routines' types, with 32-bit integers.
     let (getrf, getrs): (Getrf, Getrs) =
         unsafe { (*library.get(b"dgetrf_").unwrap(), *library.get(b"dgetrs_").unwrap()) };
 
     for n in [1, 2, 3, 9, 16, 33, 100] {
         // Read by columns, `a` is the transpose of what `backward_error` reads.
-        let Batch { a, b, .. } = Draw::new(SolveOne, Kind::Random, n, 1).batch::<f64>();
+        let batch = Draw::new(SolveOne, Kind::Random, n, 1).batch::<f64>();
+        let (a, b) = (batch.matrices, batch.inputs[B].clone());
         let by_rows: Vec<f64> = (0..n * n).map(|at| a[at % n * n + at / n]).collect();
         let (solver, layout) = (Solver::new(n).unwrap(), Layout::new(1, n, n).column_major());
         let (order, mut info, mut status) = (n as i32, -1, [-1]);

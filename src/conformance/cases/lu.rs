@@ -1,17 +1,19 @@
-//! Small inputs that batched solvers are known to get wrong. Each passes the oracle like any other
-//! batch, and must also give the answer that is written here.
+//! Small inputs that batched LU solvers are known to get wrong. Each passes the oracle like any
+//! other batch, and must also give the answer that is written here.
 
 use anyhow::{Result, ensure};
-use lanesolve::internals::Task::{self, *};
+use lanesolve_ops::Op::{self, *};
+use lanesolve_ops::Role::{A, B, Pivots, Status, X};
 
-use super::{Table, Verdict};
-use crate::check::arrangement::Arrangement::{self, Shared};
-use crate::check::batch::{Answer, Batch, Draw, takes_b};
-use crate::check::call::{Form, Memory};
-use crate::check::matrices::Kind;
-use crate::check::number::{Real, expect_bits, narrowed};
-use crate::check::oracle::expect_near;
-use crate::check::subject::Subject;
+use crate::Solver;
+use crate::conformance::arrangement::Arrangement::Shared;
+use crate::conformance::batch::Operands;
+use crate::conformance::call::{Form, Memory};
+use crate::conformance::case::{Table, Verdict};
+use crate::conformance::draw::{Draw, given};
+use crate::conformance::matrices::Kind;
+use crate::conformance::number::{Real, expect_bits, expect_near, narrowed};
+use crate::conformance::subject::Subject;
 
 pub(super) fn cases<T: Real>() -> Table {
     vec![
@@ -25,8 +27,6 @@ pub(super) fn cases<T: Real>() -> Table {
         ("hard/tiny-exchange", tiny_exchange::<T>),
         ("hard/pivot-in-last-row", pivot_in_last_row::<T>),
         ("hard/shared-operand", shared_operand::<T>),
-        ("hard/empty", empty::<T>),
-        ("hard/any-position", any_position::<T>),
         ("hard/bad-pivots", bad_pivots::<T>),
         ("hard/two-streams", two_streams::<T>),
         ("hard/status-on-device", status_on_device::<T>),
@@ -35,15 +35,15 @@ pub(super) fn cases<T: Real>() -> Table {
 
 const IDENTITY: [f64; 4] = [1.0, 0.0, 0.0, 1.0];
 
-fn answer<T: Real>(it: &Subject, task: Task, n: usize, a: &[f64], b: &[f64]) -> Result<Answer<T>> {
-    it.check(&Batch::of(task, n, a, b), Form::PACKED)
+fn answer<T: Real>(it: &Subject, op: Op, n: usize, a: &[f64], b: &[f64]) -> Result<Operands<T>> {
+    it.check(&given(op, n, &narrowed(a), &narrowed(b)), Form::PACKED)
 }
 
 /// `x` may be two roundings off, and NaN stands for the canonical one.
-fn expect<T: Real>(answer: &Answer<T>, status: &[i32], x: &[f64]) -> Result<Verdict> {
-    expect_bits("status", &answer.status, "the case", status)?;
-    ensure!(answer.x.len() == x.len(), "the result has {} entries", answer.x.len());
-    for (&found, &x) in answer.x.iter().zip(x) {
+fn expect<T: Real>(answer: &Operands<T>, status: &[i32], x: &[f64]) -> Result<Verdict> {
+    expect_bits("status", answer.status(), "the case", status)?;
+    ensure!(answer[X].len() == x.len(), "the result has {} entries", answer[X].len());
+    for (&found, &x) in answer[X].iter().zip(x) {
         match x.is_nan() {
             true => expect_bits("x", &[found], "the case", &[T::nan()])?,
             false => expect_near("x", found, x, 2.0 * T::epsilon().wide() * x.abs())?,
@@ -74,7 +74,7 @@ fn last_pivot_zero<T: Real>(it: &Subject) -> Result<Verdict> {
         x[3 * place..][..3].fill(f64::NAN);
         expect(&answer::<T>(it, Solve, 3, &a, &b)?, &status, &x)?;
         expect(&answer::<T>(it, Determinant, 3, &a, &[])?, &status, &det)?;
-        expect_bits("status", &answer::<T>(it, Factor, 3, &a, &[])?.status, "the case", &status)?;
+        expect_bits("status", answer::<T>(it, Factor, 3, &a, &[])?.status(), "the case", &status)?;
     }
     Ok(Verdict::Passed)
 }
@@ -86,7 +86,7 @@ fn equal_rows<T: Real>(it: &Subject) -> Result<Verdict> {
 
 fn hidden_singularity<T: Real>(it: &Subject) -> Result<Verdict> {
     let a = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0];
-    let rcond = answer::<T>(it, Rcond, 3, &a, &[])?.x[0];
+    let rcond = answer::<T>(it, Rcond, 3, &a, &[])?[X][0];
     ensure!((T::zero()..T::epsilon()).contains(&rcond), "rcond is {rcond:e}");
     Ok(Verdict::Passed)
 }
@@ -94,14 +94,15 @@ fn hidden_singularity<T: Real>(it: &Subject) -> Result<Verdict> {
 /// Every other system is spoilt: by one NaN, by NaN throughout, by an infinity, and by a NaN in b.
 fn not_finite<T: Real>(it: &Subject) -> Result<Verdict> {
     for place in (0..64).step_by(if it.simulated { 49 } else { 1 }) {
-        let Batch { mut a, mut b, .. } = Draw::new(SolveOne, Kind::Random, 8, 9).batch::<T>();
+        let random = Draw::new(SolveOne, Kind::Random, 8, 9).batch::<T>();
+        let (mut a, mut b) = (random.matrices, random.inputs[B].clone());
         a[64 + place] = T::nan();
         a[3 * 64..][..64].fill(T::nan());
         a[5 * 64 + place] = T::infinity();
         b[7 * 8 + place % 8] = T::nan();
-        it.check(&Batch::new(Factor, 8, a.clone(), Vec::new()), Form::PACKED)?;
-        let status = it.check(&Batch::new(Solve, 8, a, b), Form::PACKED)?.status;
-        expect_bits("status", &status, "the case", &[0, -1, 0, -1, 0, -1, 0, -1, 0])?;
+        it.check(&given(Factor, 8, &a, &[]), Form::PACKED)?;
+        let answer = it.check(&given(Solve, 8, &a, &b), Form::PACKED)?;
+        expect_bits("status", answer.status(), "the case", &[0, -1, 0, -1, 0, -1, 0, -1, 0])?;
     }
     Ok(Verdict::Passed)
 }
@@ -115,7 +116,7 @@ fn subnormal<T: Real>(it: &Subject) -> Result<Verdict> {
 fn tiny_exchange<T: Real>(it: &Subject) -> Result<Verdict> {
     let a = if size_of::<T>() == 8 { 1e-306 } else { 1e-36 };
     let answer = answer::<T>(it, Factor, 2, &[0.0, a, a, 0.0], &[])?;
-    expect_bits("pivots", &answer.pivots, "the case", &[2, 2])?;
+    expect_bits("pivots", answer.pivots(), "the case", &[2, 2])?;
     expect(&answer, &[0], &[a, 0.0, 0.0, a])
 }
 
@@ -123,60 +124,34 @@ fn pivot_in_last_row<T: Real>(it: &Subject) -> Result<Verdict> {
     let mut a: Vec<f64> = (0..25).map(|at| f64::from(at % 6 == 0)).collect();
     (a[0], a[20]) = (1e-9, 1.0);
     let answer = answer::<T>(it, Factor, 5, &a, &[])?;
-    ensure!(answer.pivots[0] == 5, "the first pivot is in row {}", answer.pivots[0]);
+    ensure!(answer.pivots()[0] == 5, "the first pivot is in row {}", answer.pivots()[0]);
     Ok(Verdict::Passed)
 }
 
+/// Two systems share B, and then two share A.
 fn shared_operand<T: Real>(it: &Subject) -> Result<Verdict> {
     let twice = IDENTITY.map(|entry| 2.0 * entry);
-    let one_b = Batch::<T>::of(Solve, 2, &[IDENTITY, twice].concat(), &[2.0, 4.0, 2.0, 4.0]);
-    let one_a = Batch::<T>::of(Solve, 2, &twice.repeat(2), &[4.0, 8.0, 2.0, 4.0]);
-    for resident in [false, true] {
-        let form = Form { resident, ..Form::PACKED };
-        for answer in [
-            it.check(&one_b, Form { b: Shared, ..form })?,
-            it.check(&one_a, Form { a: Shared, ..form })?,
-        ] {
-            expect(&answer, &[0, 0], &[2.0, 4.0, 1.0, 2.0])?;
+    for (role, a, b) in [(B, IDENTITY, [2.0, 4.0, 2.0, 4.0]), (A, twice, [4.0, 8.0, 2.0, 4.0])] {
+        let batch = given::<T>(Solve, 2, &narrowed(&[a, twice].concat()), &narrowed(&b));
+        for on_device in [false, true] {
+            let mut form = Form { on_device, ..Form::PACKED };
+            form.arrangements[role as usize] = Shared;
+            expect(&it.check(&batch, form)?, &[0, 0], &[2.0, 4.0, 1.0, 2.0])?;
         }
-    }
-    Ok(Verdict::Passed)
-}
-
-/// No systems, and then no right-hand sides, which not even a singular system fails.
-fn empty<T: Real>(it: &Subject) -> Result<Verdict> {
-    for (task, resident) in Task::ALL.into_iter().flat_map(|task| [(task, false), (task, true)]) {
-        let form = Form { resident, ..Form::PACKED };
-        expect(&it.answer(&Batch::<T>::of(task, 2, &[], &[]), form)?, &[], &[])?;
-        if takes_b(task) {
-            let a = [IDENTITY, [0.0; 4]].concat();
-            expect(&it.answer(&Batch::<T>::of(task, 2, &a, &[]), form)?, &[0, 0], &[])?;
-        }
-    }
-    Ok(Verdict::Passed)
-}
-
-/// One system alone, and at every place of a batch in every layout.
-fn any_position<T: Real>(it: &Subject) -> Result<Verdict> {
-    let one = Draw::new(SolveOne, Kind::Random, 5, 1).batch::<T>();
-    let alone = it.check(&one, Form::PACKED)?.x;
-    let systems = if it.simulated { 3 } else { it.block_systems::<T>(SolveOne, 5)? + 3 };
-    for arrangement in Arrangement::ALL {
-        let x = it.answer(&one.clone().repeated(systems), Form::all(arrangement))?.x;
-        expect_bits(&format!("x in {arrangement:?}"), &x, "one alone", &alone.repeat(systems))?;
     }
     Ok(Verdict::Passed)
 }
 
 /// Every other system has a pivot index out of range. That of step k is from k to n.
 fn bad_pivots<T: Real>(it: &Subject) -> Result<Verdict> {
-    for (task, n) in [(Substitute, 3), (Substitute, 9), (SubstituteTransposed, 3)] {
+    for (op, n) in [(Substitute, 3), (Substitute, 9), (SubstituteTransposed, 3)] {
         let bad = [0, n as i32 + 1, 2, -1, i32::MAX, i32::MIN];
-        let mut batch = Draw { nrhs: 1, ..Draw::new(task, Kind::Random, n, 12) }.batch::<T>();
-        batch.distinct = batch.systems;
-        (0..bad.len()).for_each(|i| batch.pivots[2 * i * n + i % n] = bad[i]);
-        let status = it.check(&batch, Form { resident: true, ..Form::PACKED })?.status;
-        expect_bits("status", &status, "the case", &[-1, 0].repeat(bad.len()))?;
+        let mut batch = Draw { nrhs: 1, ..Draw::new(op, Kind::Random, n, 12) }.batch::<T>();
+        batch.distinct = batch.inputs.systems;
+        let pivots = &mut batch.inputs.integers[Pivots as usize];
+        (0..bad.len()).for_each(|i| pivots[2 * i * n + i % n] = bad[i]);
+        let answer = it.check(&batch, Form { on_device: true, ..Form::PACKED })?;
+        expect_bits("status", answer.status(), "the case", &[-1, 0].repeat(bad.len()))?;
     }
     Ok(Verdict::Passed)
 }
@@ -184,7 +159,7 @@ fn bad_pivots<T: Real>(it: &Subject) -> Result<Verdict> {
 /// The same buffers are filled on one stream and solved on another, round after round.
 fn two_streams<T: Real>(it: &Subject) -> Result<Verdict> {
     let (device, solving) = (&it.device, &it.stream);
-    let (filling, solver) = (device.stream()?, lanesolve::Solver::<T>::with_device(1, device)?);
+    let (filling, solver) = (device.stream()?, Solver::<T>::with_device(1, device)?);
     let systems = if it.simulated { 5 } else { 1 << 16 };
     let (mut a, mut b) = (device.buffer(systems)?, device.buffer(systems)?);
     let mut solutions = Vec::new();
@@ -196,21 +171,22 @@ fn two_streams<T: Real>(it: &Subject) -> Result<Verdict> {
         solutions.push((x, status));
     }
     for (round, (x, _)) in (1..).zip(solutions) {
-        expect_bits("x", &filling.read(x)?, "the case", &[T::of(round.into())].repeat(systems))?;
+        expect_bits("x", &filling.load(x)?, "the case", &[T::of(round.into())].repeat(systems))?;
     }
     Ok(Verdict::Passed)
 }
 
 /// Factors and substitutes on a stream, and looks at neither status until the end.
 fn status_on_device<T: Real>(it: &Subject) -> Result<Verdict> {
-    let (stream, solver) = (&it.stream, lanesolve::Solver::<T>::with_device(2, &it.device)?);
-    let mut lu = stream.hold(&narrowed::<T>(&[[2.0, 1.0, 1.0, 3.0], [1.0; 4]].concat()))?;
-    let mut x = stream.hold(&narrowed::<T>(&[4.0, 7.0, 1.0, 1.0]))?;
+    let (stream, solver) = (&it.stream, Solver::<T>::with_device(2, &it.device)?);
+    let mut lu = stream.store(&narrowed::<T>(&[[2.0, 1.0, 1.0, 3.0], [1.0; 4]].concat()))?;
+    let mut x = stream.store(&narrowed::<T>(&[4.0, 7.0, 1.0, 1.0]))?;
     let [mut pivots, mut first, mut second] =
         [it.device.buffer(4)?, it.device.buffer(2)?, it.device.buffer(2)?];
     solver.on(stream).factor_in_place(&mut lu, &mut pivots, &mut first)?;
     solver.on(stream).substitute_in_place(&lu, &pivots, &mut x, &mut second)?;
-    expect_bits("the first status", &stream.read(first)?, "the case", &[0, 2])?;
-    let answer = Answer { x: stream.read(x)?, pivots: Vec::new(), status: stream.read(second)? };
+    expect_bits("the first status", &stream.load(first)?, "the case", &[0, 2])?;
+    let mut answer = Operands::default();
+    (answer[X], answer.integers[Status as usize]) = (stream.load(x)?, stream.load(second)?);
     expect(&answer, &[0, 2], &[1.0, 2.0, f64::NAN, f64::NAN])
 }

@@ -2,12 +2,12 @@
 //! and leave the device usable. The kernels are in build/probes.rs.
 
 use anyhow::{Result, bail, ensure};
-use lanesolve::runtime::abi::{Bundle, Fault};
-use lanesolve::runtime::{Arg, Error, Grid, include_bundle};
+use lanesolve_runtime::abi::{Bundle, Fault};
+use lanesolve_runtime::{Arg, Error, Grid, include_bundle};
 
-use super::{Table, Verdict};
-use crate::check::call::Memory;
-use crate::check::subject::{Subject, tag};
+use crate::conformance::call::Memory;
+use crate::conformance::case::{Table, Verdict, skipped};
+use crate::conformance::subject::Subject;
 
 static PROBES: &Bundle = include_bundle!("probes");
 
@@ -17,7 +17,7 @@ pub(super) fn cases() -> Table {
     vec![
         ("joins/whole-group", whole_group),
         ("joins/incomplete-group", |it| match it.device.is_host() {
-            true => Ok(Verdict::Skipped("a CPU team cannot tell late threads from absent".into())),
+            true => skipped("a CPU team cannot tell a late thread from an absent one"),
             false => refused(it, Join { absent: 1, ..WHOLE }, Fault::IncompleteGroup),
         }),
         ("joins/private-workspace", |it| {
@@ -25,7 +25,7 @@ pub(super) fn cases() -> Table {
         }),
         ("joins/dirty-workspace", |it| match it.device.is_host() {
             true => refused(it, Join { contents: 0x5a5a_5a5a, ..WHOLE }, Fault::DirtyWorkspace),
-            false => Ok(Verdict::Skipped("a GPU keeps no state in the workspace".into())),
+            false => skipped("a GPU keeps no state in the workspace"),
         }),
     ]
 }
@@ -45,16 +45,15 @@ impl Join {
     fn run(&self, it: &Subject) -> Result<(Result<(), Error>, Vec<i32>)> {
         let (stream, function) = (&it.stream, it.device.function_named(PROBES, self.kernel)?);
         let lanes = function.kernel().block_lanes as usize;
-        let is_shared = function.kernel().tag("workspace").is_some();
-        let len = if is_shared { tag(function.kernel(), "workspace") } else { 0 };
-        let workspace = stream.hold(&vec![self.contents; len])?;
-        let out = stream.hold(&vec![UNWRITTEN; lanes])?;
+        let len = function.kernel().tag("workspace");
+        let workspace = stream.store(&vec![self.contents; len.unwrap_or(0) as usize])?;
+        let out = stream.store(&vec![UNWRITTEN; lanes])?;
         let args =
             [Arg::write(&workspace), Arg::value(lanes as i32 - self.absent), Arg::write(&out)];
         // SAFETY: a probe touches its workspace, and one element of `out` for each lane.
         let ended =
-            unsafe { stream.launch(&function, Grid::new(1), &args[usize::from(!is_shared)..]) };
-        Ok((ended.and_then(|()| stream.synchronize()), stream.read(out)?))
+            unsafe { stream.launch(&function, Grid::new(1), &args[usize::from(len.is_none())..]) };
+        Ok((ended.and_then(|()| stream.synchronize()), stream.load(out)?))
     }
 }
 

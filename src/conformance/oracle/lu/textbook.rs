@@ -1,11 +1,11 @@
 //! Gaussian elimination with partial pivoting, as any textbook has it: true division, and every
 //! product rounded. Its bits differ from ours, so it is compared by backward error.
 
-use crate::check::number::Real;
+use crate::conformance::number::Real;
 
 /// Replaces `a` by its factors, and gives the 1-based swaps. Like LAPACK it passes over a column
 /// of zeros.
-pub(in crate::check) fn factor<T: Real>(a: &mut [T], n: usize) -> Vec<i32> {
+pub(in crate::conformance) fn factor<T: Real>(a: &mut [T], n: usize) -> Vec<i32> {
     let step = |k: usize| {
         let larger =
             |p: usize, i: usize| if a[i * n + k].abs() > a[p * n + k].abs() { i } else { p };
@@ -61,7 +61,7 @@ pub(super) fn measure<T: Real>(a: &[T], n: usize) -> Measures {
 }
 
 /// ‖b - A x‖ / (‖A‖ ‖x‖ eps), in the ∞-norm: LAPACK's scaled residual.
-pub(in crate::check) fn backward_error<T: Real>(a: &[T], x: &[T], b: &[T]) -> f64 {
+pub(in crate::conformance) fn backward_error<T: Real>(a: &[T], x: &[T], b: &[T]) -> f64 {
     if !x.iter().all(|x| x.is_finite()) {
         return f64::INFINITY;
     }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::number::Real;
+use super::number::{Real, narrowed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -12,20 +12,22 @@ pub(super) enum Kind {
     Ties,
     /// Random, with tied, singular, non-finite and extremely scaled systems among them.
     Mixed,
+    /// Nearly singular systems and ones with rows of very different sizes, then [`Mixed`] ones.
+    Delicate,
     /// So small that the pivots are subnormal.
     Subnormal,
     /// So large that the pivots' reciprocals are subnormal.
-    Enormous,
+    Huge,
     Diagonal,
     Upper,
     Lower,
     /// A condition number of 2.
-    Benign,
+    WellConditioned,
     FirstColumnZero,
     LastColumnZero,
     LastHalfZero,
     /// A condition number of √(0.1 / eps).
-    Sensitive,
+    IllConditioned,
     /// A condition number of 0.1 / eps.
     NearlySingular,
     NearUnderflow,
@@ -40,11 +42,11 @@ impl Kind {
         Diagonal,
         Upper,
         Lower,
-        Benign,
+        WellConditioned,
         FirstColumnZero,
         LastColumnZero,
         LastHalfZero,
-        Sensitive,
+        IllConditioned,
         NearlySingular,
         NearUnderflow,
         NearOverflow,
@@ -67,21 +69,29 @@ impl Kind {
         n: usize,
         nrhs: usize,
         rng: &mut Rng,
-    ) -> [Vec<T>; 2] {
+    ) -> (Vec<T>, Vec<T>) {
         if self == Mixed {
-            let kinds = [Random, Ties, LastHalfZero, Random, Subnormal, Random, Enormous];
-            let [mut a, b] = kinds[system % kinds.len()].system::<T>(system, n, nrhs, rng);
+            let kinds = [Random, Ties, LastHalfZero, Random, Subnormal, Random, Huge];
+            let (mut a, b) = kinds[system % kinds.len()].system::<T>(system, n, nrhs, rng);
             if system % kinds.len() == 3 {
                 a[rng.usize(..n * n)] = if rng.bool() { T::nan() } else { T::infinity() };
             }
-            return [a, b];
+            return (a, b);
+        }
+        if self == Delicate {
+            return match system % 11 {
+                variant @ ..4 => {
+                    (narrowed(&delicate::<T>(variant, n, rng)), narrowed(&uniform(n * nrhs, rng)))
+                }
+                _ => Mixed.system(system, n, nrhs, rng),
+            };
         }
         let (eps, least) = (T::epsilon().wide(), T::min_positive_value().wide());
         let scale = match self {
             NearUnderflow => 0.25 * least / eps,
             NearOverflow => 4.0 * eps / least,
             Subnormal => least / 4.0,
-            Enormous => 1.0 / least,
+            Huge => 1.0 / least,
             _ => 1.0,
         };
         let mut a = match self {
@@ -90,18 +100,40 @@ impl Kind {
             Diagonal => dominant(n, rng, |_, _| false),
             Upper => dominant(n, rng, |i, j| i < j),
             Lower => dominant(n, rng, |i, j| i > j),
-            Subnormal | Enormous => dominant(n, rng, |_, _| true),
-            Sensitive => conditioned(n, (0.1 / eps).sqrt(), rng),
+            Subnormal | Huge => dominant(n, rng, |_, _| true),
+            IllConditioned => conditioned(n, (0.1 / eps).sqrt(), rng),
             NearlySingular => conditioned(n, 0.1 / eps, rng),
             _ => conditioned(n, 2.0, rng),
         };
         a.chunks_mut(n).for_each(|row| row[self.zero_columns(n)].fill(0.0));
-        [a, uniform(n * nrhs, rng)].map(|it| it.iter().map(|entry| T::of(entry * scale)).collect())
+        let rounded = |values: Vec<f64>| values.iter().map(|entry| T::of(entry * scale)).collect();
+        (rounded(a), rounded(uniform(n * nrhs, rng)))
     }
 }
 
 fn uniform(len: usize, rng: &mut Rng) -> Vec<f64> {
     (0..len).map(|_| 2.0 * rng.f64() - 1.0).collect()
+}
+
+/// A random matrix whose last column repeats its first, or whose rows differ in size.
+fn delicate<T: Real>(variant: usize, n: usize, rng: &mut Rng) -> Vec<f64> {
+    let (rounding, range) = (n as f64 * T::epsilon().wide(), T::max_value().wide().log2() as i32);
+    // How far the last column is from the first, and the largest exponent of a row's size.
+    let (distance, exponent) = match variant {
+        0 => (Some(0.0), 20),
+        // The last pivot falls on either side of the bound on rounding noise.
+        1 => (Some(rounding * 2f64.powi(rng.i32(0..8))), 0),
+        2 => (None, 30),
+        // The ratio of two rows may overflow.
+        _ => (None, range * 2 / 3),
+    };
+    let mut a = uniform(n * n, rng);
+    for row in a.chunks_mut(n) {
+        row[n - 1] = distance.map_or(row[n - 1], |distance| row[0] + distance * row[n - 1]);
+        let size = 2f64.powi(rng.i32(-exponent..=exponent));
+        row.iter_mut().for_each(|entry| *entry *= size);
+    }
+    a
 }
 
 /// A diagonal of magnitude 1 to 2, and small entries where `is_filled`.

@@ -1,0 +1,147 @@
+//! Cases for each kernel of the device's images, whether or not a solver would choose it.
+
+use anyhow::Result;
+use lanesolve_ops::{Extent, Key, Op, Role, Scalar};
+use lanesolve_runtime::abi::Kernel;
+
+use super::summary;
+use crate::catalogue::key;
+use crate::conformance::arrangement::Arrangement::{self, Packed, StructOfArrays};
+use crate::conformance::call::Form;
+use crate::conformance::case::{Case, Verdict, passed, skipped};
+use crate::conformance::draw::Draw;
+use crate::conformance::matrices::Kind;
+use crate::conformance::number::Real;
+use crate::conformance::subject::Subject;
+
+/// On a GPU, the quick suite runs only the kernels for this order.
+const QUICK_ORDER: usize = 9;
+
+/// Above this order one system takes a simulator seconds, and the oracle nearly as long.
+const HEAVY_ORDER: usize = 32;
+
+/// More right-hand sides than a CPU holds at once, or a GPU beside its smallest or largest matrices.
+const MANY: usize = 19;
+
+pub(super) fn cases(it: &Subject) -> Vec<Case> {
+    let cases = |kernel: &'static Kernel| match key(kernel) {
+        Some(key @ Key { scalar: Scalar::F32, .. }) => cases_of::<f32>(it, kernel, key),
+        Some(key @ Key { scalar: Scalar::F64, .. }) => cases_of::<f64>(it, kernel, key),
+        None => {
+            vec![Case::new(format!("kernels/{}", kernel.name), |it| summary::run(it, kernel.name))]
+        }
+    };
+    it.images.iter().flat_map(|(_, image)| image.kernels).flat_map(cases).collect()
+}
+
+fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Case> {
+    let case = |group: &str, body: fn(&Subject, &'static Kernel, Key) -> Result<Verdict>| {
+        Case::new(format!("{group}/{}", kernel.name), move |it| {
+            let fitting = it.kernels::<T>(ops(kernel)[0], key.min_n as usize);
+            match fitting.iter().any(|(other, _)| other.name == kernel.name) {
+                true => body(it, kernel, key),
+                false => skipped("its blocks exceed the device's limits"),
+            }
+        })
+    };
+    let mut cases = vec![case("kernels", every_op::<T>)];
+    if it.full && !it.device.is_host() {
+        cases.push(case("whole-blocks/packed", |it, kernel, key| {
+            whole_blocks::<T>(it, kernel, key, Packed)
+        }));
+        cases.push(case("whole-blocks/struct-of-arrays", |it, kernel, key| {
+            whole_blocks::<T>(it, kernel, key, StructOfArrays)
+        }));
+    }
+    cases
+}
+
+/// The operations that a kernel can do.
+fn ops(kernel: &Kernel) -> Vec<Op> {
+    Op::ALL.into_iter().filter(|op| kernel.tag(op.name()).is_some()).collect()
+}
+
+/// Each operation at both ends of the kernel's orders, on more than a block of mixed systems. It
+/// runs without options, and with all that the kernel has.
+fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
+    let (least, most) = (key.min_n as usize, key.max_n as usize);
+    let is_quick_gpu = !it.full && !it.device.is_host();
+    if is_quick_gpu && !(least..=most).contains(&QUICK_ORDER) {
+        return skipped("on a GPU, --full runs every kernel");
+    }
+    let is_reduced = it.simulated || !it.full;
+    let orders = |is_first: bool| match most {
+        _ if is_quick_gpu => vec![QUICK_ORDER],
+        _ if least == most => vec![most],
+        _ if !is_reduced || most <= HEAVY_ORDER => vec![least, most],
+        _ if is_first && most <= 2 * HEAVY_ORDER => vec![least, most],
+        _ => vec![least],
+    };
+    let mut turns = least..;
+    for (index, op) in ops(kernel).into_iter().enumerate() {
+        let is_first = index == 0;
+        for n in orders(is_first) {
+            let systems = match key.systems as usize {
+                _ if it.simulated && n > HEAVY_ORDER => 1 + usize::from(is_first),
+                _ if it.simulated && !is_first => 4,
+                // This reaches a second block, and a system of every kind.
+                block => (block + 1).max(7),
+            };
+            let draw = Draw::new(op, Kind::Mixed, n, systems);
+            let is_wide = n <= QUICK_ORDER || (is_first && n == most);
+            let draw = if is_wide { Draw { nrhs: MANY, ..draw } } else { draw };
+            let mut draws = vec![draw; if is_reduced { 1 } else { Arrangement::ALL.len() }];
+            let flags = key.flags & op.flags();
+            if !flags.is_empty() && (is_first || !it.simulated || n == least) {
+                // The options have little to do below order 3.
+                draws.push(Draw::new(op, Kind::Mixed, n.max(3).min(most), systems).with(flags));
+            }
+            for (draw, turn) in draws.into_iter().zip(&mut turns) {
+                let all = Form::all(Arrangement::ALL[turn % Arrangement::ALL.len()]);
+                let form = Form { in_place: turn % 3 == 0, on_device: true, ..all };
+                it.check_draw::<T>(draw, form, Some(kernel))?;
+            }
+        }
+    }
+    let [first, others] = [true, false].map(orders);
+    passed(
+        is_reduced,
+        format!("n = {first:?}, and {others:?} after the first operation; one layout each"),
+    )
+}
+
+/// Runs whole blocks that start on sector boundaries, so that a simulator counts the traffic that
+/// a long batch would have. The test matrix holds those counts to their limits.
+fn whole_blocks<T: Real>(
+    it: &Subject,
+    kernel: &'static Kernel,
+    key: Key,
+    arrangement: Arrangement,
+) -> Result<Verdict> {
+    let (least, most, sector) = (key.min_n as usize, key.max_n as usize, 32 / size_of::<T>());
+    let mut sizes = (1..).map(|blocks| blocks * key.systems as usize);
+    let systems = sizes.find(|systems| systems % sector == 0).expect("a multiple exists");
+    let form = Form { on_device: true, ..Form::all(arrangement) };
+    let has_two_ends = least < most && most <= 2 * HEAVY_ORDER;
+    // A struct of arrays moves four columns at a time, and these leave one, two and three over.
+    for (n, several) in [(least, 6), (most, 7)].into_iter().take(1 + usize::from(has_two_ends)) {
+        for (index, op) in ops(kernel).into_iter().enumerate() {
+            let result = op.operand(Role::X).expect("every operation has a result").extents;
+            let widths: &[usize] = match (index, result) {
+                (0, [_, Extent::Nrhs]) if n == most && n <= HEAVY_ORDER => {
+                    &[1, several, 9, MANY.max(2 * n + 1)]
+                }
+                (0, [_, Extent::Nrhs]) if n == least => &[1, several],
+                (0, _) => &[1],
+                // A result of a few numbers cannot fill a sector.
+                (_, [Extent::N, _]) if n <= HEAVY_ORDER => &[1],
+                _ => &[],
+            };
+            for &nrhs in widths {
+                let draw = Draw { nrhs, ..Draw::new(op, Kind::Random, n, systems) };
+                it.check_draw::<T>(draw, form, Some(kernel))?;
+            }
+        }
+    }
+    Ok(Verdict::Passed)
+}

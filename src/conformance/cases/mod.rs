@@ -1,0 +1,27 @@
+//! The list of cases. Those of `sweeps` and `kernels` cover every operation of the table.
+
+mod joins;
+mod kernels;
+mod large;
+mod lu;
+mod summary;
+mod sweeps;
+
+use super::case::Case;
+use super::number::Real;
+use super::subject::Subject;
+
+/// The cases for a device, in the order in which they run.
+pub fn all(subject: &Subject) -> Vec<Case> {
+    let mut cases = typed::<f64>();
+    cases.extend(typed::<f32>());
+    cases.push(Case::new("hard/far-offsets/f32".into(), large::far_offsets));
+    cases.extend(kernels::cases(subject));
+    cases.extend(joins::cases().into_iter().map(|(name, body)| Case::new(name.into(), body)));
+    cases
+}
+
+fn typed<T: Real>() -> Vec<Case> {
+    let table = [sweeps::cases::<T>(), lu::cases::<T>(), large::cases::<T>()].concat();
+    table.into_iter().map(|(name, body)| Case::new(format!("{name}/{}", T::NAME), body)).collect()
+}

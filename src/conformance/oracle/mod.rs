@@ -1,0 +1,56 @@
+//! Says whether an answer is right, without running any kernel. Each method has one oracle.
+
+pub(super) mod lu;
+
+use anyhow::{Context, Result};
+use lanesolve_ops::{Method, Op};
+
+use super::batch::{Batch, Operands};
+use super::number::{Real, expect_bits};
+
+/// All that the suite knows of a method beyond its row in the table of operations.
+struct Oracle<T> {
+    /// Turns a batch of any matrices and right-hand sides into inputs that suit the operation.
+    prepare: fn(&mut Batch<T>),
+    /// Fails unless these are the right outputs for a batch of one system.
+    judge: fn(&Batch<T>, &Operands<T>) -> Result<()>,
+    /// Takes a device's outputs for one system, and the CPU's. Where the two need not have the same
+    /// bits, it checks the device's values and replaces them by the CPU's.
+    tolerate: fn(Op, &mut Operands<T>, &Operands<T>) -> Result<()>,
+}
+
+fn oracle<T: Real>(op: Op) -> Oracle<T> {
+    match op.method() {
+        Method::Lu => Oracle { prepare: lu::prepare, judge: lu::judge, tolerate: lu::tolerate },
+    }
+}
+
+pub(super) fn prepare<T: Real>(batch: &mut Batch<T>) {
+    (oracle(batch.op).prepare)(batch);
+}
+
+pub(super) fn judge<T: Real>(batch: &Batch<T>, answer: &Operands<T>) -> Result<()> {
+    (0..batch.inputs.systems).try_for_each(|s| {
+        (oracle(batch.op).judge)(&batch.select(s..s + 1), &answer.select(s..s + 1))
+            .with_context(|| format!("system {s}"))
+    })
+}
+
+/// Fails unless `answer` has the bits of the CPU's, apart from what the oracle tolerates.
+pub(super) fn compare<T: Real>(op: Op, answer: &Operands<T>, cpu: &Operands<T>) -> Result<()> {
+    // The statuses come first, since they explain the rest.
+    let expect_same = |ours: &Operands<T>, cpu: &Operands<T>| {
+        op.operands().iter().rev().try_for_each(|operand| {
+            let at = operand.role as usize;
+            expect_bits(operand.name, &ours.integers[at], "the CPU", &cpu.integers[at])?;
+            expect_bits(operand.name, &ours.reals[at], "the CPU", &cpu.reals[at])
+        })
+    };
+    let system = |s| {
+        let (mut ours, cpu) = (answer.select(s..s + 1), cpu.select(s..s + 1));
+        (oracle(op).tolerate)(op, &mut ours, &cpu).and_then(|()| expect_same(&ours, &cpu))
+    };
+    expect_same(answer, cpu).or_else(|_| {
+        (0..cpu.systems).try_for_each(|s| system(s).with_context(|| format!("system {s}")))
+    })
+}
