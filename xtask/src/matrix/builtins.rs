@@ -36,9 +36,9 @@ pub(super) fn check(target: &Target, kernels: &[Built]) -> Result<Cell> {
             Arch::Amdgcn { .. } => ("llvm.fma.", AMD_GROUP),
             Arch::Cpu { .. } => ("llvm.fma.v", &[][..]),
         };
-        if let Some(shape) = kernel.shape() {
-            needed.extend((shape.max_n > 1).then_some(fma));
-            match shape.lanes {
+        if let Some(key) = kernel.key() {
+            needed.extend((key.max_n > 1).then_some(fma));
+            match key.lanes {
                 1 => banned.extend(group),
                 lanes if Some(lanes) <= target.warp_lanes() => needed.extend(group),
                 _ => {}

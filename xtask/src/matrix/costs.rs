@@ -7,21 +7,29 @@ use std::ops::RangeInclusive;
 use anyhow::{Result, ensure};
 use lanesolve_kernels::{Sizes, catalogue};
 use lanesolve_llvm::{Kernel, Target};
+use lanesolve_ops::{Key, Op, Param, Role, Scalar};
 use lanesolve_sim::{Counters, Sim, read_counters};
 
-use super::image::{Shape, counted, tags};
+use super::image::{can_do, counted, key};
 use super::report::Cell;
 use super::suite::Machine;
 
 const SECTOR_BYTES: u64 = 32;
 /// Up to this order systems share a warp, and two thirds of its lanes must hold rows.
 const SHARED_WARP_ORDER: u32 = 32;
-/// The positions of `n`, `nrhs` and `a` among a kernel's parameters.
-const N: usize = 3;
-const NRHS: usize = 4;
-const A: usize = 5;
 
 const LAYOUTS: [&str; 2] = ["packed", "struct-of-arrays"];
+
+/// The place of a parameter among a kernel's.
+fn place(param: Param) -> usize {
+    let mut params = Vec::new();
+    Param::each(|it| params.push(it));
+    params.iter().position(|&it| it == param).expect("every kernel has every parameter")
+}
+
+fn argument(launch: &Counters, param: Param) -> u64 {
+    launch.arguments[place(param)]
+}
 
 /// The figures that have a limit. In each, more is worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +50,8 @@ impl Cost {
                 (100 * (requested - launch.sector_bytes_used)) as f64 / requested as f64
             }
             Self::PassesOverA => {
-                let a = launch.allocations.iter().find(|it| it.params.contains(&A));
+                let param = place(Param::Data(Role::A));
+                let a = launch.allocations.iter().find(|it| it.params.contains(&param));
                 a.map_or(f64::NAN, |a| a.bytes_read as f64 / a.bytes as f64)
             }
             Self::Conflict => launch.worst_bank_conflict.into(),
@@ -75,41 +84,37 @@ struct Shortfall {
 }
 
 impl Shortfall {
-    fn of(shape: Shape, layout: &str, launch: &Counters) -> Option<Self> {
+    fn of(key: Key, layout: &str, launch: &Counters) -> Option<Self> {
         let (reason, [in_f64, in_f32]) = match layout {
-            _ if shape.scratch > 0 => {
-                ("the largest systems are factored in global memory", [64, 44])
-            }
-            "packed" if launch.arguments[NRHS] > promised_columns(launch) => {
+            _ if key.scratch > 0 => ("the largest systems are factored in global memory", [64, 44]),
+            "packed" if argument(launch, Param::Nrhs) > promised_columns(launch) => {
                 ("a packed B or X that outgrows shared memory is moved in parts", [65, 44])
             }
-            "struct-of-arrays" if shape.min_n > SHARED_WARP_ORDER => (
+            "struct-of-arrays" if key.min_n > SHARED_WARP_ORDER => (
                 "a block has too few large systems to fill a sector of a struct of arrays",
                 [24, 12],
             ),
             _ => return None,
         };
-        Some(Self { reason, least_percent: if shape.bytes == 8 { in_f64 } else { in_f32 } })
+        Some(Self {
+            reason,
+            least_percent: if key.scalar == Scalar::F64 { in_f64 } else { in_f32 },
+        })
     }
 }
 
 /// The right-hand sides that a launch must have room for at once, if its matrices are on chip.
 fn promised_columns(launch: &Counters) -> u64 {
-    if launch.kernel.starts_with("lu_") { launch.arguments[N].max(9) } else { 7 }
+    if launch.kernel.starts_with("lu_") { argument(launch, Param::N).max(9) } else { 7 }
 }
 
 /// Whether a launch is within a limit, or else misses it by no more than is known.
-fn judge(
-    cost: Cost,
-    shape: Shape,
-    layout: &str,
-    launch: &Counters,
-) -> Result<Option<Shortfall>, ()> {
+fn judge(cost: Cost, key: Key, layout: &str, launch: &Counters) -> Result<Option<Shortfall>, ()> {
     let figure = cost.of(launch);
     if cost.limit().contains(&figure) {
         return Ok(None);
     }
-    let known = Shortfall::of(shape, layout, launch).filter(|_| cost == Cost::Waste);
+    let known = Shortfall::of(key, layout, launch).filter(|_| cost == Cost::Waste);
     known.filter(|it| 100.0 - figure >= it.least_percent.into()).map(Some).ok_or(())
 }
 
@@ -120,7 +125,7 @@ pub(super) fn check(
     (sim, selector): (&Sim, &str),
     machine: impl Fn(Sim) -> Machine,
 ) -> Result<Cell> {
-    let solvers = measured.iter().filter_map(|it| Some((it.name(), Shape::of(&tags(it))?)));
+    let solvers = measured.iter().filter_map(|it| Some((it.name(), key(it)?)));
     let solvers: BTreeMap<_, _> = solvers.collect();
     let mut findings = idle_lanes(target);
     // The worst launch of each cost, among those within the limit and those with each shortfall.
@@ -134,15 +139,15 @@ pub(super) fn check(
             return Ok(cell);
         }
         let launches = read_counters(&file)?;
-        for (&name, &shape) in &solvers {
+        for (&name, &key) in &solvers {
             let own: Vec<_> = launches.iter().filter(|launch| launch.kernel == name).collect();
             ensure!(!own.is_empty(), "{name} did not run");
             for (launch, cost) in own.into_iter().flat_map(|it| Cost::ALL.map(|cost| (it, cost))) {
                 let (figure, [n, nrhs]) =
-                    (cost.of(launch), [N, NRHS].map(|at| launch.arguments[at]));
+                    (cost.of(launch), [Param::N, Param::Nrhs].map(|it| argument(launch, it)));
                 let text =
                     format!("{} ({name}, {layout}, n = {n}, nrhs = {nrhs})", cost.describe(figure));
-                let Ok(shortfall) = judge(cost, shape, layout, launch) else {
+                let Ok(shortfall) = judge(cost, key, layout, launch) else {
                     findings.push(text);
                     continue;
                 };
@@ -168,43 +173,50 @@ pub(super) fn check(
 /// It reads the default catalogue, since a trimmed one promises no speed at the orders it omits.
 fn idle_lanes(target: &'static Target) -> Vec<String> {
     let catalogue = catalogue(target, &Sizes::default());
-    let finding = |(bytes, n): (u32, u32)| {
+    let finding = |(scalar, n): (Scalar, u32)| {
         let found = catalogue.iter().find_map(|kernel| {
-            let shape =
-                Shape::of(&tags(kernel)).filter(|_| tags(kernel).contains_key("SolveOne"))?;
-            (shape.bytes == bytes && (shape.min_n..=shape.max_n).contains(&n))
-                .then_some((kernel, shape))
+            let key = key(kernel).filter(|_| can_do(kernel, Op::SolveOne))?;
+            (key.scalar == scalar && (key.min_n..=key.max_n).contains(&n)).then_some((kernel, key))
         });
-        let Some((kernel, shape)) = found else {
-            return Some(format!("no fused solve for n = {n} in f{}", 8 * bytes));
+        let Some((kernel, key)) = found else {
+            return Some(format!("no fused solve for n = {n} in {}", scalar.name()));
         };
         // Lane t has rows t, t + lanes, and so on.
-        let (busy, all) = (shape.systems * shape.lanes.min(n), kernel.block().lanes(target));
+        let (busy, all) = (key.systems * key.lanes.min(n), kernel.block().lanes(target));
         let name = kernel.name();
         (3 * busy < 2 * all).then(|| format!("{name}, n = {n}: {busy} of {all} lanes hold rows"))
     };
     let orders =
-        [8, 4].into_iter().flat_map(|bytes| (1..=SHARED_WARP_ORDER).map(move |n| (bytes, n)));
+        Scalar::ALL.into_iter().flat_map(|it| (1..=SHARED_WARP_ORDER).map(move |n| (it, n)));
     orders.filter_map(finding).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use lanesolve_ops::Flags;
     use lanesolve_sim::AllocationTraffic;
 
     use super::*;
 
-    const SMALL: Shape =
-        Shape { bytes: 8, min_n: 25, max_n: 32, systems: 4, scratch: 0, lanes: 32 };
-    const LARGE: Shape = Shape { min_n: 33, max_n: 64, systems: 1, lanes: 64, ..SMALL };
-    const HUGE: Shape = Shape { min_n: 65, max_n: 256, scratch: 1, ..LARGE };
+    const SMALL: Key = Key {
+        scalar: Scalar::F64,
+        flags: Flags::empty(),
+        min_n: 25,
+        max_n: 32,
+        systems: 4,
+        scratch: 0,
+        lanes: 32,
+    };
+    const LARGE: Key = Key { min_n: 33, max_n: 64, systems: 1, lanes: 64, ..SMALL };
+    const HUGE: Key = Key { min_n: 65, max_n: 256, scratch: 1, ..LARGE };
 
     /// A launch that uses this percentage of its sectors, and is within the other limits.
     fn launch(percent: u64, nrhs: u64) -> Counters {
-        let a =
-            AllocationTraffic { bytes: 80, bytes_read: 80, params: vec![A], ..Default::default() };
+        let (params, mut arguments) = (vec![place(Param::Data(Role::A))], vec![0; Param::COUNT]);
+        let a = AllocationTraffic { bytes: 80, bytes_read: 80, params, ..Default::default() };
+        arguments[place(Param::Nrhs)] = nrhs;
         Counters {
-            arguments: vec![0, 0, 0, 0, nrhs],
+            arguments,
             sectors: 100,
             sector_bytes_used: SECTOR_BYTES * percent,
             worst_bank_conflict: 2,
@@ -213,23 +225,23 @@ mod tests {
         }
     }
 
-    fn passes(shape: Shape, layout: &str, launch: &Counters) -> bool {
-        Cost::ALL.iter().all(|&cost| judge(cost, shape, layout, launch).is_ok())
+    fn passes(key: Key, layout: &str, launch: &Counters) -> bool {
+        Cost::ALL.iter().all(|&cost| judge(cost, key, layout, launch).is_ok())
     }
 
     #[test]
     fn sectors_have_a_floor_everywhere() {
-        for (shape, layout, nrhs, least) in [
+        for (key, layout, nrhs, least) in [
             (SMALL, "packed", 7, 90),
             (SMALL, "packed", 8, 65),
             (SMALL, "struct-of-arrays", 8, 90),
             (LARGE, "packed", 1, 90),
             (LARGE, "struct-of-arrays", 1, 24),
-            (Shape { bytes: 4, ..LARGE }, "struct-of-arrays", 1, 12),
+            (Key { scalar: Scalar::F32, ..LARGE }, "struct-of-arrays", 1, 12),
             (HUGE, "packed", 1, 64),
         ] {
-            let verdicts = [least, least - 1].map(|it| passes(shape, layout, &launch(it, nrhs)));
-            assert_eq!(verdicts, [true, false], "{shape:?}, {layout}, {nrhs}");
+            let verdicts = [least, least - 1].map(|it| passes(key, layout, &launch(it, nrhs)));
+            assert_eq!(verdicts, [true, false], "{key:?}, {layout}, {nrhs}");
         }
     }
 
@@ -237,8 +249,9 @@ mod tests {
     fn the_common_kernels_must_hold_an_inverse_and_nine_columns() {
         for (n, most) in [(3, 9), (25, 25)] {
             let may_fall_short = |nrhs| {
-                let (kernel, arguments) = (format!("lu_f64_{n}"), vec![0, 0, 0, n, nrhs]);
-                passes(SMALL, "packed", &Counters { kernel, arguments, ..launch(89, nrhs) })
+                let mut launch = Counters { kernel: format!("lu_f64_{n}"), ..launch(89, nrhs) };
+                launch.arguments[place(Param::N)] = n;
+                passes(SMALL, "packed", &launch)
             };
             assert_eq!([most, most + 1].map(may_fall_short), [false, true], "n = {n}");
         }
@@ -249,8 +262,8 @@ mod tests {
         let mut rereads = launch(100, 5);
         rereads.allocations[0].bytes_read += 8;
         for launch in [rereads, Counters { worst_bank_conflict: 3, ..launch(100, 5) }] {
-            for shape in [SMALL, LARGE, HUGE] {
-                assert!(LAYOUTS.iter().all(|layout| !passes(shape, layout, &launch)), "{launch:?}");
+            for key in [SMALL, LARGE, HUGE] {
+                assert!(LAYOUTS.iter().all(|layout| !passes(key, layout, &launch)), "{launch:?}");
             }
         }
     }

@@ -1,14 +1,16 @@
 //! Links CPU objects to a small C driver, which needs no Rust for their machine. Another machine's
 //! run under qemu-user, and must give the bits of this machine's baseline image.
 
+use std::collections::BTreeSet;
 use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use lanesolve_ops::{Dims, Flags, Op, Param, Role, Scalar, Stride};
 
-use super::image::{Built, counted, tasks};
+use super::image::{Built, counted};
 use super::report::Cell;
 use super::tool::succeed;
 
@@ -16,58 +18,102 @@ pub(super) fn compiler(machine: &str) -> String {
     if machine == ARCH { "cc".into() } else { format!("{machine}-linux-gnu-gcc") }
 }
 
-/// One line of the driver's output for each layout.
+/// The driver makes it in two layouts, and prints a line for each.
+#[derive(Clone, Copy)]
 struct Call<'a> {
-    label: &'a str,
-    task: &'a str,
-    bytes: u32,
+    /// The name of the kernel under test.
+    tested: &'a str,
+    op: Op,
+    flags: Flags,
+    scalar: Scalar,
     n: u32,
 }
 
-/// Each task of each solver kernel, at its first order and at one that is not trivial.
+/// Each operation of each batch kernel, at its first order and at one that is not trivial. It runs
+/// without options, and with all that the kernel has.
 fn calls(kernels: &[Built]) -> Vec<Call<'_>> {
     let mut calls = Vec::new();
-    for (kernel, shape) in kernels.iter().filter_map(|it| Some((it, it.shape()?))) {
-        let mut orders = vec![shape.min_n, 21.clamp(shape.min_n, shape.max_n)];
-        orders.dedup();
-        for (task, _) in tasks(&kernel.tags) {
-            let call = |&n| Call { label: &kernel.name, task, bytes: shape.bytes, n };
-            calls.extend(orders.iter().map(call));
+    for (kernel, key) in kernels.iter().filter_map(|it| Some((it, it.key()?))) {
+        for op in Op::ALL.into_iter().filter(|&op| kernel.can_do(op)) {
+            for n in BTreeSet::from([key.min_n, 21.clamp(key.min_n, key.max_n)]) {
+                let (tested, flags) = (&kernel.name, key.flags & op.flags());
+                let call = Call { tested, op, flags, scalar: key.scalar, n };
+                calls.push(Call { flags: Flags::empty(), ..call });
+                calls.extend((!flags.is_empty()).then_some(call));
+            }
         }
     }
     calls
 }
 
-/// Links `kernels` into a program in `folder` that makes the calls of `tested`, each on the kernel
-/// of that name or else on the first that can.
+/// A row of the driver's table. It names the kernel under test, or else the first that can stand in.
+fn row(Call { tested, op, flags, scalar, n }: Call<'_>, kernels: &[Built]) -> Result<String> {
+    let fitting = kernels.iter().filter_map(|kernel| {
+        let key = kernel.key()?;
+        let runs = [Some(op), op.general()].into_iter().flatten().find(|&it| kernel.can_do(it))?;
+        let fits = key.scalar == scalar && (key.min_n..=key.max_n).contains(&n);
+        (fits && key.flags.contains(flags)).then_some((kernel, key, runs.code()))
+    });
+    let best = fitting.min_by_key(|(kernel, ..)| kernel.name != tested);
+    let (Built { symbol, shared_bytes, .. }, key, code) =
+        best.with_context(|| format!("no kernel for {op:?} at n = {n}"))?;
+
+    let dims = Dims { n: n as usize, nrhs: 3 };
+    let nrhs = op.operand(Role::X).context("no result")?.shape(1, dims)[2];
+    let operands = op.operands().iter().map(|operand| {
+        let [_, rows, columns] = operand.shape(1, dims);
+        let [is_integer, is_output] =
+            [operand.role.is_integer(), operand.is_output()].map(u8::from);
+        let (role, bytes) =
+            (operand.role as usize, if is_integer == 1 { 4 } else { scalar.bytes() });
+        format!("[{role}] = {{{rows}, {columns}, {bytes}, {is_integer}, {is_output}}},")
+    });
+    let (operands, flags): (String, _) = (operands.collect(), flags.bits());
+    let (systems, scratch_bytes) = (key.systems, key.scratch * scalar.bytes());
+    Ok(format!(
+        "{{\"{tested}, {op:?}, n = {n}, flags = {flags}\", {symbol}, {code}, {flags}, {n}, {nrhs}, \
+         {systems}, {shared_bytes}, {scratch_bytes}, {{{operands}}}}},"
+    ))
+}
+
+/// What the driver passes for a kernel's parameter, in C.
+fn argument(param: Param) -> String {
+    let view = |role: Role, field: &str| format!("views[{}].{field}", role as usize);
+    match param {
+        Param::Op => "c->code".into(),
+        Param::Options => "c->flags".into(),
+        Param::First | Param::Stride(_, Stride::Tile) => "0".into(),
+        Param::End => "SYSTEMS".into(),
+        Param::N => "c->n".into(),
+        Param::Nrhs => "c->nrhs".into(),
+        Param::Data(role) => format!("(uintptr_t){}", view(role, "data")),
+        Param::Shift(_) => Param::UNTILED.to_string(),
+        Param::Stride(role, Stride::System) => view(role, "system"),
+        Param::Stride(role, Stride::Row) => view(role, "row"),
+        Param::Stride(role, Stride::Column) => view(role, "column"),
+        Param::Scratch => "(uintptr_t)scratch".into(),
+    }
+}
+
+/// Links `kernels` into a program in `folder` that makes the calls of `tested`.
 pub(super) fn link(
     machine: &str,
     kernels: &[Built],
     tested: &[Built],
     folder: &Path,
 ) -> Result<PathBuf> {
-    let row = |Call { label, task, bytes, n }| {
-        let fitting = kernels.iter().filter_map(|it| {
-            let shape =
-                it.shape().filter(|it| it.bytes == bytes && (it.min_n..=it.max_n).contains(&n));
-            // A task for one right-hand side is a case of the task for many.
-            let code = it.tags.get(task).or(it.tags.get(task.trim_end_matches("One")));
-            Some((it, shape?, code?))
-        });
-        let best = fitting.min_by_key(|(kernel, ..)| kernel.name != label);
-        let (Built { symbol, shared_bytes, .. }, shape, code) =
-            best.with_context(|| format!("no kernel for {task} at n = {n}"))?;
-        let (systems, scratch) = (shape.systems, shape.scratch);
-        Ok(format!(
-            "{{{label:?}, {task:?}, {symbol}, {code}, {bytes}, {n}, {systems}, {shared_bytes}, {scratch}}},"
-        ))
-    };
-    let rows: String = calls(tested).into_iter().map(row).collect::<Result<_>>()?;
-    let symbols: String = kernels.iter().map(|it| format!("KERNEL({}) ", it.symbol)).collect();
-    fs::write(
-        folder.join("calls.h"),
-        format!("#define KERNELS {symbols}\n#define CALLS {rows}\n"),
-    )?;
+    let rows = calls(tested).into_iter().map(|call| row(call, kernels));
+    let mut arguments = Vec::new();
+    Param::each(|param| arguments.push(argument(param)));
+    let macros = [
+        ("KERNELS", kernels.iter().map(|it| format!("KERNEL({}) ", it.symbol)).collect()),
+        ("CALLS", rows.collect::<Result<_>>()?),
+        ("ARGUMENTS", arguments.join(", ")),
+        ("ROLES", Role::ALL.len().to_string()),
+        ("STATUS", (Role::Status as usize).to_string()),
+    ];
+    let macros = macros.map(|(name, value)| format!("#define {name} {value}\n"));
+    fs::write(folder.join("calls.h"), macros.concat())?;
     fs::write(folder.join("driver.c"), include_str!("driver.c"))?;
 
     let mut cc = Command::new(compiler(machine));
@@ -87,7 +133,7 @@ pub(super) fn compare(qemu: &str, foreign: &Path, native: &Path, tested: &[Built
     let differing = theirs.lines().zip(ours.lines()).filter(|(theirs, ours)| theirs != ours);
     let findings: Vec<_> =
         differing.map(|(theirs, ours)| format!("{theirs}\nbut on {ARCH}, {ours}")).collect();
-    let solvers = counted(tested.iter().filter_map(Built::shape).count());
+    let solvers = counted(tested.iter().filter_map(Built::key).count());
     Ok(Cell::unless(
         &findings,
         format!("under {qemu}, {lines} calls of {solvers} give {ARCH}'s bits"),

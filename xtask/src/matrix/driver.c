@@ -1,7 +1,9 @@
-/* Runs CPU kernels without the runtime, and prints a digest of each call's results.
+/* Runs CPU kernels without the runtime, and prints a digest of each call's results. Two machines
+ * that are given the same calls must print the same lines.
  *
- * calls.h defines KERNELS, a list of KERNEL(symbol), and CALLS, the rows of the table below. Two
- * machines that are given the same tasks must print the same lines. */
+ * calls.h is written from the table of operations. It defines KERNELS, a list of KERNEL(symbol);
+ * CALLS, the rows of the table below; ARGUMENTS, those of a kernel; and ROLES and STATUS, the
+ * number of a call's operands and the place of its statuses among them. */
 
 #include <stdint.h>
 #include <stdio.h>
@@ -20,19 +22,27 @@ KERNELS
 #define KERNEL(symbol) symbol,
 entry *const kernels[] = {KERNELS};
 
+/* One that a call does not have is all zeros. */
+struct operand {
+    size_t rows, columns, bytes;
+    int is_integer, is_output;
+};
+
 static const struct call {
-    const char *label, *task;
+    const char *label;
     entry *kernel;
-    uint32_t code, bytes, n, block_systems, shared_bytes, scratch;
+    uint32_t code, flags, n, nrhs, block_systems, shared_bytes, scratch_bytes;
+    struct operand operands[ROLES];
 } calls[] = {CALLS};
 
-/* More than a vector, and no multiple of one. */
-enum { SYSTEMS = 5, SINGULAR = 3, UNTILED = 62 };
+/* More than a vector, and no multiple of one. System DOMINANT has a large diagonal, so that any
+ * method succeeds on it, and system ZERO is all zeros. */
+enum { SYSTEMS = 5, DOMINANT = 0, ZERO = 3 };
 
 struct view {
+    struct operand is;
     char *data;
-    size_t bytes, entries, columns;
-    int is_struct_of_arrays;
+    size_t system, row, column;
 };
 
 static uint32_t next(uint64_t *state) {
@@ -43,85 +53,67 @@ static uint32_t next(uint64_t *state) {
 static void *allocate(size_t bytes) {
     void *memory = aligned_alloc(64, bytes / 64 * 64 + 64);
     if (!memory) abort();
-    return memset(memory, 0, bytes);
+    return memset(memory, 0x55, bytes);
 }
 
-static struct view view(size_t bytes, size_t rows, size_t columns, int is_struct_of_arrays) {
-    size_t entries = rows * columns;
-    char *data = allocate(SYSTEMS * entries * bytes);
-    return (struct view){data, bytes, entries, columns, is_struct_of_arrays};
+static struct view view(struct operand is, int is_struct_of_arrays) {
+    size_t entries = is.rows * is.columns, step = is_struct_of_arrays ? SYSTEMS : 1;
+    char *data = allocate(SYSTEMS * entries * is.bytes);
+    return (struct view){is, data, is_struct_of_arrays ? 1 : entries, is.columns * step, step};
 }
 
 static void *at(struct view v, size_t system, size_t entry) {
-    size_t index = v.is_struct_of_arrays ? entry * SYSTEMS + system : system * v.entries + entry;
-    return v.data + index * v.bytes;
+    return v.data + (system * v.system + entry * v.column) * v.is.bytes;
 }
 
-/* Every number is exact in both types. */
+/* Integers are row exchanges. With any matrix, they are the factors of something. */
 static void fill(struct view v, uint64_t *state) {
     for (size_t s = 0; s < SYSTEMS; s++)
-        for (size_t e = 0; e < v.entries; e++) {
-            double value = s == SINGULAR ? 0 : next(state) * 0x1p-23 - 1;
-            if (v.bytes == 8) *(double *)at(v, s, e) = value;
+        for (size_t e = 0; e < v.is.rows * v.is.columns; e++) {
+            size_t i = e / v.is.columns, j = e % v.is.columns;
+            double value = s == ZERO ? 0 : next(state) * 0x1p-23 - 1;
+            if (s == DOMINANT && i == j) value += v.is.rows + 1;
+            if (v.is.is_integer) *(int32_t *)at(v, s, e) = i + 1 + next(state) % (v.is.rows - i);
+            else if (v.is.bytes == 8) *(double *)at(v, s, e) = value;
             else *(float *)at(v, s, e) = (float)value;
         }
 }
 
-static uint64_t *pass(uint64_t *arg, struct view v) {
-    uint64_t step = v.is_struct_of_arrays ? SYSTEMS : 1;
-    uint64_t system = v.is_struct_of_arrays ? 1 : v.entries;
-    uint64_t args[] = {(uintptr_t)v.data, UNTILED, 0, system, v.columns * step, step};
-    return (uint64_t *)memcpy(arg, args, sizeof args) + 6;
-}
-
-static uint64_t digest(uint64_t hash, struct view v, size_t system, size_t entries) {
-    for (size_t e = 0; e < entries; e++)
-        for (size_t i = 0; i < v.bytes; i++)
+static uint64_t digest(uint64_t hash, struct view v, size_t system) {
+    for (size_t e = 0; e < v.is.rows * v.is.columns; e++)
+        for (size_t i = 0; i < v.is.bytes; i++)
             hash = (hash ^ ((unsigned char *)at(v, system, e))[i]) * 1099511628211u;
     return hash;
 }
 
-static int is(const struct call *c, const char *task) { return strcmp(c->task, task) == 0; }
-
-static void run(const struct call *c, int soa) {
-    size_t n = c->n, nrhs = 1, rows = n;
-    if (is(c, "Inverse")) nrhs = n;
-    else if (c->task[0] == 'S' && !strstr(c->task, "One")) nrhs = 3;
-    if (is(c, "Determinant") || is(c, "Rcond")) rows = 1;
-    if (is(c, "LogDeterminant")) rows = 2;
-    struct view a = view(c->bytes, n, n, soa), b = view(c->bytes, n, nrhs, soa);
-    struct view x = view(c->bytes, rows, is(c, "Factor") ? n : nrhs, soa);
-    struct view pivots = view(4, n, 1, soa);
-
-    /* Any matrix with any swaps is the factors of something. */
-    uint64_t state = n;
-    fill(a, &state);
-    fill(b, &state);
-    for (size_t s = 0; s < SYSTEMS; s++)
-        for (size_t k = 0; k < n; k++)
-            *(int32_t *)at(pivots, s, k) = (int32_t)(k + 1 + next(&state) % (n - k));
+static void run(const struct call *c, int is_struct_of_arrays) {
+    struct view views[ROLES];
+    uint64_t state = c->n;
+    for (int role = 0; role < ROLES; role++) {
+        views[role] = view(c->operands[role], is_struct_of_arrays);
+        if (!views[role].is.is_output) fill(views[role], &state);
+    }
 
     uint32_t fault = 0, blocks = (SYSTEMS + c->block_systems - 1) / c->block_systems;
-    int32_t status[SYSTEMS];
-    memset(status, 0x55, sizeof status);
-    void *shared = allocate(c->shared_bytes);
-    void *scratch = allocate((size_t)blocks * c->scratch * c->bytes);
-    uint64_t args[35] = {c->code, 0, 0, SYSTEMS, n, nrhs};
-    uint64_t last[] = {(uintptr_t)status, (uintptr_t)scratch, (uintptr_t)&fault, 0, blocks};
-    memcpy(pass(pass(pass(pass(args + 6, a), b), x), pivots), last, sizeof last);
+    void *shared = allocate(c->shared_bytes), *scratch = allocate((size_t)blocks * c->scratch_bytes);
+    /* The runtime passes the last three to every kernel. */
+    uint64_t args[] = {ARGUMENTS, (uintptr_t)&fault, 0, blocks};
     c->kernel(args, 0, blocks, 0, shared);
-    if (fault || status[0] != 0 || status[SINGULAR] != 1) abort();
+    const int32_t *status = at(views[STATUS], 0, 0);
+    if (fault || status[DOMINANT] != 0) abort();
 
-    printf("%s, %s, n = %zu, %s:", c->label, c->task, n, soa ? "struct of arrays" : "packed");
+    printf("%s, %s:", c->label, is_struct_of_arrays ? "struct of arrays" : "packed");
     for (size_t s = 0; s < SYSTEMS; s++) {
-        /* The contract exempts a logarithm, and the factors of a failed system. */
-        uint64_t hash = digest(1, x, s, is(c, "LogDeterminant") ? 1 : x.entries);
-        hash = is(c, "Factor") && status[s] ? 0 : digest(hash, pivots, s, n);
+        /* The factors of a failed system may differ between kernels. */
+        uint64_t hash = 1;
+        for (int role = 0; role < ROLES && status[s] == 0; role++)
+            hash = digest(hash, views[role], s);
         printf(" %d/%016llx", status[s], (unsigned long long)hash);
     }
     printf("\n");
-    void *memory[] = {a.data, b.data, x.data, pivots.data, shared, scratch};
-    for (size_t i = 0; i < sizeof memory / sizeof *memory; i++) free(memory[i]);
+    for (int role = 0; role < ROLES; role++) free(views[role].data);
+    free(shared);
+    free(scratch);
 }
 
 int main(void) {

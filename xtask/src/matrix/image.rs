@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lanesolve_llvm::{Bundle, Kernel, Target};
+use lanesolve_ops::{Key, Op, Scalar};
 use serde::Deserialize;
 
 /// How much of a catalogue is checked.
@@ -18,70 +19,44 @@ pub(super) enum Depth {
     All,
 }
 
-/// What a solver kernel's tags say.
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub(super) struct Shape {
-    pub(super) bytes: u32,
-    pub(super) min_n: u32,
-    pub(super) max_n: u32,
-    pub(super) systems: u32,
-    pub(super) scratch: u32,
-    /// Per system.
-    pub(super) lanes: u32,
+/// What a kernel serves. The kernels that sum up a batch have no key.
+pub(super) fn key(kernel: &Kernel) -> Option<Key> {
+    Key::from_tags(|name| tag(kernel, name))
 }
 
-pub(super) type Tags = BTreeMap<String, u32>;
-
-impl Shape {
-    /// None for the kernels that sum up a batch.
-    pub(super) fn of(tags: &Tags) -> Option<Self> {
-        serde_json::to_value(tags).and_then(serde_json::from_value).ok()
-    }
+pub(super) fn can_do(kernel: &Kernel, op: Op) -> bool {
+    tag(kernel, op.name()).is_some()
 }
 
-pub(super) fn tags(kernel: &Kernel) -> Tags {
-    kernel.tags().iter().cloned().collect()
-}
-
-/// The tasks among these tags, each with its code.
-pub(super) fn tasks(tags: &Tags) -> impl Iterator<Item = (&String, &u32)> {
-    tags.iter().filter(|(name, _)| name.starts_with(char::is_uppercase))
+fn tag(kernel: &Kernel, name: &str) -> Option<u32> {
+    kernel.tags().iter().find(|tag| tag.0 == name).map(|tag| tag.1)
 }
 
 impl Depth {
     pub(super) fn choose(self, catalogue: Vec<Kernel>) -> Vec<Kernel> {
-        let shape = |kernel: &Kernel| Shape::of(&tags(kernel));
         match self {
             Self::All => catalogue,
             Self::One => {
-                let is_group = |kernel: &&Kernel| shape(kernel).is_some_and(|it| it.lanes > 1);
+                let is_group = |kernel: &&Kernel| key(kernel).is_some_and(|it| it.lanes > 1);
                 catalogue.iter().find(is_group).or(catalogue.first()).cloned().into_iter().collect()
             }
             Self::Sample => {
-                // In f64, the largest of each schedule, since it is the nearest to every limit.
-                let mut sample = BTreeMap::new();
-                for kernel in &catalogue {
-                    let schedule = shape(kernel).filter(|it| it.bytes == 8).map(|it| {
-                        let rows_per_lane = (it.lanes > 1).then(|| it.max_n.div_ceil(it.lanes));
-                        let (is_exact, is_wide) = (it.min_n == it.max_n, it.lanes > 32);
-                        (
-                            tasks(&tags(kernel)).map(|(_, &code)| code).collect::<Vec<_>>(),
-                            is_exact,
-                            rows_per_lane,
-                            is_wide,
-                            it.scratch > 0,
-                        )
-                    });
-                    if schedule.is_some() || shape(kernel).is_none() {
-                        sample.insert(schedule, kernel.clone());
-                    }
-                }
-                let singles =
-                    catalogue.into_iter().filter(|it| shape(it).is_some_and(|it| it.bytes == 4));
-                sample.into_values().chain(Self::One.choose(singles.collect())).collect()
+                let is_f32 = |it: &Kernel| key(it).is_some_and(|key| key.scalar == Scalar::F32);
+                let (singles, others): (Vec<_>, Vec<_>) = catalogue.into_iter().partition(is_f32);
+                // The last kernel of each schedule is its largest, and so the nearest to every limit.
+                let largest = BTreeMap::from_iter(others.into_iter().map(|it| (schedule(&it), it)));
+                largest.into_values().chain(Self::One.choose(singles)).collect()
             }
         }
     }
+}
+
+/// What kernels of one schedule have in common.
+fn schedule(kernel: &Kernel) -> Option<impl Ord + use<>> {
+    let Key { min_n, max_n, lanes, scratch, .. } = key(kernel)?;
+    let rows_per_lane = (lanes > 1).then(|| max_n.div_ceil(lanes));
+    let ops = Op::ALL.map(|op| can_do(kernel, op));
+    Some((ops, min_n == max_n, rows_per_lane, lanes > 32, scratch > 0))
 }
 
 /// A compiled kernel, as its manifest has it.
@@ -92,12 +67,16 @@ pub(super) struct Built {
     pub(super) ir: PathBuf,
     pub(super) code: PathBuf,
     pub(super) shared_bytes: u32,
-    pub(super) tags: Tags,
+    pub(super) tags: BTreeMap<String, u32>,
 }
 
 impl Built {
-    pub(super) fn shape(&self) -> Option<Shape> {
-        Shape::of(&self.tags)
+    pub(super) fn key(&self) -> Option<Key> {
+        Key::from_tags(|name| self.tags.get(name).copied())
+    }
+
+    pub(super) fn can_do(&self, op: Op) -> bool {
+        self.tags.contains_key(op.name())
     }
 }
 

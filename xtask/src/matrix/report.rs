@@ -49,7 +49,7 @@ pub(crate) enum Cell {
     Qualified(String),
     Failed(String),
     NotRun(String),
-    /// Not run for want of a tool, which `--strict` makes a failure.
+    /// Not run for want of a tool or a default image, which `--strict` makes a failure.
     #[serde(rename = "not-run")]
     Missing(String),
 }

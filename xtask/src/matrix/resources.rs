@@ -118,7 +118,7 @@ pub(super) fn read_code_object(target: &Target, kernel: &Built) -> Result<Resour
 pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
     let (mut findings, mut notes) = (Vec::new(), String::new());
     for (kernel, Resources { registers, spilled_bytes, stack_bytes, parked_scalars }) in kernels {
-        let is_small = kernel.shape().is_some_and(|shape| shape.max_n <= LEAN_ORDER);
+        let is_small = kernel.key().is_some_and(|key| key.max_n <= LEAN_ORDER);
         let (name, is_bound) = (&kernel.name, is_small && LEAN_TARGETS.contains(&target.name));
         if spilled_bytes + stack_bytes > 0 {
             let text = format!(
@@ -136,6 +136,8 @@ pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
 
 #[cfg(test)]
 mod tests {
+    use lanesolve_ops::{Flags, Key, Scalar};
+
     use super::*;
 
     #[test]
@@ -149,14 +151,15 @@ mod tests {
         );
 
         let fails = |target, n, resources| {
-            let tags = ["bytes", "min_n", "max_n", "systems", "scratch", "lanes"];
+            let (scalar, flags) = (Scalar::F64, Flags::empty());
+            let key = Key { scalar, min_n: n, max_n: n, systems: 1, scratch: 0, lanes: 1, flags };
             let kernel = Built {
                 name: "solve".into(),
                 symbol: String::new(),
                 ir: PathBuf::new(),
                 code: PathBuf::new(),
                 shared_bytes: 0,
-                tags: tags.map(|tag| (tag.to_owned(), n)).into(),
+                tags: key.tags().map(|(name, value)| (name.to_owned(), value)).into(),
             };
             matches!(
                 judge(Target::named(target).unwrap(), &[(&kernel, resources)]),

@@ -121,7 +121,9 @@ impl Job<'_> {
         let (selector, image) = match gpu.map(|gpu| (gpu.device, gpu.image)) {
             Ok((selector, Some(image))) => (selector, Target::named(&image).expect("an image")),
             Ok((_, None)) => {
-                let cell = Cell::not_run("this build has no image for it; see LANESOLVE_TARGETS");
+                let reason = "this build has no image for it; see LANESOLVE_TARGETS".into();
+                let is_expected = self.is_shipped() || self.is_lean();
+                let cell = if is_expected { Cell::Missing(reason) } else { Cell::NotRun(reason) };
                 return row.with(Stage::Simulated, cell.clone()).with(Stage::Costs, cell);
             }
             Err(error) => return row.with(Stage::Simulated, Err(error)),
@@ -135,9 +137,11 @@ impl Job<'_> {
         let chosen = depth.choose(catalogue(image, &self.setting.sizes));
         let groups = ["joins".to_owned()].into_iter();
         let cases: Vec<_> = match depth {
-            Depth::All => ["orders", "batch-sizes", "layouts", "lapack-types", "hard", "kernels"]
-                .map(String::from)
-                .into(),
+            Depth::All => {
+                ["orders", "batch-sizes", "layouts", "lapack-types", "options", "hard", "kernels"]
+                    .map(String::from)
+                    .into()
+            }
             _ => chosen.iter().map(|it| format!("kernels/{}", it.name())).collect(),
         };
         let cases: Vec<_> = groups.chain(cases).collect();
