@@ -6,27 +6,23 @@ use lanesolve_sim::Sim;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_block-jacobi");
 
-/// What it prints, unless this build has no image for the device.
-fn run(command: &mut Command) -> Option<String> {
+/// What it prints.
+fn run(command: &mut Command) -> String {
     let output = command.env_remove("LANESOLVE_OFFLOAD").output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    if stderr.contains("no image for") {
-        eprintln!("skipped: {stderr}");
-        return None;
-    }
     assert!(output.status.success(), "{command:?}\n{stdout}{stderr}");
-    Some(stdout)
+    stdout
 }
 
 #[test]
 fn every_device_takes_the_same_steps() {
-    let on_cpu = run(Command::new(PROGRAM).arg("host")).unwrap();
+    let on_cpu = run(Command::new(PROGRAM).arg("host"));
     let steps: u32 = on_cpu.split(' ').next().unwrap().parse().unwrap();
     assert!(steps > 5, "the rows should be coupled: {on_cpu}");
     for (gpu, selector) in [("sm_90", "cuda"), ("gfx942", "hip"), ("gfx1100", "hip")] {
         for seed in 0..4 {
             let on_gpu = run(Sim::new(gpu).seed(seed).command(PROGRAM).arg(selector));
-            assert!(on_gpu.as_ref().is_none_or(|it| *it == on_cpu), "{gpu}: {on_gpu:?}, {on_cpu}");
+            assert_eq!(on_gpu, on_cpu, "{gpu}, seed {seed}");
         }
     }
 }

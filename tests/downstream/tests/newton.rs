@@ -26,10 +26,7 @@ fn every_kernel_gives_the_same_bits(selector: &str) {
     }
 }
 
-fn simulate(gpu: &str, images: [&str; 2], selector: &str) {
-    if !BUNDLE.images.iter().any(|image| images.contains(&image.target.name)) {
-        return eprintln!("skipped: LANESOLVE_TARGETS has no image for {gpu}");
-    }
+fn simulate(gpu: &str, selector: &str) {
     Sim::new(gpu).test(|| every_kernel_gives_the_same_bits(selector));
 }
 
@@ -54,15 +51,15 @@ fn on_the_cpu() {
 
 #[test]
 fn on_a_simulated_sm_90() {
-    simulate("sm_90", ["sm_90", "sm_70"], "cuda");
+    simulate("sm_90", "cuda");
 }
 
 #[test]
 fn on_a_simulated_gfx942() {
-    simulate("gfx942", ["gfx942"; 2], "hip");
+    simulate("gfx942", "hip");
 }
 
 #[test]
 fn on_a_simulated_gfx1100() {
-    simulate("gfx1100", ["gfx1100", "gfx11-generic"], "hip");
+    simulate("gfx1100", "hip");
 }

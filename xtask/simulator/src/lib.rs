@@ -97,6 +97,11 @@ impl Sim {
         command
     }
 
+    /// Whether this process is a child that [`Sim::test`] started.
+    pub fn is_child() -> bool {
+        env::var_os(CALL).is_some()
+    }
+
     /// Runs `body` on this machine, by repeating the current test in a child process, and gives
     /// the child's standard error. A test may call this several times, from its own thread.
     ///

@@ -1,5 +1,7 @@
 //! Masked branches and loops do on a CPU vector what threads do on a GPU.
 
+use lanesolve_runtime::abi::Image;
+use lanesolve_runtime::abi::internals::Arch;
 use lanesolve_runtime::{Arg, Device};
 
 use crate::rig::{KERNELS, Rig, on_gpus};
@@ -30,12 +32,17 @@ fn check(rig: &Rig) {
     assert_eq!(rig.download(&results), wanted, "{}", rig.image.target.name);
 }
 
+fn cpu_features(image: &Image) -> Option<&'static [&'static str]> {
+    if let Arch::Cpu { features, .. } = image.target.arch { Some(features) } else { None }
+}
+
+/// It runs this CPU's best image, and each image that needs no more features than that one.
 #[test]
-fn each_lane_of_a_vector_takes_its_own_path() {
-    for image in KERNELS.images.iter().filter(|image| image.target.warp_lanes().is_none()) {
-        match Device::host().function(image, &image.kernels[0]) {
-            Ok(_) => check(&Rig { image, ..Rig::new(Device::host()) }),
-            Err(error) => eprintln!("skipped: {error}"),
+fn each_lane_of_this_cpu_s_vectors_takes_its_own_path() {
+    let best = cpu_features(Device::host().image(KERNELS).unwrap()).unwrap();
+    for image in KERNELS.images {
+        if cpu_features(image).is_some_and(|needed| needed.iter().all(|it| best.contains(it))) {
+            check(&Rig { image, ..Rig::new(Device::host()) });
         }
     }
 }

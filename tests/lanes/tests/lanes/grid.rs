@@ -87,7 +87,7 @@ fn mutate(rig: &Rig, edit: fn(&str) -> String) {
 }
 
 /// Expects the simulator to report `finding` for a kernel that `edit` has spoilt.
-fn expect_caught(gpu: (&str, &str), edit: fn(&str) -> String, finding: &str) {
+fn expect_caught(gpu: &str, edit: fn(&str) -> String, finding: &str) {
     for seed in 0..3 {
         let stderr = on_gpu(gpu, 1, |rig| {
             rig.probe().reseed(seed);

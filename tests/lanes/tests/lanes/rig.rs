@@ -8,13 +8,8 @@ use lanesolve_sim::{Probe, Sim};
 
 pub(crate) static KERNELS: &Bundle = include_bundle!("lanes");
 
-/// Each simulated GPU, with the image that it takes.
-pub(crate) const GPUS: [(&str, &str); 4] = [
-    ("sm_90", "sm_70"),
-    ("gfx942", "gfx942"),
-    ("gfx1100", "gfx11-generic"),
-    ("gfx1200", "gfx12-generic"),
-];
+/// The simulated GPUs. The build script names their images.
+pub(crate) const GPUS: [&str; 4] = ["sm_90", "gfx942", "gfx1100", "gfx1200"];
 
 /// A device, with a stream and one of its images.
 pub(crate) struct Rig {
@@ -28,22 +23,14 @@ pub(crate) struct Rig {
 /// Runs `body` on the CPU's best image.
 pub(crate) fn on_cpu(body: impl Fn(&Rig)) {
     // The children of a test that also has simulated parts need not repeat this one.
-    if std::env::var_os(lanesolve_sim::config::GPUS).is_none() {
+    if !Sim::is_child() {
         // The threads only raise the number of blocks that may be resident.
         body(&Rig::new(Device::host().with_threads(8).unwrap()));
     }
 }
 
 /// Runs `body` on a simulated GPU under each seed, and gives what the simulator printed.
-pub(crate) fn on_gpu(
-    (gpu, image): (&str, &str),
-    seeds: u64,
-    body: impl Fn(&Rig),
-) -> Option<String> {
-    if !KERNELS.images.iter().any(|it| it.target.name == image) {
-        eprintln!("skipped on {gpu}: LANESOLVE_TARGETS leaves out {image}");
-        return None;
-    }
+pub(crate) fn on_gpu(gpu: &str, seeds: u64, body: impl Fn(&Rig)) -> Option<String> {
     Sim::new(gpu).env("LANESOLVE_OFFLOAD", "default").test(|| {
         let selector = if gpu.starts_with("sm") { "cuda" } else { "hip" };
         let mut rig = Rig::new(Choice::new(Some(selector), KERNELS).unwrap().device);
