@@ -2,10 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use lanesolve_ops::{Dims, Flags, Op, Role};
+use lanesolve_runtime::internals::check_reachable;
 use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
-use crate::engine::{Engine, lock};
+use crate::engine::Engine;
+use crate::lock::lock;
+use crate::operand::Memory;
 use crate::placement::Placement;
 use crate::settings::Settings;
 use crate::tally::{Summary, Tallies};
@@ -24,7 +28,8 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub(crate) fn new(placement: Arc<Placement>, settings: Settings) -> Result<Self> {
-        let (home, (away, tallies)) = (Engine::new(&placement.home, settings)?, Default::default());
+        let home = Engine::new(&placement.home, settings, placement.graph_scratch.clone())?;
+        let (away, tallies) = Default::default();
         Ok(Self { placement, settings, tallies, home, away })
     }
 
@@ -54,8 +59,27 @@ impl Dispatcher {
         self.tallies.summarise(call, device, stream, &self.settings)
     }
 
+    /// Does the one-time work of such a call on the device of `stream`.
+    pub(crate) fn prepare(
+        &self,
+        op: Op,
+        flags: Flags,
+        systems: usize,
+        nrhs: usize,
+        stream: &Stream,
+    ) -> Result<()> {
+        let Settings { scalar, n, .. } = self.settings;
+        let device =
+            self.checked_device(stream.device(), &Call::empty(op, scalar, n), Some(stream))?;
+        let (op, flags) = (op.narrowed(Dims { n, nrhs }), flags & op.flags());
+        match device.id() == self.home.device.id() {
+            true => self.home.prepare(op, flags, systems, stream),
+            false => self.engine(device)?.prepare(op, flags, systems, stream),
+        }
+    }
+
     /// The device of a call whose stream, or first operand on a GPU, is on `first`. The stream and
-    /// every operand on a GPU must be on that device.
+    /// every operand on a GPU must be on that device, by its label and according to the driver.
     fn checked_device<'a>(
         &'a self,
         first: &'a Device,
@@ -64,12 +88,16 @@ impl Dispatcher {
     ) -> Result<&'a Device> {
         let device = if self.placement.automatic { first } else { &self.home.device };
         let stream = stream.map(|stream| ("the stream", stream.device()));
-        match stream.into_iter().chain(call.gpus()).find(|(_, found)| found.id() != device.id()) {
-            Some((what, found)) => {
-                Err(Error::WrongDevice { what, found: found.id(), device: device.id() })
-            }
-            None => Ok(device),
+        let mut labels = stream.into_iter().chain(call.gpus());
+        if let Some((what, found)) = labels.find(|(_, found)| found.id() != device.id()) {
+            return Err(Error::WrongDevice { what, found: found.id(), device: device.id() });
         }
+        for role in Role::ALL {
+            if let Memory::Gpu(span, _) = call[role].memory {
+                check_reachable(role.description(), span)?;
+            }
+        }
+        Ok(device)
     }
 
     fn engine(&self, device: &Device) -> Result<Arc<Engine>> {
@@ -77,7 +105,8 @@ impl Dispatcher {
         if let Some(engine) = away.iter().find(|engine| engine.device.id() == device.id()) {
             return Ok(engine.clone());
         }
-        let engine = Arc::new(Engine::new(device, self.settings)?);
+        let engine =
+            Arc::new(Engine::new(device, self.settings, self.placement.graph_scratch.clone())?);
         away.push(engine.clone());
         Ok(engine)
     }

@@ -3,18 +3,24 @@
 //! No lock is held while a call runs, so threads do not wait for each other, and a rayon task may
 //! call the solver that its pool is already working for.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use lanesolve_ops::{Flags, Op, Role};
+use lanesolve_runtime::internals::{capture_id, check_not_capturing};
 use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
 use crate::catalogue::{CATALOGUE, fitting, image};
-use crate::launch::{Launcher, Scratch};
+use crate::launch::Launcher;
+use crate::lock::lock;
 use crate::operand::Memory;
 use crate::pipeline::Pipeline;
+use crate::scratch::{GraphScratch, Scratch};
 use crate::settings::Settings;
 use crate::{Error, Result};
+
+/// Loading a module may wait for the device, which would invalidate a capture.
+const UNPREPARED: &str = "load a kernel; call `prepare` before the capture begins";
 
 const FLAG_SETS: usize = Flags::all().bits() as usize + 1;
 
@@ -29,11 +35,18 @@ pub(crate) struct Engine {
     /// The host's stream runs its work at once, so one serves every thread. None on a GPU.
     eager: Option<Stream>,
     scratch: Pool<Scratch>,
+    graph_scratch: Arc<GraphScratch>,
+    /// Scratch from [`Engine::prepare`] that nothing has used yet, so a graph can have it.
+    reserve: Mutex<Scratch>,
     pipelines: Pool<Pipeline>,
 }
 
 impl Engine {
-    pub(crate) fn new(device: &Device, settings: Settings) -> Result<Self> {
+    pub(crate) fn new(
+        device: &Device,
+        settings: Settings,
+        graph_scratch: Arc<GraphScratch>,
+    ) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
             target: device.image(CATALOGUE)?.target.name,
@@ -41,6 +54,8 @@ impl Engine {
             launchers: [const { [const { OnceLock::new() }; FLAG_SETS] }; Op::ALL.len()],
             eager: device.is_host().then(|| device.stream()).transpose()?,
             scratch: Pool::default(),
+            graph_scratch,
+            reserve: Mutex::default(),
             pipelines: Pool::default(),
         })
     }
@@ -51,7 +66,7 @@ impl Engine {
         if call.dims().nrhs == 0 {
             return self.clear_status(call, stream);
         }
-        let launcher = self.launcher(call.op, call.flags)?;
+        let launcher = self.launcher(call.op, call.flags, stream)?;
         match (&self.eager, stream) {
             (Some(eager), stream) => {
                 let stream = stream.unwrap_or(eager);
@@ -66,23 +81,46 @@ impl Engine {
     }
 
     fn launch(&self, launcher: &Launcher, stream: &Stream, call: &Call<'_>) -> Result<()> {
-        if launcher.needs_scratch() {
-            self.scratch.with(|scratch| launcher.launch(stream, call, scratch))
-        } else {
-            launcher.launch(stream, call, &mut Scratch::default())
+        let len = launcher.scratch_len(call.systems());
+        if len == 0 {
+            return launcher.launch(stream, call, &mut Scratch::default());
+        }
+        let launch = |scratch: &mut Scratch| {
+            scratch.draw_on(&mut lock(&self.reserve), len);
+            launcher.launch(stream, call, scratch)
+        };
+        match capture_id(stream)? {
+            Some(capture) => self.graph_scratch.with(stream, capture, launch),
+            None => self.scratch.with(launch),
         }
     }
 
+    /// Loads the kernel for `op`, and reserves the scratch of a batch.
+    pub(crate) fn prepare(
+        &self,
+        op: Op,
+        flags: Flags,
+        systems: usize,
+        stream: &Stream,
+    ) -> Result<()> {
+        check_not_capturing(stream, UNPREPARED)?;
+        if let len @ 1.. = self.launcher(op, flags, None)?.scratch_len(systems) {
+            lock(&self.reserve).at_least(&self.device, len)?;
+        }
+        Ok(())
+    }
+
     #[inline]
-    fn launcher(&self, op: Op, flags: Flags) -> Result<&Launcher> {
+    fn launcher(&self, op: Op, flags: Flags, stream: Option<&Stream>) -> Result<&Launcher> {
         match self.launchers[op as usize][flags.bits() as usize].get() {
             Some(launcher) => Ok(launcher),
-            None => self.load(op, flags),
+            None => self.load(op, flags, stream),
         }
     }
 
     #[cold]
-    fn load(&self, op: Op, flags: Flags) -> Result<&Launcher> {
+    fn load(&self, op: Op, flags: Flags, stream: Option<&Stream>) -> Result<&Launcher> {
+        stream.map_or(Ok(()), |stream| check_not_capturing(stream, UNPREPARED))?;
         let (Settings { scalar, n, forced, .. }, device) = (self.settings, &self.device);
         let absent =
             || Error::NoKernel { target: self.target, task: op.name(), scalar: scalar.name(), n };
@@ -130,9 +168,4 @@ impl<I: Default> Pool<I> {
         lock(&self.0).push(item);
         result
     }
-}
-
-/// Locks a mutex. Ours guard lists that a panic cannot leave half changed.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use lanesolve_ops::{Dims, Key, Op, Param, Role, Stride};
 use lanesolve_runtime::internals::launch_unchecked;
-use lanesolve_runtime::{Arg, Buffer, Device, Function, Grid, Span, Stream};
+use lanesolve_runtime::{Arg, Function, Grid, Span, Stream};
 
 use crate::call::{Call, element};
 use crate::operand::{Memory, Operand, Word};
+use crate::scratch::Scratch;
 use crate::{Error, Result};
 
 /// The work that repays waking a CPU thread, in floating-point operations.
@@ -52,9 +53,12 @@ impl Launcher {
         Ok(this)
     }
 
-    #[inline]
-    pub(crate) fn needs_scratch(&self) -> bool {
-        self.key.scratch > 0
+    /// The words of scratch memory that a batch needs, which for most kernels is none. It grows by
+    /// doubling, so that few batches allocate.
+    pub(crate) fn scratch_len(&self, systems: usize) -> usize {
+        let blocks = systems.div_ceil(self.key.systems as usize).min(self.max_blocks);
+        let block_words = (self.key.scratch * self.key.scalar.bytes()) as usize / size_of::<Word>();
+        blocks.next_power_of_two().min(self.max_blocks) * block_words
     }
 
     /// Runs `call` on a stream of the host, where every operand must be.
@@ -80,11 +84,8 @@ impl Launcher {
     ) -> Result<()> {
         let (systems, block_systems) = (call.systems(), self.key.systems as usize);
         let mut memory = self.no_scratch();
-        if self.needs_scratch() {
-            let blocks = systems.div_ceil(block_systems).next_power_of_two().min(self.max_blocks);
-            let bytes = blocks * (self.key.scratch * self.key.scalar.bytes()) as usize;
-            let buffer = scratch.at_least(stream.device(), bytes / size_of::<Word>())?;
-            memory.memory = Memory::Gpu(Span::from(buffer), 0);
+        if let len @ 1.. = self.scratch_len(systems) {
+            memory.memory = Memory::Gpu(Span::from(scratch.at_least(stream.device(), len)?), 0);
         }
         let most = self.max_blocks * block_systems;
         for first in (0..systems).step_by(most) {
@@ -162,19 +163,5 @@ pub(crate) fn shape_argument(call: &Call<'_>, param: Param) -> Arg<'static> {
         Param::Stride(role, Stride::Row) => stride(call[role].geometry.row),
         Param::Stride(role, Stride::Column) => stride(call[role].geometry.column),
         _ => unreachable!("{param:?} is no size or stride"),
-    }
-}
-
-/// Device memory for systems that outgrow registers. It grows by doubling, and keeps the buffers
-/// that it has outgrown, since freeing one would wait for the device.
-#[derive(Debug, Default)]
-pub(crate) struct Scratch(Vec<Buffer<Word>>);
-
-impl Scratch {
-    fn at_least(&mut self, device: &Device, len: usize) -> Result<&Buffer<Word>> {
-        if self.0.last().is_none_or(|buffer| buffer.len() < len) {
-            self.0.push(device.buffer(len)?);
-        }
-        Ok(&self.0[self.0.len() - 1])
     }
 }

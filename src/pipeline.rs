@@ -5,14 +5,16 @@
 //! third is copied out. Nothing is left running when a call returns, even with an error.
 
 use lanesolve_ops::Role;
+use lanesolve_runtime::internals::check_not_capturing;
 use lanesolve_runtime::{Buffer, Device, Event, Pinned, Span, Stream};
 
 use crate::Result;
 use crate::call::Call;
-use crate::launch::{Launcher, Scratch};
+use crate::launch::Launcher;
 use crate::layout::Geometry;
 use crate::operand::{Memory, Operand, Word, words};
 use crate::repack::{dense, repack};
+use crate::scratch::Scratch;
 use crate::settings::Settings;
 
 const SLOTS: usize = 3;
@@ -44,6 +46,7 @@ impl Pipeline {
         let used = chunks.min(SLOTS);
         self.open(device, used)?;
         if let Some(stream) = after {
+            check_not_capturing(stream, "take an operand in host memory, for which a call blocks")?;
             let event = match &mut self.event {
                 Some(event) => event,
                 none => none.insert(device.event()?),
@@ -126,8 +129,8 @@ fn staged_form(operand: &Operand<'_>) -> Result<(Geometry, usize)> {
     dense(&operand.geometry).map(|(geometry, len)| (geometry, len * words(operand.element)))
 }
 
-/// The pinned and the device memory that one operand is copied through. Each method leaves alone an operand that is
-/// not in host memory.
+/// The pinned and the device memory that one operand is copied through. Each method leaves alone
+/// an operand that is not in host memory.
 #[derive(Debug, Default)]
 pub(crate) struct Stage(Option<(Pinned<Word>, Buffer<Word>)>);
 

@@ -3,13 +3,14 @@
 //! Under `auto` the search for a GPU is put off until a batch is worth one, since loading a driver
 //! takes longer than solving most batches.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use lanesolve_ops::Flags;
 use lanesolve_runtime::{Choice, Device};
 
 use crate::Result;
 use crate::catalogue::CATALOGUE;
+use crate::scratch::GraphScratch;
 
 /// The work from which `auto` sends a host batch to a GPU: some tens of milliseconds on one core.
 const OFFLOAD_FLOPS: u64 = 1 << 28;
@@ -92,6 +93,8 @@ pub(crate) struct Placement {
     pub(crate) host: Device,
     /// Whether data that is on another device may be solved there.
     pub(crate) automatic: bool,
+    /// It is here so that it outlives a change of threads, which replaces the C API's solvers.
+    pub(crate) graph_scratch: Arc<GraphScratch>,
     offload: Option<Search>,
     warnings: Vec<lanesolve_runtime::Error>,
 }
@@ -110,7 +113,8 @@ impl Placement {
 
     pub(crate) fn on(device: &Device) -> Self {
         let host = if device.is_host() { device.clone() } else { Device::host() };
-        Self { home: device.clone(), host, automatic: false, offload: None, warnings: Vec::new() }
+        let (graph_scratch, offload, warnings) = Default::default();
+        Self { home: device.clone(), host, automatic: false, graph_scratch, offload, warnings }
     }
 
     /// The same devices, and whatever is known of the GPUs, with other threads on the CPU.

@@ -43,7 +43,7 @@ use crate::{Options, Result, Scalar};
 #[derive(Clone, Debug)]
 pub struct Solver<T, S = Blocking> {
     pub(crate) dispatcher: Arc<Dispatcher>,
-    timing: S,
+    pub(crate) timing: S,
     scalar: PhantomData<T>,
 }
 

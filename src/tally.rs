@@ -6,13 +6,14 @@
 use std::sync::Mutex;
 
 use lanesolve_ops::{Param, Role};
+use lanesolve_runtime::internals::check_not_capturing;
 use lanesolve_runtime::{Arg, Device, Element, Function, Reducer, Reduction, Stream};
 
 use crate::Result;
 use crate::call::Call;
 use crate::catalogue::CATALOGUE;
-use crate::engine::lock;
 use crate::launch::shape_argument;
+use crate::lock::lock;
 use crate::pipeline::Stage;
 use crate::settings::Settings;
 
@@ -45,10 +46,12 @@ impl Tallies {
         settings: &Settings,
     ) -> Result<Summary> {
         let is_there = |stream: &Stream| stream.device().id() == device.id();
+        let stream = stream.filter(|it| is_there(it));
+        stream.map_or(Ok(()), |it| check_not_capturing(it, "summarise a batch, which blocks"))?;
         let idle = lock(&self.0).extract_if(.., |tally| is_there(&tally.stream)).next();
         let mut tally = idle.map_or_else(|| Tally::new(device, settings), Ok)?;
         // After an error its reducers may hold a part of this batch, so it is not kept.
-        let summary = tally.summarise(call, stream.filter(|it| is_there(it)), settings)?;
+        let summary = tally.summarise(call, stream, settings)?;
         lock(&self.0).push(tally);
         Ok(summary)
     }

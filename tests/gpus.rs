@@ -1,12 +1,14 @@
-//! What a solver asks of a GPU's driver, on the simulated ones: chunks, streams, and the absence of
-//! hidden waits and allocations.
+//! What a solver asks of a GPU's driver, on the simulated ones: chunks, streams, graphs, and the
+//! absence of hidden waits and allocations.
 
 mod batch;
 
 use batch::{Batch, GAP, bits, check_layouts};
 use lanesolve::runtime::Element;
-use lanesolve::{Buffer, Layout, Options, Solver, Span, SpanMut, Stream, View, ViewMut};
-use lanesolve_sim::{Probe, Sim};
+use lanesolve::{
+    Buffer, Layout, MAX_ORDER, Operation, Options, Solver, Span, SpanMut, Stream, View, ViewMut,
+};
+use lanesolve_sim::{CaptureMode, Graph, Probe, Sim, Stats};
 
 const GPUS: &str = "sm_90,gfx942";
 
@@ -237,5 +239,198 @@ fn auto_offloads_a_large_batch_and_mandatory_a_small_one() {
     });
     machine("").env("LANESOLVE_OFFLOAD", "mandatory").test(|| {
         assert!(Solver::<f64>::new(3).unwrap_err().to_string().contains("no GPU is usable"));
+    });
+}
+
+/// A batch on a GPU, with room for its results.
+struct Resident {
+    a: Buffer<f64>,
+    b: Buffer<f64>,
+    x: Buffer<f64>,
+    status: Buffer<i32>,
+}
+
+impl Resident {
+    fn new(stream: &Stream, batch: &Batch) -> Self {
+        let [a, b, x] = [&batch.a, &batch.b, &batch.b].map(|it| upload(stream, it));
+        Self { a, b, x, status: upload(stream, &vec![9; batch.systems]) }
+    }
+
+    fn solve(&mut self, solver: &Solver<f64>, stream: &Stream) -> lanesolve::Result<()> {
+        solver.on(stream).solve(&self.a, &self.b, &mut self.x, &mut self.status)
+    }
+
+    /// Checks the results, and spoils them for the next check.
+    fn check(&mut self, stream: &Stream, batch: &Batch) {
+        assert_eq!(bits(&download(stream, &self.x)), bits(&batch.x));
+        assert_eq!(download(stream, &self.status), batch.status);
+        stream.upload(&batch.b, &mut self.x).unwrap();
+    }
+}
+
+fn raw(stream: &Stream) -> u64 {
+    stream.as_raw() as u64
+}
+
+fn capture<'a>(probe: &'a Probe, stream: &Stream, body: impl FnOnce()) -> Graph<'a> {
+    probe.capture(raw(stream), CaptureMode::Global, body).expect("the capture stays valid")
+}
+
+#[test]
+fn a_prepared_solve_is_captured_and_replayed() {
+    on_each(machine(GPUS), |selector, probe| {
+        let device = lanesolve::open(selector).unwrap();
+        let stream = device.stream().unwrap();
+        for (systems, n, nrhs) in [(70, 3, 1), (5, 12, 2), (1, 65, 1)] {
+            let (batch, solver) = (Batch::new(systems, n, nrhs), Solver::new(n).unwrap());
+            let mut data = Resident::new(&stream, &batch);
+            solver.on(&stream).prepare(Operation::Solve, systems, nrhs).unwrap();
+            let graph = capture(probe, &stream, || data.solve(&solver, &stream).unwrap());
+            assert_eq!(download(&stream, &data.status), vec![9; systems], "nothing has run yet");
+            for _ in 0..2 {
+                graph.launch(raw(&stream)).unwrap();
+                data.check(&stream, &batch);
+            }
+        }
+    });
+}
+
+#[test]
+fn no_prepared_operation_loads_allocates_or_waits_at_any_order() {
+    use Operation::*;
+    on_each(machine(GPUS), |selector, probe| {
+        let device = lanesolve::open(selector).unwrap();
+        let stream = device.stream().unwrap();
+        let [a, mut x] = [(); 2].map(|()| device.buffer::<f64>(MAX_ORDER * MAX_ORDER).unwrap());
+        let (mut pivots, mut status) = (device.buffer(MAX_ORDER).unwrap(), upload(&stream, &[9]));
+        let all = [Solve, SolveTransposed, Factor, Substitute, SubstituteTransposed, Inverse];
+        let all = all.into_iter().chain([Determinant, LogDeterminant, Rcond]);
+        for (n, operation) in all.flat_map(|it| (1..=MAX_ORDER).map(move |n| (n, it))) {
+            let solver = Solver::with_device(n, &device).unwrap().on(&stream);
+            solver.prepare(operation, 1, 1).unwrap();
+            let len = match operation {
+                Factor | Inverse => n * n,
+                Determinant | Rcond => 1,
+                LogDeterminant => 2,
+                _ => n,
+            };
+            let (a, x) = (a.span(..n * n).unwrap(), x.span_mut(..len).unwrap());
+            let (p, s) = (pivots.span_mut(..n).unwrap(), &mut status);
+            let call = || match operation {
+                Solve => solver.solve_in_place(a, x, s),
+                SolveTransposed => solver.solve_transposed_in_place(a, x, s),
+                Factor => solver.factor(a, x, p, s),
+                Substitute => solver.substitute_in_place(a, p.as_span(), x, s),
+                SubstituteTransposed => solver.substitute_transposed_in_place(a, p.as_span(), x, s),
+                Inverse => solver.inverse(a, x, s),
+                Determinant => solver.determinant(a, x, s),
+                LogDeterminant => solver.log_determinant(a, x, s),
+                _ => solver.rcond(a, x, s),
+            };
+            let costs = |it: Stats| (it.module_loads, it.allocations, it.synchronisations);
+            let before = costs(probe.stats());
+            capture(probe, &stream, || call().unwrap());
+            assert_eq!(costs(probe.stats()), before, "{operation:?} at n = {n}");
+        }
+    });
+}
+
+#[test]
+fn each_graph_has_scratch_of_its_own() {
+    on_each(machine(GPUS), |selector, probe| {
+        let (batch, device) = (Batch::new(1, 65, 1), lanesolve::open(selector).unwrap());
+        let solver = Solver::with_device(65, &device).unwrap();
+        let streams = [(); 3].map(|()| device.stream().unwrap());
+        let mut data = streams.each_ref().map(|stream| Resident::new(stream, &batch));
+        let [first, second, direct] = &mut data;
+
+        // The reserve serves a call that is not captured as well, and graphs then allocate.
+        let stream = &streams[2];
+        solver.on(stream).prepare(Operation::Solve, 1, 1).unwrap();
+        let allocations = probe.stats().allocations;
+        direct.solve(&solver, stream).unwrap();
+        assert_eq!(probe.stats().allocations, allocations);
+        let graphs = [first, second].map(|data| {
+            capture(probe, stream, || (0..2).for_each(|_| data.solve(&solver, stream).unwrap()))
+        });
+        assert_eq!(probe.stats().allocations, allocations + 2);
+
+        // Nothing orders the three streams, so the simulator would find any memory that they share.
+        graphs.iter().zip(&streams).for_each(|(graph, stream)| graph.launch(raw(stream)).unwrap());
+        data.iter_mut().zip(&streams).for_each(|(data, stream)| data.check(stream, &batch));
+    });
+}
+
+#[test]
+fn a_call_that_cannot_be_captured_says_why_and_leaves_the_capture_valid() {
+    on_each(machine(GPUS), |selector, probe| {
+        let (batch, device) = (Batch::new(5, 3, 1), lanesolve::open(selector).unwrap());
+        let (solver, stream) = (Solver::with_device(3, &device).unwrap(), device.stream().unwrap());
+        let (queued, mut data) = (solver.on(&stream), Resident::new(&stream, &batch));
+        // An earlier call prepares its operation too.
+        data.solve(&solver, &stream).unwrap();
+        data.check(&stream, &batch);
+
+        let graph = capture(probe, &stream, || {
+            let Resident { a, x, status, .. } = &mut data;
+            let refusals = [
+                (
+                    queued.rcond(&*a, x.span_mut(..5).unwrap(), &mut *status),
+                    "call `prepare` before",
+                ),
+                (queued.prepare(Operation::Rcond, 5, 1), "call `prepare` before"),
+                (queued.solve_in_place(&batch.a, &mut *x, &mut *status), "in host memory"),
+                (queued.verify(&batch.a, &batch.b, &*x, &*status).map(drop), "summarise"),
+            ];
+            for (outcome, cause) in refusals {
+                let error = outcome.unwrap_err().to_string();
+                assert!(error.contains("is being captured") && error.contains(cause), "{error}");
+            }
+            data.solve(&solver, &stream).unwrap();
+        });
+        let before = probe.stats().bytes_to_device;
+        graph.launch(raw(&stream)).unwrap();
+        stream.synchronize().unwrap();
+        assert_eq!(probe.stats().bytes_to_device, before, "the graph holds only the solve");
+        data.check(&stream, &batch);
+    });
+}
+
+#[test]
+fn preparing_needs_the_solver_s_device_and_enough_memory() {
+    on_each(machine(GPUS).memory(16 << 10), |selector, _| {
+        let stream = lanesolve::open(selector).unwrap().stream().unwrap();
+        let error = |solver: Solver<f64>| {
+            solver.on(&stream).prepare(Operation::Factor, usize::MAX, 0).unwrap_err().to_string()
+        };
+        assert!(error(batch::on_host(3)).ends_with("but the call runs on host"));
+        assert!(error(Solver::new(MAX_ORDER).unwrap()).contains("is out of memory"));
+    });
+}
+
+#[test]
+fn host_memory_that_is_labelled_as_a_gpu_s_is_refused() {
+    on_each(machine(GPUS), |selector, probe| {
+        let (batch, device) = (Batch::new(5, 3, 1), lanesolve::open(selector).unwrap());
+        let (solver, stream) = (Solver::with_device(3, &device).unwrap(), device.stream().unwrap());
+        let mut data = Resident::new(&stream, &batch);
+        let (on_gpu, len) = (Span::from(&data.b).address() as *const f64, batch.a.len());
+        // The second span starts in the GPU's memory, and runs past its end.
+        for start in [batch.a.as_ptr(), on_gpu] {
+            // SAFETY: this breaks the contract in the way that the solver checks for.
+            let a = unsafe { Span::foreign(&device, start, len) };
+            for outcome in [
+                solver.solve_in_place(a, &mut data.x, &mut data.status),
+                solver.on(&stream).solve_in_place(a, &mut data.x, &mut data.status),
+                solver.verify(a, &data.b, &data.x, &data.status).map(drop),
+            ] {
+                let error = outcome.unwrap_err().to_string();
+                let cause = format!("the matrix was given as memory of {selector}:0");
+                assert!(error.starts_with(&cause), "{error}");
+            }
+        }
+        assert_eq!(probe.stats().launches, 0);
+        data.solve(&solver, &stream).unwrap();
+        data.check(&stream, &batch);
     });
 }

@@ -1,0 +1,57 @@
+//! Does an operation's one-time work ahead of its first call.
+
+use lanesolve_ops::Op;
+use lanesolve_runtime::Stream;
+
+use crate::{Result, Scalar, Solver};
+
+/// An operation to [`prepare`](Solver::prepare). Each stands for the solver's method of that name,
+/// and for its `_in_place` form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the methods say what they do")]
+pub enum Operation {
+    Solve,
+    SolveTransposed,
+    Factor,
+    Substitute,
+    SubstituteTransposed,
+    Inverse,
+    Determinant,
+    LogDeterminant,
+    Rcond,
+}
+
+impl<T: Scalar> Solver<T, &Stream> {
+    /// Loads the kernel and reserves the memory that `operation` needs on the stream's device, for
+    /// up to `systems` systems. `nrhs` is the number of right-hand sides, if it has any.
+    ///
+    /// After this, calls of that operation on device memory can be captured into a CUDA or HIP
+    /// graph, on any stream of the device. The graph uses the solver's kernels and memory, so keep
+    /// the solver for as long as the graph is replayed.
+    ///
+    /// ```
+    /// # use lanesolve::{Operation, Solver};
+    /// let device = lanesolve::open("auto")?;
+    /// let (solver, stream) = (Solver::<f64>::with_device(100, &device)?, device.stream()?);
+    /// solver.on(&stream).prepare(Operation::Solve, 5000, 1)?;
+    /// # Ok::<(), lanesolve::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the stream is being captured already, or the device lacks the kernel or the memory.
+    pub fn prepare(&self, operation: Operation, systems: usize, nrhs: usize) -> Result<()> {
+        let op = match operation {
+            Operation::Solve => Op::Solve,
+            Operation::SolveTransposed => Op::SolveTransposed,
+            Operation::Factor => Op::Factor,
+            Operation::Substitute => Op::Substitute,
+            Operation::SubstituteTransposed => Op::SubstituteTransposed,
+            Operation::Inverse => Op::Inverse,
+            Operation::Determinant => Op::Determinant,
+            Operation::LogDeterminant => Op::LogDeterminant,
+            Operation::Rcond => Op::Rcond,
+        };
+        self.dispatcher.prepare(op, self.dispatcher.settings.flags, systems, nrhs, self.timing)
+    }
+}
