@@ -277,10 +277,10 @@ impl Ir {
         );
     }
 
-    /// Instructions without operands, which LLVM neither drops nor moves past an access.
+    /// Instructions without operands, which LLVM neither drops nor moves past an access. Their side
+    /// effect ensures that. A `memory` clobber would add only a slow search of AMD's register names.
     pub(crate) fn assembly(&self, text: &str) {
-        let ty = self.function_type(None, &[]);
-        let (text, clobbers) = (text.to_owned(), "~{memory}".to_owned());
+        let (ty, text, clobbers) = (self.function_type(None, &[]), text.to_owned(), String::new());
         let code = self.context.create_inline_asm(ty, text, clobbers, true, false, None, false);
         self.builder.build_indirect_call(ty, code, &[], "").expect(POSITIONED);
     }

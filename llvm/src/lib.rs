@@ -22,6 +22,7 @@
 
 mod builder;
 mod bundle;
+mod code_object;
 mod ir;
 mod kernel;
 mod lanes;

@@ -1,6 +1,6 @@
 //! Every row of the target table names a processor, and a code format, that this LLVM emits.
 
-use lanesolve_llvm::{Arch, Barrier, Block, Builder, Kernel, LaneGroup, Member, Target};
+use lanesolve_llvm::{Arch, Barrier, Block, Builder, Bundle, Kernel, LaneGroup, Member, Target};
 use object::{FileFlags, Object};
 
 /// Uses each lane builtin, both barriers, the fences and the trap.
@@ -36,5 +36,17 @@ fn every_target_compiles_a_lane_group() {
             }
             Arch::Cpu { .. } => assert!(object::File::parse(code).is_ok(), "{name}"),
         }
+    }
+}
+
+#[test]
+fn a_kernel_is_the_same_alone_and_beside_the_targets_that_share_its_work() {
+    let kernel = Kernel::new("sums", Block::team(48), sums);
+    let jobs = ["gfx950", "gfx90a", "gfx942", "gfx11-generic", "gfx10-3-generic"]
+        .map(|name| (Target::named(name).unwrap(), kernel.clone()));
+    let bundle = Bundle::compile("shared", &jobs, |_| {}).unwrap();
+    for ((target, _), (listed, kernels)) in jobs.iter().zip(bundle.images()) {
+        assert_eq!(*target, listed);
+        assert!(kernels[0].code() == kernel.compile(target).unwrap().code(), "{}", target.name);
     }
 }

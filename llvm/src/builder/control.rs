@@ -109,17 +109,21 @@ impl Builder {
         let outer = self.mask.get();
         let looping =
             self.vector_lanes().map(|_| self.var(self.mask().unwrap_or(self.constant(true))));
-        self.device_loop(
-            || {
-                self.mask.set(looping.map(|looping| looping.get().raw));
-                let condition = condition();
-                let Some(looping) = looping else { return condition.raw };
-                looping.set(condition);
-                self.mask.set(Some(looping.get().raw));
-                self.any_active(looping.get().raw)
-            },
-            body,
-        );
+        let [after, inside, head] = ["done", "body", "loop"].map(|name| self.ir.label(name));
+        self.ir.jump(head);
+        self.ir.resume(head);
+        self.mask.set(looping.map(|looping| looping.get().raw));
+        let condition = condition();
+        let goes_on = looping.map_or(condition.raw, |looping| {
+            looping.set(condition);
+            self.mask.set(Some(looping.get().raw));
+            self.any_active(looping.get().raw)
+        });
+        self.ir.branch(goes_on, inside, after);
+        self.ir.resume(inside);
+        body();
+        self.ir.jump(head);
+        self.ir.resume(after);
         self.mask.set(outer);
     }
 
@@ -158,10 +162,15 @@ impl Builder {
             counter.set(i + step);
         };
         if varying {
-            self.repeat_while(|| inside(counter.get()), turn);
-        } else {
-            self.device_loop(|| inside(counter.get()).raw, turn);
+            return self.repeat_while(|| inside(counter.get()), turn);
         }
+        // The test is at the end already, since LLVM is slow to move it there in a large kernel.
+        let [after, head] = ["done", "body"].map(|name| self.ir.label(name));
+        self.ir.branch(inside(start).raw, head, after);
+        self.ir.resume(head);
+        turn();
+        self.ir.branch(inside(counter.get()).raw, head, after);
+        self.ir.resume(after);
     }
 
     /// The lanes that are active, unless all are or the target has no masks.
@@ -202,16 +211,5 @@ impl Builder {
         let lanes = self.block_lanes();
         let bits = self.ir.cast(Op::BitCast, mask, self.ir.int_type(lanes));
         self.ir.compare_ints(inkwell::IntPredicate::NE, bits, self.ir.int(lanes, 0))
-    }
-
-    fn device_loop(&self, condition: impl FnOnce() -> Raw, body: impl FnOnce()) {
-        let [after, inside, head] = ["done", "body", "loop"].map(|name| self.ir.label(name));
-        self.ir.jump(head);
-        self.ir.resume(head);
-        self.ir.branch(condition(), inside, after);
-        self.ir.resume(inside);
-        body();
-        self.ir.jump(head);
-        self.ir.resume(after);
     }
 }

@@ -2,7 +2,7 @@
 
 use lanesolve_abi::internals::ScalarKind;
 
-use crate::ir::{Ir, Raw, Type};
+use crate::ir::{Ir, Op, Raw, Type};
 
 /// How a type's bits are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +107,8 @@ pub(crate) fn llvm_type<T: Scalar>(ir: &Ir) -> Type {
 }
 
 pub(crate) fn llvm_constant<T: Scalar>(ir: &Ir, value: T) -> Raw {
-    ir.cast(crate::ir::Op::BitCast, ir.int(T::BITS, value.to_bits()), llvm_type::<T>(ir))
+    let bits = ir.int(T::BITS, value.to_bits());
+    if T::CLASS == Class::Real { ir.cast(Op::BitCast, bits, llvm_type::<T>(ir)) } else { bits }
 }
 
 pub(crate) const fn bytes<T: Scalar>() -> u32 {

@@ -1,13 +1,15 @@
-//! One kernel's way from its definition to code: generate, verify, optimise, emit, link.
+//! Compiles one kernel: generates its IR, and then verifies, optimises, emits and links it.
 
+use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use lanesolve_abi::{Target, internals::Arch};
 
-use super::{Error, cache, link};
+use super::Error;
+use super::cache::Cache;
 use crate::builder::Signature;
 use crate::machine::Machine;
-use crate::{Builder, Kernel};
+use crate::{Builder, Kernel, code_object};
 
 /// One kernel for one target.
 pub struct Compiled {
@@ -16,14 +18,14 @@ pub struct Compiled {
     pub(super) symbol: String,
     pub(super) signature: Signature,
     /// After optimisation.
-    bitcode: Vec<u8>,
+    pub(crate) bitcode: Vec<u8>,
     code: Vec<u8>,
 }
 
 impl Kernel {
     /// Compiles this kernel alone.
     pub fn compile(&self, target: &'static Target) -> Result<Compiled, Error> {
-        Compiled::new("kernel", target, self)
+        Compiled::new("kernel", target, self, &Cache::default())
     }
 }
 
@@ -32,6 +34,7 @@ impl Compiled {
         bundle: &str,
         target: &'static Target,
         kernel: &Kernel,
+        cache: &Cache,
     ) -> Result<Self, Error> {
         let symbol = match target.arch {
             Arch::Cpu { .. } => {
@@ -39,21 +42,11 @@ impl Compiled {
             }
             Arch::Nvptx { .. } | Arch::Amdgcn { .. } => kernel.name.clone(),
         };
-        let machine = Machine::new(target);
+        let machine = Machine::of(target);
         let (ir, signature) =
             Builder::generate(&machine, target, kernel.block.on(target), &symbol, &*kernel.body);
-        let lower = || {
-            ir.module.verify().map_err(|error| format!("invalid IR: {}", error.to_string()))?;
-            machine.optimise(&ir.module)?;
-            let (bitcode, code) = (bitcode(&ir.module), machine.emit(&ir.module)?);
-            let is_amd = matches!(target.arch, Arch::Amdgcn { .. });
-            Ok([bitcode, if is_amd { link::code_object(&code, &symbol)? } else { code }])
-        };
-        let key = || [machine.identity().into_bytes(), bitcode(&ir.module)].concat();
-        let [bitcode, code] = cache::cached(key, lower).map_err(|message| Error::Kernel {
-            kernel: kernel.name.clone(),
-            target: target.name,
-            message,
+        let (bitcode, code) = lower(&ir.module, target, &symbol, cache).map_err(|message| {
+            Error::Kernel { kernel: kernel.name.clone(), target: target.name, message }
         })?;
         Ok(Self { target, kernel: kernel.clone(), symbol, signature, bitcode, code })
     }
@@ -75,11 +68,7 @@ impl Compiled {
 
     /// The optimised LLVM IR, as text.
     pub fn ir(&self) -> String {
-        let context = inkwell::context::Context::create();
-        let buffer = MemoryBuffer::create_from_memory_range(&self.bitcode, &self.symbol);
-        let module =
-            Module::parse_bitcode_from_buffer(&buffer, &context).expect("LLVM reads what it wrote");
-        module.print_to_string().to_string()
+        parse(&self.bitcode, &self.symbol, &Context::create()).print_to_string().to_string()
     }
 
     /// The path of the code, or of the IR, below a bundle's folder.
@@ -92,6 +81,43 @@ impl Compiled {
         };
         format!("{}/{}.{extension}", self.target.name, self.name())
     }
+}
+
+/// The optimised bitcode of a module, and its code.
+fn lower(
+    module: &Module<'_>,
+    target: &'static Target,
+    symbol: &str,
+    cache: &Cache,
+) -> Result<(Vec<u8>, Vec<u8>), String> {
+    let optimiser = Machine::optimiser(target);
+    let passes = optimiser.passes();
+    let optimised = cache.get(&optimiser.identity(&passes), &bitcode(module), || {
+        module.verify().map_err(|error| format!("invalid IR: {}", error.to_string()))?;
+        optimiser.run(&passes, module).map(|()| bitcode(module))
+    })?;
+
+    // gfx950 takes the code of gfx942, which is its optimiser.
+    let is_gfx950 = target.name == "gfx950";
+    let emitter = if is_gfx950 { optimiser } else { Machine::of(target) };
+    let mut code = cache.get(&emitter.identity("emit"), &optimised, || {
+        // Reading bitcode reorders LLVM's lists of uses, which can change the code. So it is always
+        // read, even by the thread that has just written it.
+        let code = emitter.emit(&parse(&optimised, symbol, &Context::create()))?;
+        match target.arch {
+            Arch::Amdgcn { .. } => code_object::link(&code, symbol),
+            _ => Ok(code),
+        }
+    })?;
+    if is_gfx950 {
+        code_object::relabel_as_gfx950(&mut code);
+    }
+    Ok((optimised, code))
+}
+
+fn parse<'c>(bitcode: &[u8], name: &str, context: &'c Context) -> Module<'c> {
+    let buffer = MemoryBuffer::create_from_memory_range(bitcode, name);
+    Module::parse_bitcode_from_buffer(&buffer, context).expect("LLVM reads what it wrote")
 }
 
 pub(super) fn bitcode(module: &Module<'_>) -> Vec<u8> {

@@ -3,8 +3,9 @@
 use inkwell::attributes::AttributeLoc;
 use lanesolve_abi::{Target, internals::Arch};
 
+use super::Error;
+use super::cache::Cache;
 use super::compile::bitcode;
-use super::{Error, cache};
 use crate::Export;
 use crate::ir::Ir;
 use crate::machine::Machine;
@@ -12,6 +13,9 @@ use crate::machine::Machine;
 /// Shortens portable IR. Unlike the full optimiser, these passes add no flag or attribute that an
 /// older LLVM cannot read, and assume nothing of the chip.
 const TIDYING: &str = "function(mem2reg,early-cse,simplifycfg,adce)";
+
+/// Exports call each other, so they need more of the optimiser than a kernel does.
+const PASSES: &str = "default<O2>";
 
 /// A set of [`Export`]s for one target.
 ///
@@ -35,7 +39,7 @@ pub struct Library {
 impl Library {
     /// Compiles the exports into one module. `name` is for messages.
     pub fn compile(name: &str, target: &'static Target, exports: &[Export]) -> Result<Self, Error> {
-        let (machine, ir) = (Machine::new(target), Ir::new(name));
+        let (machine, ir) = (Machine::of(target), Ir::new(name));
         machine.adopt(&ir.module);
         let ir = exports.iter().fold(ir, |ir, export| export.generate(ir, target));
         let compile = || {
@@ -43,13 +47,16 @@ impl Library {
             machine.run(TIDYING, &ir.module)?;
             let emit = || {
                 let module = ir.module.clone();
-                machine.optimise(&module)?;
-                Ok::<_, String>([Vec::new(), machine.emit(&module)?])
+                machine.run(PASSES, &module)?;
+                machine.emit(&module)
             };
-            let key = || [machine.identity().into_bytes(), bitcode(&ir.module)].concat();
             let code = match target.arch {
                 Arch::Amdgcn { .. } => None,
-                _ => Some(cache::cached(key, emit).map(|[_, code]| code)?),
+                _ => Some(Cache::default().get(
+                    &machine.identity(PASSES),
+                    &bitcode(&ir.module),
+                    emit,
+                )?),
             };
             Ok(Self { code, portable_ir: target.warp_lanes().map(|_| portable(&ir)) })
         };

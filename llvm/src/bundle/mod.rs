@@ -6,8 +6,8 @@ mod compile;
 mod embed;
 mod folder;
 mod library;
-mod link;
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -71,7 +71,7 @@ impl Bundle {
             crate::kernel::is_identifier(name),
             "a bundle's name must be a C identifier, not {name:?}"
         );
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for (target, kernel) in kernels {
             // On the CPU a symbol ends with the kernel's name, so a longer name could take it too.
             let is_reserved = kernel.name().ends_with(GRID_STATE_INIT);
@@ -82,16 +82,21 @@ impl Bundle {
                 kernel.name()
             );
         }
-        let mut kernels: Vec<Compiled> = kernels
-            .par_iter()
-            .with_max_len(1)
-            .map(|(target, kernel)| Compiled::new(name, target, kernel).inspect(&progress))
+        // Threads take the kernels in order, so that work which two targets share is usually done
+        // by the time that the second needs it.
+        let cache = cache::Cache::default();
+        let compile = |(target, kernel): &(&'static Target, Kernel)| {
+            Compiled::new(name, target, kernel, &cache)
+        };
+        let numbered: BTreeMap<_, _> = (kernels.iter().enumerate().par_bridge())
+            .map(|(i, job)| compile(job).inspect(&progress).map(|compiled| (i, compiled)))
             .collect::<Result<_, _>>()?;
+        let mut kernels = Vec::from_iter(numbered.into_values());
         let init = crate::lanes::grid_state_init();
         let cooperative = kernels.iter().filter(|kernel| kernel.signature.cooperative);
         for target in Vec::from_iter(cooperative.map(|kernel| kernel.target)) {
             if seen.insert((target.name, init.name())) {
-                kernels.push(Compiled::new(name, target, &init)?);
+                kernels.push(Compiled::new(name, target, &init, &cache)?);
             }
         }
         Ok(Self { name: name.to_owned(), kernels })

@@ -2,9 +2,7 @@
 //!
 //! Prefer [`LaneGroup`](crate::LaneGroup), which is built on them and runs everywhere.
 
-use inkwell::module::Module;
-use inkwell::values::CallSiteValue;
-use lanesolve_abi::{Target, internals::Arch};
+use lanesolve_abi::internals::Arch;
 
 use super::{Mask, Warp};
 use crate::ir::{Function, Ir, Ordering, Raw};
@@ -79,7 +77,7 @@ fn fenced(k: &Builder, barrier: &str, scope: &str) {
 /// is wrong at the head of a loop and after a write-back (its pull requests 220357 and 178316).
 fn release(k: &Builder, scope: &str) {
     k.ir.fence(Ordering::LLVMAtomicOrderingRelease, scope);
-    let is = |family| is_of(k.target(), family);
+    let is = |family: &str| k.target().name.starts_with(family);
     k.ir.assembly(match scope {
         WAVE => return,
         // A block's global accesses pass through one cache, in order.
@@ -88,30 +86,6 @@ fn release(k: &Builder, scope: &str) {
         _ if is("gfx12") => "s_wait_storecnt 0\ns_wait_loadcnt_dscnt 0",
         _ => "s_waitcnt vmcnt(0) lgkmcnt(0)\ns_waitcnt_vscnt null, 0",
     });
-}
-
-/// Puts an empty instruction after each trap. LLVM 22 emulates gfx11's, and after one that ends its
-/// block it leaves the function's other pseudo-instructions unexpanded (its pull request 174774).
-/// This must follow the optimiser, which deletes whatever follows a trap.
-pub(crate) fn pad_traps(target: &Target, module: &Module<'_>) {
-    let trap = module.get_function("llvm.trap").filter(|_| is_of(target, "gfx11"));
-    let Some(trap) = trap else { return };
-    let context = module.get_context();
-    let (builder, ty) = (context.create_builder(), context.void_type().fn_type(&[], false));
-    let pad = context.create_inline_asm(ty, String::new(), String::new(), true, false, None, false);
-    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
-    for end in blocks.filter_map(|block| block.get_terminator()) {
-        let call = end.get_previous_instruction().and_then(|it| CallSiteValue::try_from(it).ok());
-        if call.and_then(|call| call.get_called_fn_value()) == Some(trap) {
-            builder.position_before(&end);
-            builder.build_indirect_call(ty, pad, &[], "").expect("the builder is in a block");
-        }
-    }
-}
-
-/// Whether the target is a chip or a family of this generation.
-fn is_of(target: &Target, generation: &str) -> bool {
-    target.name.starts_with(generation)
 }
 
 #[track_caller]
