@@ -23,6 +23,8 @@
 mod builder;
 mod bundle;
 mod code_object;
+#[doc(hidden)]
+pub mod internals;
 mod ir;
 mod kernel;
 mod lanes;

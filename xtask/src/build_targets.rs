@@ -12,7 +12,7 @@ use crate::device_library;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Comma-separated targets; `default` stands for the default ones
+    /// Comma-separated targets; `default` stands for the default ones, and `native` for this machine's
     #[arg(long, env = "LANESOLVE_TARGETS", default_value = "default", value_name = "LIST")]
     targets: String,
     /// Comma-separated orders or ranges, such as 2-8, that get kernels of their own
@@ -27,7 +27,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let targets = Target::list(&args.targets, std::env::consts::ARCH)?;
+    let targets = lanesolve_llvm::internals::targets(&args.targets, std::env::consts::ARCH)?;
     ensure!(!targets.is_empty(), "the list of targets is empty; `default` names the default ones");
     let sizes: Sizes = args.sizes.parse()?;
     let start = Instant::now();

@@ -8,7 +8,7 @@ use lanesolve_abi::Target;
 use lanesolve_abi::internals::{Arch, ParamKind};
 use rayon::prelude::*;
 
-use super::{Bundle, Compiled, Error, write};
+use super::{Bundle, Compiled, Error, targets, write};
 use crate::Kernel;
 
 const TARGETS: &str = "LANESOLVE_TARGETS";
@@ -16,8 +16,9 @@ const TARGETS: &str = "LANESOLVE_TARGETS";
 /// From a build script, compiles the `kernels` of each target into a bundle that the crate takes
 /// with `lanesolve_runtime::include_bundle!(name)`.
 ///
-/// The targets are those that `LANESOLVE_TARGETS` lists, or else the default ones. The CPU's
-/// baseline is always among them, so that the program runs on any machine.
+/// The targets are those that `LANESOLVE_TARGETS` lists, or else the default ones. In the list,
+/// `native` stands for the targets of the machine that builds. The CPU's baseline is always built,
+/// so that the program runs on any machine.
 pub fn embed(name: &str, kernels: impl Fn(&'static Target) -> Vec<Kernel>) -> Result<(), Error> {
     println!("cargo::rerun-if-env-changed={TARGETS}");
     let cargo = |name| {
@@ -41,7 +42,7 @@ fn linkable(list: &str, machine: &str, system: &str) -> Result<Vec<&'static Targ
             "lanesolve runs on Linux on x86_64 and aarch64, not on {system} on {machine}"
         ))
     })?;
-    let targets = Target::list(&format!("{list},{}", baseline.name), machine)?;
+    let targets = targets(&format!("{list},{}", baseline.name), machine)?;
     match targets.iter().find(|target| !target.links_into(machine)) {
         Some(Target { name, .. }) => Err(Error::Setting(format!(
             "{TARGETS} names {name}, which cannot be linked into a program for {machine}; remove it, or \

@@ -6,6 +6,7 @@ mod compile;
 mod embed;
 mod folder;
 mod library;
+mod targets;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ pub use embed::embed;
 use lanesolve_abi::{Target, TargetError, internals::GRID_STATE_INIT};
 pub use library::Library;
 use rayon::prelude::*;
+pub use targets::targets;
 
 use crate::Kernel;
 

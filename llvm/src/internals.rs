@@ -1,0 +1,3 @@
+//! What passes only between lanesolve's own crates. It may change in any release.
+
+pub use crate::bundle::targets;
