@@ -59,7 +59,8 @@ const char *lanesolve_version(void);
  * CPU, and looks for a GPU only when one is needed. On failure *device is null. */
 int lanesolve_open(const char *selector, lanesolve_device **device);
 
-/* Sets the number of CPU threads: 1 is the calling thread, and 0, the default, one per core.
+/* Sets the number of CPU threads, of which the caller's is one. With 0, the default, it is
+ * LANESOLVE_THREADS, OMP_NUM_THREADS or one per core, and 1 inside an OpenMP parallel region.
  * It waits for the device's calls on other threads. */
 int lanesolve_set_threads(lanesolve_device *device, size_t threads);
 
@@ -75,7 +76,7 @@ const char *lanesolve_warning(lanesolve_device *device, size_t index);
 int lanesolve_synchronize(lanesolve_device *device, void *stream);
 
 /* Closes a device that no other thread is using. Enqueued work still runs, and the call may wait
- * for it. Null is ignored. */
+ * for it. Once the last device is closed, none of our threads is left. Null is ignored. */
 void lanesolve_close(lanesolve_device *device);
 
 /* ---- Packed batches in host memory ---- */

@@ -28,7 +28,7 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub(crate) fn new(placement: Arc<Placement>, settings: Settings) -> Result<Self> {
-        let home = Engine::new(&placement.home, settings, placement.graph_scratch.clone())?;
+        let home = Engine::new(&placement.home, &placement, settings)?;
         let (away, tallies) = Default::default();
         Ok(Self { placement, settings, tallies, home, away })
     }
@@ -56,7 +56,7 @@ impl Dispatcher {
             Some(gpu) => self.checked_device(stream.map_or(gpu, Stream::device), call, stream)?,
             None => &self.placement.host,
         };
-        self.tallies.summarise(call, device, stream, &self.settings)
+        self.tallies.summarise(call, device, &self.placement.host, stream, &self.settings)
     }
 
     /// Does the one-time work of such a call on the device of `stream`.
@@ -105,8 +105,7 @@ impl Dispatcher {
         if let Some(engine) = away.iter().find(|engine| engine.device.id() == device.id()) {
             return Ok(engine.clone());
         }
-        let engine =
-            Arc::new(Engine::new(device, self.settings, self.placement.graph_scratch.clone())?);
+        let engine = Arc::new(Engine::new(device, &self.placement, self.settings)?);
         away.push(engine.clone());
         Ok(engine)
     }

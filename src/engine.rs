@@ -15,6 +15,7 @@ use crate::launch::Launcher;
 use crate::lock::lock;
 use crate::operand::Memory;
 use crate::pipeline::Pipeline;
+use crate::placement::Placement;
 use crate::scratch::{GraphScratch, Scratch};
 use crate::settings::Settings;
 use crate::{Error, Result};
@@ -27,6 +28,8 @@ const FLAG_SETS: usize = Flags::all().bits() as usize + 1;
 #[derive(Debug)]
 pub(crate) struct Engine {
     pub(crate) device: Device,
+    /// The CPU with the solver's threads, which copy host data for a GPU.
+    host: Device,
     /// The name of the device's image.
     target: &'static str,
     settings: Settings,
@@ -42,19 +45,16 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(
-        device: &Device,
-        settings: Settings,
-        graph_scratch: Arc<GraphScratch>,
-    ) -> Result<Self> {
+    pub(crate) fn new(device: &Device, placement: &Placement, settings: Settings) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
+            host: placement.host.clone(),
             target: device.image(CATALOGUE)?.target.name,
             settings,
             launchers: [const { [const { OnceLock::new() }; FLAG_SETS] }; Op::ALL.len()],
             eager: device.is_host().then(|| device.stream()).transpose()?,
             scratch: Pool::default(),
-            graph_scratch,
+            graph_scratch: placement.graph_scratch.clone(),
             reserve: Mutex::default(),
             pipelines: Pool::default(),
         })
@@ -74,9 +74,9 @@ impl Engine {
                 Ok(stream.synchronize()?)
             }
             (None, Some(stream)) if call.host_bytes() == 0 => self.launch(launcher, stream, call),
-            (None, after) => self
-                .pipelines
-                .with(|pipeline| pipeline.run(&self.device, &self.settings, launcher, call, after)),
+            (None, after) => self.pipelines.with(|pipeline| {
+                pipeline.run(&self.device, &self.host, &self.settings, launcher, call, after)
+            }),
         }
     }
 

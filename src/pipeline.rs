@@ -32,10 +32,11 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    /// Runs `call`, after the work that is on the stream `after`.
+    /// Runs `call`, after the work that is on the stream `after`. The threads of `host` do the copying.
     pub(crate) fn run(
         &mut self,
         device: &Device,
+        host: &Device,
         settings: &Settings,
         launcher: &Launcher,
         call: &Call<'_>,
@@ -57,10 +58,10 @@ impl Pipeline {
         let outcome = (0..chunks + used).try_for_each(|chunk| {
             let slot = &mut self.slots[chunk % used];
             if let Some(earlier) = chunk.checked_sub(used) {
-                slot.collect(&call.piece(earlier, len), settings.threads)?;
+                slot.collect(&call.piece(earlier, len), host)?;
             }
             if chunk < chunks {
-                slot.submit(launcher, &call.piece(chunk, len), settings.threads)?;
+                slot.submit(launcher, &call.piece(chunk, len), host)?;
             }
             Ok(())
         });
@@ -100,12 +101,12 @@ struct Slot {
 
 impl Slot {
     /// Enqueues the copies and the kernels of one chunk.
-    fn submit(&mut self, launcher: &Launcher, chunk: &Call<'_>, threads: usize) -> Result<()> {
+    fn submit(&mut self, launcher: &Launcher, chunk: &Call<'_>, host: &Device) -> Result<()> {
         let (Self { stream, stages, scratch }, mut staged) = (self, *chunk);
         for (role, stage) in Role::ALL.into_iter().zip(stages.iter_mut()) {
             staged[role] = match chunk.op.writes(role) {
                 true => stage.reserve(stream, &chunk[role])?,
-                false => stage.send(stream, &chunk[role], threads)?,
+                false => stage.send(stream, &chunk[role], host)?,
             };
         }
         launcher.launch(stream, &staged, scratch)?;
@@ -113,10 +114,9 @@ impl Slot {
     }
 
     /// Waits for the chunk that was submitted, and hands its results to the caller.
-    fn collect(&self, chunk: &Call<'_>, threads: usize) -> Result<()> {
+    fn collect(&self, chunk: &Call<'_>, host: &Device) -> Result<()> {
         self.stream.synchronize()?;
-        outputs(chunk)
-            .try_for_each(|role| self.stages[role as usize].deliver(&chunk[role], threads))
+        outputs(chunk).try_for_each(|role| self.stages[role as usize].deliver(&chunk[role], host))
     }
 }
 
@@ -150,14 +150,14 @@ impl Stage {
         &'a mut self,
         stream: &Stream,
         operand: &Operand<'a>,
-        threads: usize,
+        host: &Device,
     ) -> Result<Operand<'a>> {
         if operand.on_host().is_some() {
             let (geometry, len) = staged_form(operand)?;
             let (pinned, buffer) = self.at_least(stream.device(), len)?;
             let memory = Memory::Host(pinned.as_mut_slice()?.as_mut_ptr());
             // SAFETY: the operand is readable, and the pinned memory holds its dense form.
-            unsafe { repack(operand, &Operand { memory, geometry, ..*operand }, threads) };
+            unsafe { repack(operand, &Operand { memory, geometry, ..*operand }, host)? };
             stream.copy(pinned.span(..len)?, buffer.span_mut(..len)?)?;
         }
         self.reserve(stream, operand)
@@ -173,12 +173,12 @@ impl Stage {
     }
 
     /// Writes a fetched output to the caller's memory.
-    fn deliver(&self, operand: &Operand<'_>, threads: usize) -> Result<()> {
+    fn deliver(&self, operand: &Operand<'_>, host: &Device) -> Result<()> {
         if let (Some((pinned, _)), Some(_)) = (&self.0, operand.on_host()) {
             let (geometry, _) = staged_form(operand)?;
             let memory = Memory::Host(pinned.as_slice()?.as_ptr().cast_mut());
             // SAFETY: the pinned memory holds the dense form of an output, which a call may write.
-            unsafe { repack(&Operand { memory, geometry, ..*operand }, operand, threads) };
+            unsafe { repack(&Operand { memory, geometry, ..*operand }, operand, host)? };
         }
         Ok(())
     }

@@ -47,8 +47,8 @@ impl Options {
         Self { selector: Some(selector.into()), ..self }
     }
 
-    /// Gives the solver this many CPU threads of its own. With 1 it works on the calling thread;
-    /// with 0, the default, on the caller's current rayon pool.
+    /// Solves large batches on this many CPU threads: the caller's, and workers of the solver's own.
+    /// With 0, the default, it uses the threads of [`Device::host`].
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
     }

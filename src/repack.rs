@@ -1,7 +1,8 @@
 //! Copies between a caller's layout in host memory and its dense form, entry by entry, so that
 //! padding is neither read nor written.
 
-use rayon::prelude::*;
+use lanesolve_runtime::Device;
+use lanesolve_runtime::internals::for_each_piece;
 
 use crate::layout::Geometry;
 use crate::operand::{Operand, words};
@@ -47,12 +48,12 @@ fn across_systems(geometry: &Geometry) -> bool {
     geometry.shift > 0 && geometry.system.unsigned_abs() < row.min(column)
 }
 
-/// Copies every entry, on at most `threads` threads of the current pool; for 0, on all of them.
+/// Copies every entry, on the threads of `host`.
 ///
 /// # Safety
 /// Both operands are in host memory, and one is the [`dense`] form of the other. `from` is
 /// readable, `to` is writable, and they do not overlap.
-pub(crate) unsafe fn repack(from: &Operand<'_>, to: &Operand<'_>, threads: usize) {
+pub(crate) unsafe fn repack(from: &Operand<'_>, to: &Operand<'_>, host: &Device) -> Result<()> {
     /// Operands whose pieces go to different threads.
     struct Ends<'a>([Operand<'a>; 2]);
     // SAFETY: threads read the first, and write disjoint systems of the second.
@@ -66,13 +67,13 @@ pub(crate) unsafe fn repack(from: &Operand<'_>, to: &Operand<'_>, threads: usize
         // SAFETY: passed on from the caller.
         unsafe { copy(&from, &to) }
     };
-    let worth = systems * to.system_bytes() / PIECE_BYTES;
-    if worth < 2 || threads == 1 {
-        return piece(0, systems.next_power_of_two());
-    }
-    let pieces = if threads == 0 { worth } else { worth.min(threads) };
-    let len = systems.div_ceil(pieces).next_power_of_two();
-    (0..systems.div_ceil(len)).into_par_iter().for_each(|index| piece(index, len));
+    let len = (PIECE_BYTES / to.system_bytes().max(1)).next_power_of_two();
+    let count = systems.div_ceil(len);
+    Ok(for_each_piece(host, count, 1, |indices| match indices.len() == count {
+        // A piece of a struct of arrays has gaps, while the whole may be one run of memory.
+        true => piece(0, systems.next_power_of_two()),
+        false => indices.for_each(|index| piece(index, len)),
+    })?)
 }
 
 /// Safety: as for [`repack`], and `T` has the size of an element.
@@ -124,6 +125,7 @@ mod tests {
 
     /// To the dense form and back into a blank array.
     fn round_trip(layout: Layout, shape: [usize; 3], threads: usize) {
+        let host = Device::host().with_threads(threads).unwrap();
         let [systems, rows, columns] = shape;
         let entries = || {
             (0..systems * rows * columns)
@@ -144,10 +146,12 @@ mod tests {
         let memory = crate::operand::Memory::Host(staged.as_mut_ptr()).erased();
         let middle = Operand { memory, geometry, ..from };
         // SAFETY: `middle` is the dense form of `from`, in a vector of its own.
-        unsafe { repack(&from, &middle, threads) };
+        unsafe { repack(&from, &middle, &host).unwrap() };
         if let Ok(to) = ViewMut::new(&mut back, layout) {
             // SAFETY: as above.
-            unsafe { repack(&middle, &AnyView::from(to).expect("to", shape).unwrap(), threads) };
+            unsafe {
+                repack(&middle, &AnyView::from(to).expect("to", shape).unwrap(), &host).unwrap()
+            };
             assert!(back == original, "{layout:?}");
         }
         for entry @ [s, i, j] in entries() {
@@ -186,7 +190,7 @@ mod tests {
         let shape = [90_001, 3, 2];
         let plain = Layout::new(90_001, 3, 2);
         for layout in [plain, plain.struct_of_arrays(), plain.tiled(8).padded(3)] {
-            round_trip(layout, shape, 0);
+            round_trip(layout, shape, 2);
         }
     }
 }

@@ -11,7 +11,6 @@ pub(crate) struct Settings {
     pub(crate) scalar: Scalar,
     pub(crate) n: usize,
     pub(crate) flags: Flags,
-    pub(crate) threads: usize,
     pub(crate) chunk_bytes: usize,
     /// The only kernel that may be used.
     pub(crate) forced: Option<&'static Kernel>,
@@ -23,8 +22,8 @@ impl Settings {
         if !(1..=MAX_ORDER).contains(&n) {
             return Err(Error::Order { n });
         }
-        let &Options { flags, threads, chunk_bytes, .. } = options;
-        Ok(Self { scalar: scalar::<T>(), n, flags, threads, chunk_bytes, forced: None })
+        let &Options { flags, chunk_bytes, .. } = options;
+        Ok(Self { scalar: scalar::<T>(), n, flags, chunk_bytes, forced: None })
     }
 }
 

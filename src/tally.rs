@@ -42,6 +42,7 @@ impl Tallies {
         &self,
         call: &Call<'_>,
         device: &Device,
+        host: &Device,
         stream: Option<&Stream>,
         settings: &Settings,
     ) -> Result<Summary> {
@@ -51,7 +52,7 @@ impl Tallies {
         let idle = lock(&self.0).extract_if(.., |tally| is_there(&tally.stream)).next();
         let mut tally = idle.map_or_else(|| Tally::new(device, settings), Ok)?;
         // After an error its reducers may hold a part of this batch, so it is not kept.
-        let summary = tally.summarise(call, stream, settings)?;
+        let summary = tally.summarise(call, host, stream, settings)?;
         lock(&self.0).push(tally);
         Ok(summary)
     }
@@ -83,8 +84,9 @@ impl Tally {
     fn summarise(
         &mut self,
         call: &Call<'_>,
+        host: &Device,
         stream: Option<&Stream>,
-        &Settings { chunk_bytes, threads, .. }: &Settings,
+        &Settings { chunk_bytes, .. }: &Settings,
     ) -> Result<Summary> {
         let stream = stream.unwrap_or(&self.stream);
         // On a GPU, the operands that are in host memory are sent a chunk at a time.
@@ -98,7 +100,7 @@ impl Tally {
         for index in 0..call.systems().div_ceil(len) {
             let mut piece = call.piece(index, len);
             for (operand, stage) in piece.operands.iter_mut().zip(&mut self.stages) {
-                *operand = if is_host { *operand } else { stage.send(stream, operand, threads)? };
+                *operand = if is_host { *operand } else { stage.send(stream, operand, host)? };
             }
             let (systems, nrhs) = (piece.systems(), piece.dims().nrhs);
             let status = [piece[Role::Status].pointer(false)?];

@@ -36,6 +36,7 @@ impl Choice {
     /// If the selector is unknown or refused, or its device is absent or has no image in `bundle`.
     pub fn new(selector: Option<&str>, bundle: &'static Bundle) -> Result<Self> {
         let environment = Environment::PROCESS;
+        environment.check_threads()?;
         let device = match selector.map_or_else(|| environment.selector(), str::parse)? {
             Selector::Auto => return Self::automatic(environment.offload()?, bundle),
             Selector::Host(None) => Device::host(),
@@ -53,6 +54,7 @@ impl Choice {
     /// Whether [`Choice::new`] would allow the host as a fallback. It loads no driver.
     pub fn allows_host(selector: Option<&str>) -> Result<bool> {
         let environment = Environment::PROCESS;
+        environment.check_threads()?;
         let selector = selector.map_or_else(|| environment.selector(), str::parse)?;
         Ok(selector == Selector::Auto && !matches!(environment.offload()?, Offload::Mandatory(_)))
     }

@@ -6,14 +6,13 @@ use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use crate::abi::{Bundle, Image, Target};
 use crate::context::Context;
+use crate::environment::MAX_THREADS;
 use crate::facts::Isa;
 use crate::lock::lock;
 use crate::plugin::Driver;
-use crate::plugin::host::{self, Host};
+use crate::plugin::host::{self, Host, Threads};
 use crate::selection::best_image;
 use crate::{Backend, DeviceId, Facts, Result};
-
-const MAX_THREADS: u64 = 4096;
 
 /// An open device: a GPU from a [`Choice`](crate::Choice), or the host.
 ///
@@ -23,10 +22,11 @@ const MAX_THREADS: u64 = 4096;
 pub struct Device(pub(crate) Arc<Context>);
 
 impl Device {
-    /// The CPU, which runs large launches on the caller's current rayon pool. No driver is loaded.
+    /// The CPU, with the default threads: those of the rayon pool that the caller is in, or else as
+    /// many as `LANESOLVE_THREADS` or `OMP_NUM_THREADS` says, or else rayon's global pool. No driver
+    /// is loaded.
     pub fn host() -> Self {
-        static HOST: LazyLock<Device> =
-            LazyLock::new(|| Device::cpu(host::facts(), Host::CallersPool));
+        static HOST: LazyLock<Device> = LazyLock::new(|| Device::cpu(host::facts(), 0));
         HOST.clone()
     }
 
@@ -36,11 +36,11 @@ impl Device {
         if let Isa::Cpu { only, .. } = &mut facts.architecture.0 {
             *only = Some(target);
         }
-        Self::cpu(facts, Host::CallersPool)
+        Self::cpu(facts, 0)
     }
 
-    fn cpu(facts: Facts, plugin: Host) -> Self {
-        Self(Arc::new(Context::new(facts, Box::new(plugin))))
+    fn cpu(facts: Facts, threads: usize) -> Self {
+        Self(Arc::new(Context::new(facts, Box::new(Host(Threads::new(threads))))))
     }
 
     /// Opens a GPU, or shares it if it is open, so that its modules are loaded once.
@@ -59,19 +59,19 @@ impl Device {
         Ok(Self(context))
     }
 
-    /// The same CPU with `threads` threads of its own; for 0, on the caller's rayon pool. A launch
-    /// uses the threads of its stream's device. A GPU is returned as it is.
+    /// The same CPU with `threads` threads, of which the caller's is one; for 0, with the
+    /// [default](Self::host). A launch uses the threads of its stream's device. A GPU is returned as
+    /// it is.
     pub fn with_threads(&self, threads: usize) -> Result<Self> {
         if !self.is_host() {
             return Ok(self.clone());
         }
-        self.id().check_limit("the number of threads", threads as u64, MAX_THREADS)?;
-        let plugin = Host::new(threads).map_err(|failure| failure.into_error(Backend::Host))?;
+        self.id().check_limit("the number of threads", threads as u64, MAX_THREADS as u64)?;
         let multiprocessors = match threads {
             0 => Self::host().facts().multiprocessors,
             threads => threads as u32,
         };
-        Ok(Self::cpu(Facts { multiprocessors, ..self.facts().clone() }, plugin))
+        Ok(Self::cpu(Facts { multiprocessors, ..self.facts().clone() }, threads))
     }
 
     /// Its description.

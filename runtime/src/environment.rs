@@ -8,6 +8,9 @@ use crate::{Error, Result, Selector};
 const DEVICE: &str = "LANESOLVE_DEVICE";
 const OFFLOAD: [&str; 2] = ["LANESOLVE_OFFLOAD", "OMP_TARGET_OFFLOAD"];
 
+const THREADS: [&str; 3] = ["LANESOLVE_THREADS", "RAYON_NUM_THREADS", "OMP_NUM_THREADS"];
+pub(crate) const MAX_THREADS: usize = 4096;
+
 /// Slurm's comes last: under `mpirun` in a Slurm job, it has one value for all of a node's ranks.
 const LOCAL_RANK: [&str; 5] = [
     "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -63,6 +66,25 @@ impl Environment<'_> {
         rank.map_err(|_| Error::Environment { variable, value, expected: "a number from 0" })
     }
 
+    /// The first variable that holds a number of threads, and that number. OpenMP's may list one for
+    /// each level of nested regions, the outermost first.
+    pub(crate) fn threads(&self) -> Option<(&'static str, usize)> {
+        THREADS.into_iter().find_map(|variable| {
+            let count = self.first(&[variable])?.1.split(',').next()?.trim().parse().ok()?;
+            (1..=MAX_THREADS).contains(&count).then_some((variable, count))
+        })
+    }
+
+    /// Refuses a mistake in our own variable. One in another library's is not ours to report.
+    pub(crate) fn check_threads(&self) -> Result<()> {
+        match self.first(&THREADS[..1]) {
+            Some((variable, value)) if !matches!(value.trim().parse(), Ok(0..=MAX_THREADS)) => {
+                Err(Error::Environment { variable, value, expected: "a number from 0 to 4096" })
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn first(&self, variables: &[&'static str]) -> Option<(&'static str, String)> {
         variables.iter().find_map(|&variable| {
             let value = self.0(variable).filter(|value| !value.is_empty())?;
@@ -108,6 +130,24 @@ mod tests {
         assert_eq!(rank("SLURM_LOCALID=1"), Ok(1));
         assert!(rank("").unwrap_err().contains("mpirun or srun"));
         assert!(rank("SLURM_LOCALID=x").unwrap_err().starts_with(r#"SLURM_LOCALID is "x""#));
+    }
+
+    #[test]
+    fn only_our_own_number_of_threads_must_be_valid() {
+        let threads = |variables| ask(variables, |it| it.check_threads().map(|()| it.threads()));
+        let [ours, rayon, openmp] = THREADS;
+        for (variables, expected) in [
+            ("", None),
+            ("LANESOLVE_THREADS=4096 RAYON_NUM_THREADS=2", Some((ours, 4096))),
+            ("LANESOLVE_THREADS=0 RAYON_NUM_THREADS=2 OMP_NUM_THREADS=3", Some((rayon, 2))),
+            ("RAYON_NUM_THREADS=many OMP_NUM_THREADS=3,2", Some((openmp, 3))),
+            ("OMP_NUM_THREADS=-1", None),
+        ] {
+            assert_eq!(threads(variables), Ok(expected));
+        }
+        for bad in ["LANESOLVE_THREADS=-1", "LANESOLVE_THREADS=2,2", "LANESOLVE_THREADS=4097"] {
+            assert!(threads(bad).unwrap_err().ends_with("but must be a number from 0 to 4096"));
+        }
     }
 
     #[test]

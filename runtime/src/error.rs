@@ -148,6 +148,11 @@ pub enum Error {
     #[error("the stream on {device} is being captured into a graph, so it cannot {what}")]
     #[non_exhaustive]
     Capturing { device: DeviceId, what: &'static str },
+
+    /// A call found no memory for its own work, such as a kernel's scratch memory or its module.
+    #[error("{backend} is out of memory: {call} failed: {reason}")]
+    #[non_exhaustive]
+    CallOutOfMemory { backend: Backend, call: &'static str, reason: String },
 }
 
 impl DeviceId {

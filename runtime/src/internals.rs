@@ -1,8 +1,11 @@
 //! What lanesolve's other crates need beyond the public API. It may change in any release.
 
+use std::ops::Range;
+
 use crate::abi::internals::HIDDEN_PARAMS;
 use crate::launch::mismatch;
-use crate::{Arg, Element, Error, Function, Grid, Result, Span, Stream};
+pub use crate::plugin::host::{WorkerLease, default_threads};
+use crate::{Arg, Device, Element, Error, Function, Grid, Result, Span, Stream};
 
 /// The same memory, as elements of another type.
 ///
@@ -19,6 +22,22 @@ pub unsafe fn reinterpret<T: Element, U: Element>(span: Span<'_, T>) -> Span<'_,
 pub fn check_arguments(function: &Function, args: &[Arg<'_>]) -> Result<()> {
     let kinds = function.kernel.binary.params.iter().map(|param| param.kind);
     if kinds.eq(args.iter().map(Arg::kind)) { Ok(()) } else { Err(mismatch(function.kernel, args)) }
+}
+
+/// Calls `work` on pieces that make up `0..len`, of about `grain` or more, on the threads that
+/// `host` gives to a launch.
+pub fn for_each_piece(
+    host: &Device,
+    len: usize,
+    grain: usize,
+    work: impl Fn(Range<usize>) + Sync,
+) -> Result<()> {
+    host.0.call(|plugin| {
+        plugin.share(len, grain, &|pieces| {
+            pieces.for_each(&work);
+            Ok(())
+        })
+    })
 }
 
 /// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.

@@ -6,6 +6,7 @@ use std::ptr;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use lanesolve_ops::Scalar;
+use lanesolve_runtime::internals::WorkerLease;
 use lanesolve_runtime::{Device, Stream};
 
 use super::failure::{Failure, Outcome, code, guard, lend};
@@ -19,7 +20,7 @@ use crate::{MAX_ORDER, Options};
 // Calls share the lock; a change of threads replaces what it holds.
 /// A device, with the kernels and memory that its calls reuse.
 #[doc(alias = "lanesolve_device")]
-pub(super) struct Handle(RwLock<Solvers>);
+pub(super) struct Handle(RwLock<Solvers>, WorkerLease);
 
 pub(super) struct Solvers {
     options: Options,
@@ -109,14 +110,15 @@ pub(super) unsafe extern "C" fn lanesolve_open(
         };
         let options = selector.map_or(Options::new(), |it| Options::new().device(it));
         let solvers = Solvers::new(Placement::new(&options)?, options);
-        let handle = Box::new(Handle(RwLock::new(solvers)));
+        let handle = Box::new(Handle(RwLock::new(solvers), WorkerLease::default()));
         // SAFETY: as above.
         unsafe { device.write(Box::into_raw(handle)) };
         Ok(())
     })
 }
 
-/// Sets the number of CPU threads: 1 is the calling thread, and 0, the default, one per core.
+/// Sets the number of CPU threads, of which the caller's is one. With 0, the default, it is
+/// `LANESOLVE_THREADS`, `OMP_NUM_THREADS` or one per core, and 1 inside an OpenMP parallel region.
 /// It waits for the device's calls on other threads.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_set_threads(device: Option<&Handle>, threads: usize) -> c_int {
@@ -168,7 +170,7 @@ pub(super) unsafe extern "C" fn lanesolve_synchronize(
 }
 
 /// Closes a device that no other thread is using. Enqueued work still runs, and the call may wait
-/// for it. Null is ignored.
+/// for it. Once the last device is closed, none of our threads is left. Null is ignored.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lanesolve_close(device: Option<Box<Handle>>) {
     guard(|| {

@@ -76,7 +76,7 @@ impl From<Runtime> for Failure {
             | Runtime::DriverVersion { .. }
             | Runtime::NoDevice { .. }
             | Runtime::NoImage { .. } => code::ERROR_UNAVAILABLE,
-            Runtime::OutOfMemory { .. } => code::ERROR_MEMORY,
+            Runtime::OutOfMemory { .. } | Runtime::CallOutOfMemory { .. } => code::ERROR_MEMORY,
             _ => code::ERROR_DEVICE,
         };
         Self(code, error.to_string())

@@ -22,6 +22,25 @@ fn each_operation_gives_its_known_value() {
 }
 
 #[test]
+fn threads_come_from_the_flag_or_else_the_environment() {
+    let desk = Desk::new();
+    let demo = |variables: &str, flags: &str| {
+        desk.script(&format!("{variables} \"$0\" demo --systems 64 {flags}"))
+    };
+    for (variables, flags, threads) in [
+        ("RAYON_NUM_THREADS= LANESOLVE_THREADS= OMP_NUM_THREADS=3", "", 3),
+        ("LANESOLVE_THREADS=5", "", 5),
+        ("LANESOLVE_THREADS=5", "--threads 1", 1),
+    ] {
+        let run = demo(variables, flags).exits(0);
+        assert!(run.out.contains(&format!("threads: {threads})")), "{run:#?}");
+    }
+    demo("LANESOLVE_THREADS=all", "").refuses("LANESOLVE_THREADS is \"all\"");
+    // No thread can start with a stack of this size.
+    demo(&format!("RUST_MIN_STACK={}", 1_u64 << 60), "--threads 4").exits(0);
+}
+
+#[test]
 fn a_dash_is_standard_input_or_output() {
     let desk = Desk::new();
     desk.put("a.txt", "0 2\n-4 0\n").put("b.txt", "1\n-4\n");

@@ -3,6 +3,7 @@
 //! A plugin only translates calls. Sizes, ranges, types, ownership and ordering are checked above
 //! it, and it never sees an empty allocation, copy or grid.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::abi::Kernel;
@@ -90,16 +91,24 @@ impl Failure {
     }
 
     pub(crate) fn no_memory(bytes: usize) -> Box<Self> {
-        Self::new("allocation", format_args!("no memory for {bytes} bytes"), Severity::OutOfMemory)
+        let reason = format_args!("{bytes} bytes were refused; check limits such as `ulimit -v`");
+        Self::new("allocation", reason, Severity::OutOfMemory)
     }
 
     pub(crate) fn into_error(self, backend: Backend) -> Error {
-        Error::Driver { backend, call: self.call, reason: self.reason }
+        let Self { call, reason, severity } = self;
+        match severity {
+            Severity::OutOfMemory => Error::CallOutOfMemory { backend, call, reason },
+            _ => Error::Driver { backend, call, reason },
+        }
     }
 }
 
 /// A plugin's result. The failure is boxed, so that success is returned in a register.
 pub(crate) type Outcome<T = ()> = Result<T, Box<Failure>>;
+
+/// What each thread does with the pieces of a range that it takes. It fails only before the first.
+pub(crate) type Work<'a> = dyn Fn(&mut dyn Iterator<Item = Range<usize>>) -> Outcome + Sync + 'a;
 
 /// A GPU vendor's library, loaded and initialised.
 pub(crate) trait Driver: Sync {
@@ -156,6 +165,12 @@ pub(crate) trait Plugin: Send + Sync {
     unsafe fn is_done(&self, event: Handle) -> Outcome<bool>;
     unsafe fn synchronize_event(&self, event: Handle) -> Outcome;
     unsafe fn elapsed(&self, start: Handle, end: Handle) -> Outcome<Duration>;
+
+    /// Shares `0..len` among the calling thread and the device's CPU threads, in pieces of about
+    /// `grain` or more. It returns when all are done, and fails only if the calling thread does.
+    fn share(&self, len: usize, _grain: usize, work: &Work<'_>) -> Outcome {
+        work(&mut std::iter::once(0..len))
+    }
 
     fn load(&self, kernel: &'static Kernel) -> Outcome<Loaded>;
     unsafe fn unload(&self, loaded: Loaded) -> Outcome;

@@ -17,7 +17,7 @@ mod timing;
 use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 use lanesolve::internals::ops::Op;
 
@@ -77,9 +77,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, common: &Common) -> Result<Outcome> {
-    // The readers and the CPU's kernels both work in this pool.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(common.threads.unwrap_or(0).into());
-    pool.build_global().context("cannot start the threads")?;
+    let _pool = common.enter_pool()?;
     match command {
         Command::Solve(args) => batch::solve(&args, common),
         Command::Inv(args) => batch::inverse(&args, common),

@@ -45,6 +45,7 @@ pub(crate) fn main(args: &Args) -> Result<()> {
     tree.c()?;
     tree.device_library()?;
     tree.fortran()?;
+    tree.guest()?;
     tree.cmake()?;
     tree.mpi()
 }
@@ -138,6 +139,46 @@ impl Tree<'_> {
         expect("Fortran", &mut self.command(example), CONVERGED)?;
         let client = self.build("gfortran", &flags, "tests/embed/calls.f90")?;
         expect("every other call from Fortran", &mut self.command(client), BEHAVED)
+    }
+
+    /// What docs/threads.md promises to the program that hosts the library.
+    fn guest(&self) -> Result<()> {
+        let client = |compiler, flags: &[&str], name| {
+            let program = self.build(compiler, flags, &format!("tests/embed/guest/{name}"))?;
+            let mut command = self.command(program);
+            for variable in ["LANESOLVE_THREADS", "RAYON_NUM_THREADS", "OMP_NUM_THREADS"] {
+                command.env_remove(variable);
+            }
+            anyhow::Ok(command)
+        };
+        for (check, name) in [
+            ("the number of threads", "count.c"),
+            ("callers on several threads", "callers.c"),
+            ("solving after a fork", "fork.c"),
+            ("limits on threads and memory", "limits.c"),
+        ] {
+            expect(check, &mut client("cc", &C_FLAGS, name)?, BEHAVED)?;
+        }
+        for compiler in ["cc", "clang-19"] {
+            let mut bound = client(compiler, &[&C_FLAGS[..], &["-fopenmp"]].concat(), "openmp.c")?;
+            bound.env("OMP_PROC_BIND", "true").env("OMP_PLACES", "threads");
+            bound.arg(std::thread::available_parallelism()?.to_string());
+            expect(&format!("bound OpenMP threads, with {compiler}"), &mut bound, BEHAVED)?;
+        }
+        // The program names none of the library's symbols, so this leaves it unlinked.
+        let mut host = client("cc", &[&C_FLAGS[..], &["-Wl,--as-needed"]].concat(), "unload.c")?;
+        expect("unloading 200 times", host.arg(self.prefix.join("lib/liblanesolve.so")), BEHAVED)?;
+
+        let baseline = format!("host:{}", crate::device_library::baseline()?.name);
+        for selector in ["host", &baseline] {
+            let check = format!("floating-point flags on {selector}");
+            expect(&check, client("cc", &C_FLAGS, "flags.c")?.arg(selector), BEHAVED)?;
+        }
+        let module = self.pkg_config(&["--variable=fortran"])?.concat();
+        let output = client("gfortran", &[&module], "stop.f90")?.output()?;
+        ensure!(output.status.success() && output.stderr.is_empty(), "at STOP: {output:?}");
+        println!("passed: gfortran has nothing to report at STOP");
+        Ok(())
     }
 
     fn cmake(&self) -> Result<()> {

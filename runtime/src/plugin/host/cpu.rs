@@ -1,7 +1,6 @@
 //! The facts of this machine's CPU.
 
-use std::num::NonZero;
-
+use super::affinity::cpu_count;
 use crate::facts::Isa;
 use crate::{Architecture, DeviceId, Facts};
 
@@ -12,7 +11,7 @@ pub(crate) fn facts() -> Facts {
         name: name().unwrap_or_else(|| "CPU".to_owned()),
         architecture: Architecture(Isa::Cpu { machine, features: features(), only: None }),
         memory_bytes: memory_bytes(),
-        multiprocessors: std::thread::available_parallelism().map_or(1, NonZero::get) as u32,
+        multiprocessors: cpu_count() as u32,
         max_block_lanes: 1024,
         max_shared_bytes: u32::MAX,
         max_blocks: u32::MAX,

@@ -9,17 +9,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Barrier, OnceLock};
 use std::thread;
 
+use super::affinity::Unbound;
 use super::float_mode::StandardMode;
+use super::pool::STACK_BYTES;
 use super::shared::Shared;
 use crate::abi::{Kernel, internals::HostEntry};
 use crate::plugin::interface::{Failure, Handle, Outcome, Severity};
-
-/// What a main thread usually has, since a kernel that runs inline must also run on a worker.
-pub(super) const STACK_BYTES: usize = 8 << 20;
-
-pub(super) fn no_thread(cause: impl ToString) -> Box<Failure> {
-    Failure::new("starting a thread", cause, Severity::Recoverable)
-}
 
 /// Threads that run blocks together, one block after another.
 struct Team {
@@ -77,6 +72,7 @@ pub(super) unsafe fn run(
 
     let all_started = &OnceLock::new();
     thread::scope(|scope| {
+        let _unbound = Unbound::enter(teams.len() * lanes as usize);
         let mut members = teams.iter().flat_map(|team| (0..lanes).map(move |rank| (team, rank)));
         let started = members.try_for_each(|(team, rank)| {
             let thread = thread::Builder::new().stack_size(STACK_BYTES);
@@ -88,7 +84,7 @@ pub(super) unsafe fn run(
             thread.spawn_scoped(scope, body).map(drop)
         });
         all_started.get_or_init(|| started.is_ok());
-        started.map_err(no_thread)
+        started.map_err(|cause| Failure::new("starting a thread", cause, Severity::Recoverable))
     })?;
     if let code @ 1.. = fault.into_inner() {
         // SAFETY: the first hidden argument is the address of a fault word.

@@ -3,34 +3,32 @@
 //! A program linked with `-ffast-math` flushes to zero, and one built with `-ffpe-trap` would die
 //! on a singular system. The mode belongs to a thread, so each that runs blocks enters it.
 
-/// While this lives, the thread is in the standard mode.
+/// While this lives, the thread is in the standard mode. Afterwards it has its own mode again, and
+/// its own exception flags: those that a singular system raises say nothing about the caller's code.
 pub(super) struct StandardMode {
-    /// The caller's mode, if it differs. Writing the register is slow, and rarely needed.
-    callers: Option<register::Bits>,
+    callers: register::Bits,
 }
 
 impl StandardMode {
     #[inline]
     pub(super) fn enter() -> Self {
-        let current = register::read();
-        let differs = current & register::CONTROL != register::STANDARD;
-        if differs {
-            register::write(current & !register::CONTROL | register::STANDARD);
+        let callers = register::read();
+        if callers & register::CONTROL != register::STANDARD {
+            register::write(callers & !register::CONTROL | register::STANDARD);
         }
-        Self { callers: differs.then_some(current) }
+        Self { callers }
     }
 }
 
 impl Drop for StandardMode {
     #[inline]
     fn drop(&mut self) {
-        if let Some(callers) = self.callers {
-            register::write(callers);
-        }
+        // Reading the flags to see whether they have changed would cost more than writing them.
+        register::write(self.callers);
     }
 }
 
-/// MXCSR.
+/// MXCSR, which holds the mode and the flags.
 #[cfg(target_arch = "x86_64")]
 pub(super) mod register {
     use std::arch::asm;
@@ -55,7 +53,7 @@ pub(super) mod register {
     }
 }
 
-/// FPCR.
+/// The mode, FPCR, in the low half, and the flags, FPSR, in the high half.
 #[cfg(target_arch = "aarch64")]
 pub(super) mod register {
     use std::arch::asm;
@@ -67,16 +65,26 @@ pub(super) mod register {
 
     #[inline]
     pub(crate) fn read() -> Bits {
-        let bits;
-        // SAFETY: reads a register that user code may read.
-        unsafe { asm!("mrs {}, fpcr", out(reg) bits, options(nostack, preserves_flags)) };
-        bits
+        let (mode, flags): (Bits, Bits);
+        // SAFETY: reads registers that user code may read.
+        unsafe {
+            asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) mode, out(reg) flags, options(nostack))
+        };
+        flags << 32 | mode
     }
 
     #[inline]
     pub(crate) fn write(bits: Bits) {
+        let (mode, flags) = (bits & 0xffff_ffff, bits >> 32);
         // SAFETY: sets either the mode that Rust assumes, or the one that the thread came with.
-        unsafe { asm!("msr fpcr, {}", in(reg) bits, options(nostack)) };
+        unsafe {
+            let current: Bits;
+            asm!("mrs {}, fpcr", "msr fpsr, {}", out(reg) current, in(reg) flags, options(nostack));
+            // Writing the mode stalls some cores, and is rarely needed.
+            if current != mode {
+                asm!("msr fpcr, {}", in(reg) mode, options(nostack));
+            }
+        }
     }
 }
 

@@ -1,25 +1,31 @@
 //! The CPU as a device. Its streams are synchronous: work is done when the call that enqueued it returns,
 //! so there is never anything to wait for.
 
+mod affinity;
 mod cpu;
 mod dedicated;
 mod float_mode;
+mod openmp;
+mod per_process;
+mod pool;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::alloc::{self, Layout};
-use std::ptr;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::{iter, ptr};
 
 pub(crate) use self::cpu::facts;
-use self::dedicated::{STACK_BYTES, no_thread};
 use self::float_mode::StandardMode;
-use super::interface::{Failure, Handle, Loaded, Memory, Outcome, Plugin, Route, Severity, Space};
+pub(crate) use self::threads::Threads;
+pub use self::threads::{WorkerLease, default_threads};
+use super::interface::{
+    Failure, Handle, Loaded, Memory, Outcome, Plugin, Route, Severity, Space, Work,
+};
 use crate::Grid;
 use crate::abi::Kernel;
 use crate::abi::internals::{Code, HostEntry};
@@ -32,64 +38,34 @@ const ALIGN: usize = 64;
 /// yield, but each barrier then costs a round of the scheduler.
 const RESIDENT_BLOCKS: u32 = 4;
 
-/// Pieces of a launch per thread, so that a thread that is held up leaves its share to the others.
-const PIECES_PER_THREAD: usize = 32;
-
-/// The host plugin, by the threads that run its large launches.
-pub(crate) enum Host {
-    /// Those of the caller's current rayon pool.
-    CallersPool,
-    CallingThread,
-    OwnPool(ThreadPool),
-}
+/// The host plugin, with the threads that run its large launches.
+pub(crate) struct Host(pub(crate) Threads);
 
 /// When an event was last recorded.
 type Timestamp = Mutex<Instant>;
-
-impl Host {
-    /// A plugin with `threads` threads, or the caller's for 0.
-    pub(crate) fn new(threads: usize) -> Outcome<Self> {
-        match threads {
-            0 => Ok(Self::CallersPool),
-            1 => Ok(Self::CallingThread),
-            _ => {
-                let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
-                let pool = pool.thread_name(|index| format!("lanesolve-{index}")).build();
-                pool.map(Self::OwnPool).map_err(no_thread)
-            }
-        }
-    }
-}
 
 fn pointer<T>(address: u64) -> *mut T {
     ptr::with_exposed_provenance_mut(address as usize)
 }
 
-/// Runs blocks `first..end` on this thread.
+/// Runs pieces of a grid on this thread. If it fails, it has taken none.
 ///
 /// # Safety
 ///
-/// `entry` is the vector code of `kernel`, and `slots` is valid for it.
+/// `entry` is the vector code of `kernel`, `slots` is valid for it, and no block is run twice.
 #[inline(always)]
-unsafe fn run(entry: HostEntry, kernel: &Kernel, slots: &[u64], first: u32, end: u32) -> Outcome {
+unsafe fn run(
+    entry: HostEntry,
+    kernel: &Kernel,
+    slots: &[u64],
+    pieces: impl Iterator<Item = Range<usize>>,
+) -> Outcome {
     shared::with_thread_local(kernel.shared_bytes, |shared| {
         let _mode = StandardMode::enter();
-        // SAFETY: the caller vouches for the arguments, and `shared` has the size that it asks for.
-        unsafe { entry(slots.as_ptr(), first, end, 0, shared) }
-    })
-}
-
-/// Spreads a grid over the current pool. Safety: as for [`run`].
-#[inline(never)]
-unsafe fn spread(entry: HostEntry, kernel: &Kernel, slots: &[u64], grid: Grid) -> Outcome {
-    let blocks = u64::from(grid.blocks);
-    let most = (rayon::current_num_threads() * PIECES_PER_THREAD) as u64;
-    let pieces = most.min(grid.blocks.div_ceil(grid.grain).into());
-    let bound = |piece: usize| (piece as u64 * blocks / pieces) as u32;
-    // Left to itself, rayon would bundle the pieces, and a bundle that has begun cannot be shared.
-    (0..pieces as usize).into_par_iter().with_max_len(1).try_for_each(|piece| {
-        // SAFETY: passed on from the caller. The pieces are disjoint.
-        unsafe { run(entry, kernel, slots, bound(piece), bound(piece + 1)) }
+        for Range { start, end } in pieces {
+            // SAFETY: the caller vouches for the arguments, and `shared` has the kernel's size.
+            unsafe { entry(slots.as_ptr(), start as u32, end as u32, 0, shared) }
+        }
     })
 }
 
@@ -187,6 +163,10 @@ impl Plugin for Host {
         Ok(end.saturating_duration_since(start))
     }
 
+    fn share(&self, len: usize, grain: usize, work: &Work<'_>) -> Outcome {
+        self.0.share(len, grain, work)
+    }
+
     fn load(&self, _: &'static Kernel) -> Outcome<Loaded> {
         Ok(Loaded::default())
     }
@@ -210,15 +190,13 @@ impl Plugin for Host {
         // SAFETY: each entry is the kernel's own, and the slots were checked against its parameters.
         unsafe {
             match kernel.binary.code {
-                Code::Vector(entry) if !kernel.cooperative => match self {
-                    Self::CallersPool if grid.blocks > grid.grain => {
-                        spread(entry, kernel, slots, grid)
+                Code::Vector(entry) if !kernel.cooperative => {
+                    let (blocks, grain) = (grid.blocks as usize, grid.grain as usize);
+                    if blocks <= grain {
+                        return run(entry, kernel, slots, iter::once(0..blocks));
                     }
-                    Self::OwnPool(pool) if grid.blocks > grid.grain => {
-                        pool.install(|| spread(entry, kernel, slots, grid))
-                    }
-                    _ => run(entry, kernel, slots, 0, grid.blocks),
-                },
+                    self.share(blocks, grain, &|pieces| run(entry, kernel, slots, pieces))
+                }
                 Code::Vector(entry) => dedicated::run(entry, kernel, 1, grid.blocks, slots),
                 Code::Team(entry) => {
                     dedicated::run(entry, kernel, kernel.block_lanes, grid.blocks, slots)

@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
-use super::Host;
 use super::float_mode::register;
+use super::{Host, Threads};
 use crate::Grid;
 use crate::abi::internals::{Binary, Code, HOST_SHARED_ALIGN, Param, ParamKind, ScalarKind};
 use crate::abi::{Kernel, Target};
@@ -19,7 +19,7 @@ type Totals = [AtomicU32; BLOCKS];
 fn run(kernel: &Kernel, threads: usize, grain: u32) -> [u32; BLOCKS] {
     let totals: Totals = std::array::from_fn(|_| AtomicU32::new(0));
     let slots = [(&raw const totals).expose_provenance() as u64, 0, 0, BLOCKS as u64];
-    let (host, grid) = (Host::new(threads).unwrap(), Grid::new(BLOCKS as u32).grain(grain));
+    let (host, grid) = (Host(Threads::new(threads)), Grid::new(BLOCKS as u32).grain(grain));
     // SAFETY: the kernels here touch only the totals and their shared memory.
     unsafe { host.launch(Handle(0), kernel, Loaded::default(), grid, &slots).unwrap() };
     totals.map(AtomicU32::into_inner)
@@ -52,7 +52,7 @@ unsafe fn record(args: *const u64, blocks: Range<u32>, value: u32) {
     }
 }
 
-/// Records the size of the pool that runs the block, or 1 outside any.
+/// Records 1 on the test's own thread, or else the size of the rayon pool that runs the block.
 unsafe extern "C" fn pool_size(args: *const u64, first: u32, end: u32, _: u32, shared: *mut u8) {
     assert!(shared.addr().is_multiple_of(HOST_SHARED_ALIGN));
     let size = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
@@ -63,8 +63,9 @@ unsafe extern "C" fn pool_size(args: *const u64, first: u32, end: u32, _: u32, s
 #[test]
 fn each_block_runs_once_on_the_threads_that_were_asked_for() {
     let launch = |threads, grain| launch(Code::Vector(pool_size), threads, grain);
-    assert_eq!(launch(3, 1), [3; BLOCKS]);
-    assert_eq!(launch(3, 63), [3; BLOCKS]);
+    for grain in [1, 63] {
+        assert!(launch(4, grain).iter().all(|size| [1, 3].contains(size)), "a caller, 3 workers");
+    }
     assert_eq!(launch(3, 64), [1; BLOCKS], "a small grid stays on the calling thread");
     assert_eq!(launch(1, 1), [1; BLOCKS]);
     let callers = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
@@ -131,4 +132,20 @@ fn kernels_keep_subnormals_on_every_thread_and_callers_keep_their_mode() {
         assert_eq!(launch(Code::Team(probe), 0, 1), [4; 64]);
     });
     assert_eq!(pool.broadcast(|_| keeps_subnormals()), [false; 2]);
+}
+
+unsafe extern "C" fn divide_by_zero(_: *const u64, _: u32, _: u32, _: u32, _: *mut u8) {
+    black_box(black_box(1.0) / 0.0_f64);
+}
+
+#[test]
+fn a_kernel_leaves_the_caller_s_exception_flags_as_they_were() {
+    register::write(register::STANDARD);
+    black_box(black_box(1.0) / 3.0_f64);
+    let inexact = register::read();
+    assert_ne!(inexact, register::STANDARD);
+    for grain in [1, 64] {
+        launch(Code::Vector(divide_by_zero), 2, grain);
+        assert_eq!(register::read(), inexact);
+    }
 }
