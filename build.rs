@@ -5,7 +5,7 @@ mod probes;
 
 use std::{env, fs};
 
-use lanesolve_kernels::{Sizes, bundle};
+use lanesolve_kernels::internals::{Sizes, bundle};
 use lanesolve_ops::Method;
 
 const SIZES: &str = "LANESOLVE_SIZES";

@@ -43,9 +43,9 @@ impl Launcher {
         }
         let this = Self { function, op_code: op.code(), key, max_blocks };
 
-        let (kernel, mut names) = (this.function.kernel(), Vec::new());
-        Param::each(|param| names.push(param.name()));
-        if !kernel.binary.params.iter().map(|param| param.name).eq(&names) {
+        let (kernel, names) =
+            (this.function.kernel(), Param::of_batch_kernel().into_iter().map(Param::name));
+        if !kernel.binary.params.iter().map(|param| param.name).eq(names) {
             return Err(Error::Parameters { kernel: kernel.name });
         }
         let args = this.arguments(&Call::empty(op, key.scalar, 0), 0..0, &this.no_scratch())?;

@@ -105,16 +105,12 @@ impl Tally {
             let (systems, nrhs) = (piece.systems(), piece.dims().nrhs);
             let status = [piece[Role::Status].pointer(false)?];
             if nrhs > 0 {
-                let mut params = vec![Param::N, Param::Nrhs];
-                for role in [Role::A, Role::B, Role::X] {
-                    Param::each_of_view(role, &mut |param| params.push(param));
-                }
-                params.push(Param::Data(Role::Status));
                 let argument = |param| match param {
                     Param::Data(role) => piece[role].pointer(false),
                     _ => Ok(shape_argument(&piece, param)),
                 };
-                let args: Vec<_> = params.into_iter().map(argument).collect::<Result<_>>()?;
+                let args: Vec<_> =
+                    Param::of_backward_error().into_iter().map(argument).collect::<Result<_>>()?;
                 // SAFETY: the kernel reads only the entries and statuses of the piece's systems.
                 unsafe { self.backward_error.feed(stream, systems.saturating_mul(nrhs), &args)? };
             }

@@ -5,12 +5,17 @@
 
 // Included by itself, so that the fuzzer does not instrument the generator and LLVM's bindings.
 #[path = "../../kernels/src/sizes.rs"]
+#[allow(dead_code, reason = "only its parser is fuzzed")]
 mod sizes;
 
 use lanesolve::runtime::Selector;
 use lanesolve::runtime::abi::Target;
 
-const MAX_N: u32 = lanesolve::MAX_ORDER as u32;
+/// What `sizes` needs of its neighbour.
+mod schedule {
+    pub(crate) const MAX_N: u32 = lanesolve::MAX_ORDER as u32;
+}
+use schedule::MAX_N;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Err(error) = text.parse::<Selector>() {

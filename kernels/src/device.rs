@@ -12,7 +12,10 @@ use lanesolve_llvm::{
     Argument, Builder, Export, GroupHandle, LaneGroup, Ptr, Real, Refusal, Value,
 };
 
-use crate::{Index, Lu, MAX_N, Matrix, Schedule, Sizes, Vector};
+use crate::lu::Lu;
+use crate::matrix::{Index, Matrix, Vector};
+use crate::schedule::{MAX_N, Schedule};
+use crate::sizes::Sizes;
 
 /// Up to this order, one thread holds its system in registers. The default sizes end here.
 const THREAD_REGISTERS: u32 = 8;
@@ -29,7 +32,6 @@ const HEADER: &str = include_str!("device.h.in");
 
 /// The functions of `lanesolve_device.h`.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct DeviceLibrary {
     orders: Vec<u32>,
 }

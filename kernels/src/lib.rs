@@ -22,28 +22,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! This crate names no vendor's intrinsic. The catalogue and the device library's generator serve
-//! lanesolve's own build: they are hidden, and may change in any release.
+//! The modules read from the bottom up. `arithmetic`, `matrix` and `schedule` are the vocabulary.
+//! `tile` carries out the steps of a factorisation under each schedule, and `batch` moves systems
+//! between memory and tiles; neither knows a method. `lu` is the mathematics. No module names a
+//! vendor's intrinsic.
 
 #![forbid(unsafe_code)]
 
+mod arithmetic;
 mod batch;
 mod catalogue;
 mod device;
+mod loops;
 mod lu;
 mod matrix;
 mod schedule;
 mod sizes;
+mod tile;
 
-pub use catalogue::{bundle, catalogue};
-pub use device::DeviceLibrary;
 pub use lu::{Factors, Lu};
 pub use matrix::{Matrix, Vector};
 pub use schedule::Schedule;
-pub use sizes::{Sizes, SizesError};
 
-/// A row, a column or a count of them.
-type Index<'k> = lanesolve_llvm::Value<'k, i32>;
-
-/// The largest order of a system.
-const MAX_N: u32 = 256;
+/// What lanesolve's own build needs beyond the public API. It may change in any release.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::catalogue::{bundle, catalogue};
+    pub use crate::device::DeviceLibrary;
+    pub use crate::sizes::{Sizes, SizesError};
+}

@@ -2,7 +2,8 @@
 
 use lanesolve_llvm::{Int, Number, Operand, Ptr, Value};
 
-use crate::Index;
+/// A row, a column or a count of them.
+pub(crate) type Index<'k> = Value<'k, i32>;
 
 /// Elements at a constant distance.
 #[derive(Clone, Copy)]

@@ -1,53 +1,54 @@
-//! Schedules: where a system's rows live and when they are touched. No schedule changes a bit of
-//! the result.
+//! Schedules: where a system's rows live, and when they are touched. A schedule is only data; the
+//! `tile` module carries it out. No schedule changes a bit of the result.
 
-use std::ops::Range;
+use crate::loops::Loops;
+use crate::matrix::Index;
 
-use crate::{Index, MAX_N};
+/// The largest order of a system.
+pub(crate) const MAX_N: u32 = 256;
 
 /// How [`Lu`](crate::Lu) lays a system over lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule {
-    /// The least and the greatest order.
+    /// The least order that it serves.
     pub(crate) least: i32,
+    /// The greatest order that it serves.
     pub(crate) capacity: i32,
-    pub(crate) rows_per_lane: i32,
-    pub(crate) storage: Storage,
-    pub(crate) blocking: Option<Blocking>,
-    pub(crate) loops: Loops,
-    /// An exchange with one of this few rows selects from them all, instead of indexing one.
-    pub(crate) selects: Loops,
-    /// The right-hand sides that are solved together, each filling the others' waits.
-    pub(crate) abreast: i32,
-    /// A group permutes a right-hand side in turns, each for this many consecutive original rows.
-    /// That bounds its bank conflicts, which would otherwise depend on the pivots.
-    pub(crate) window: i32,
-    /// A group in registers takes its factors back into them, and substitutes from there. It then
-    /// solves only A x = b.
-    pub(crate) keeps_factors: bool,
-    /// The packed right-hand sides that a GPU block has room for at every order. It is odd.
-    pub(crate) columns: i32,
+    pub(crate) kind: Kind,
 }
 
+/// The schedules that exist. *Interleaved* right-hand sides are solved together, to hide the
+/// latency of each multiply-add.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Storage {
-    /// Every index is known during generation.
-    Registers,
-    Memory,
+pub(crate) enum Kind {
+    /// One lane holds the whole system in registers, and every loop is unrolled.
+    LaneRegisters { interleave: i32 },
+    /// One lane has the matrix in its cache, and applies several steps in each pass over it.
+    LanePanels(Blocking),
+    /// Each lane of a group holds a few rows in registers, and every loop is unrolled.
+    GroupRegisters {
+        rows_per_lane: i32,
+        /// Whether the group substitutes from its registers too, which frees the matrix's memory
+        /// for the right-hand sides. It then cannot solve with the transpose.
+        holds_factors: bool,
+    },
+    /// A group of any size works on the matrix where it lies, in loops.
+    Memory { rows_per_lane: i32 },
 }
 
-/// Delays a lane's updates, so that each entry is loaded once for several steps.
+/// The sizes of [`Kind::LanePanels`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Blocking {
     /// The steps that are applied together.
     pub(crate) panel: i32,
     /// The columns that they are applied to together. `panel * strip` entries stay in registers.
     pub(crate) strip: i32,
-    /// For matrices beyond the cache: the steps, a multiple of `panel`, that a strip takes before
-    /// the next strip is touched.
+    /// For a matrix that outgrows the first cache: the steps, a multiple of `panel`, that one strip
+    /// takes before the next strip is touched.
     pub(crate) slab: Option<i32>,
-    /// The most rows, at least `panel`, that are finished without panels.
+    /// The last steps, up to this many, are taken in registers. It is at least `panel`.
     pub(crate) tail: i32,
+    pub(crate) interleave: i32,
 }
 
 impl Blocking {
@@ -63,8 +64,13 @@ impl Schedule {
     #[track_caller]
     pub fn in_registers(capacity: u32, rows_per_lane: u32) -> Self {
         let plain = Self::in_memory(capacity, rows_per_lane);
-        let selects = if plain.lanes() == 1 { Loops::UNROLLED } else { plain.selects };
-        Self { storage: Storage::Registers, loops: Loops::UNROLLED, selects, ..plain }
+        let kind = match plain.lanes() {
+            1 => Kind::LaneRegisters { interleave: 1 },
+            _ => {
+                Kind::GroupRegisters { rows_per_lane: plain.rows_per_lane(), holds_factors: false }
+            }
+        };
+        Self { kind, ..plain }
     }
 
     /// For systems of up to `capacity` rows, factored where they lie, in loops.
@@ -72,87 +78,75 @@ impl Schedule {
     pub fn in_memory(capacity: u32, rows_per_lane: u32) -> Self {
         assert!((1..=MAX_N).contains(&capacity), "a system has 1 to {MAX_N} rows, not {capacity}");
         assert!(rows_per_lane > 0, "a lane needs a row");
-        Self {
-            least: 1,
-            capacity: capacity.cast_signed(),
-            rows_per_lane: rows_per_lane.min(capacity).cast_signed(),
-            storage: Storage::Memory,
-            blocking: None,
-            loops: Loops::ROLLED,
-            selects: Loops(0),
-            abreast: 1,
-            window: capacity.cast_signed(),
-            keeps_factors: false,
-            columns: 9,
-        }
+        let kind = Kind::Memory { rows_per_lane: rows_per_lane.min(capacity).cast_signed() };
+        Self { least: 1, capacity: capacity.cast_signed(), kind }
     }
 
     /// The lanes of a group that holds the largest system.
     pub fn lanes(self) -> u32 {
-        self.capacity.cast_unsigned().div_ceil(self.rows_per_lane.cast_unsigned())
+        self.capacity.cast_unsigned().div_ceil(self.rows_per_lane().cast_unsigned())
     }
 
-    /// About how many interludes a factorisation has: one for each step and each strip.
-    pub(crate) fn interludes(self, n: Index<'_>) -> Index<'_> {
-        let Some(blocking @ Blocking { panel, strip, .. }) = self.blocking else { return n };
-        let panels = blocking.panels(n);
-        n + panels * (n * 2 + 2 - (panels + 1) * panel) / (2 * strip)
+    pub(crate) fn rows_per_lane(self) -> i32 {
+        match self.kind {
+            Kind::LaneRegisters { .. } | Kind::LanePanels(_) => self.capacity,
+            Kind::GroupRegisters { rows_per_lane, .. } | Kind::Memory { rows_per_lane } => {
+                rows_per_lane
+            }
+        }
+    }
+
+    /// How many right-hand sides are interleaved.
+    pub(crate) fn interleave(self) -> i32 {
+        match self.kind {
+            Kind::LaneRegisters { interleave } | Kind::LanePanels(Blocking { interleave, .. }) => {
+                interleave
+            }
+            Kind::GroupRegisters { .. } | Kind::Memory { .. } => 1,
+        }
+    }
+
+    /// Whether its rows are in registers, where every index must be known during generation.
+    pub(crate) fn is_in_registers(self) -> bool {
+        matches!(self.kind, Kind::LaneRegisters { .. } | Kind::GroupRegisters { .. })
+    }
+
+    pub(crate) fn is_lane_registers(self) -> bool {
+        matches!(self.kind, Kind::LaneRegisters { .. })
     }
 
     /// Whether a CPU has registers for much of such a matrix. A larger one is unrolled all the same,
     /// but lies in the cache.
-    pub(crate) fn fits_registers(self) -> bool {
-        self.is_one_lane_in_registers() && self.capacity <= 8
+    pub(crate) fn fits_cpu_registers(self) -> bool {
+        self.is_lane_registers() && self.capacity <= 8
     }
 
-    /// Whether substitution leaves the memory that the matrix came through free for other use.
-    pub(crate) fn vacates_matrix(self) -> bool {
-        self.keeps_factors || self.is_one_lane_in_registers()
+    /// Whether a substitution leaves the memory that the matrix came through free for other use.
+    pub(crate) fn frees_matrix(self) -> bool {
+        self.is_lane_registers()
+            || matches!(self.kind, Kind::GroupRegisters { holds_factors: true, .. })
     }
 
-    /// Whether one lane holds the whole system in registers.
-    pub(crate) fn is_one_lane_in_registers(self) -> bool {
-        self.storage == Storage::Registers && self.lanes() == 1
-    }
-}
-
-/// Decides what unrolls: a loop whose length is known, and at most this.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Loops(pub(crate) i32);
-
-impl Loops {
-    pub(crate) const UNROLLED: Self = Self(i32::MAX);
-    pub(crate) const ROLLED: Self = Self(1);
-
-    /// The range, if a loop over it in steps of `step` unrolls.
-    pub(crate) fn unrolls(self, range: &Range<Index<'_>>, step: i32) -> Option<Range<i32>> {
-        let (start, end) = (range.start.known()?, range.end.known()?);
-        ((end - start + step - 1) / step <= self.0).then_some(start..end)
+    /// How the loops of a factorisation unroll.
+    pub(crate) fn loops(self) -> Loops {
+        if self.is_in_registers() { Loops::UNROLLED } else { Loops::ROLLED }
     }
 
-    pub(crate) fn each<'k>(self, range: Range<Index<'k>>, body: impl Fn(Index<'k>)) {
-        self.every(1, range, body);
-    }
-
-    pub(crate) fn every<'k>(self, step: i32, range: Range<Index<'k>>, body: impl Fn(Index<'k>)) {
-        let k = range.start.builder();
-        match self.unrolls(&range, step) {
-            Some(range) => range.step_by(step as usize).for_each(|i| body(k.constant(i))),
-            None => k.repeat(range.start, range.end, step, body),
+    /// An exchange with one of this many rows, or fewer, selects from them all instead of indexing one.
+    pub(crate) fn selects(self) -> Loops {
+        match self.kind {
+            Kind::LaneRegisters { .. } => Loops::UNROLLED,
+            Kind::LanePanels(_) => Loops(4),
+            Kind::GroupRegisters { .. } | Kind::Memory { .. } => Loops(0),
         }
     }
 
-    /// Covers the range with tiles of `width` and at most one narrower tile. `body` takes a tile's
-    /// start and width.
-    pub(crate) fn tiles<'k>(
-        self,
-        width: i32,
-        range: Range<Index<'k>>,
-        body: impl Fn(Index<'k>, i32),
-    ) {
-        let rest = ((range.end - range.start).cast::<u32>() % width.cast_unsigned()).cast::<i32>();
-        let last = range.end - rest;
-        self.every(width, range.start..last, |start| body(start, width));
-        (1..width).for_each(|narrow| rest.builder().when(rest.eq(narrow), || body(last, narrow)));
+    /// About how often a factorisation offers to prefetch: once for each step and each strip.
+    pub(crate) fn prefetch_points(self, n: Index<'_>) -> Index<'_> {
+        let Kind::LanePanels(blocking @ Blocking { panel, strip, .. }) = self.kind else {
+            return n;
+        };
+        let panels = blocking.panels(n);
+        n + panels * (n * 2 + 2 - (panels + 1) * panel) / (2 * strip)
     }
 }

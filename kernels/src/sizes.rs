@@ -1,14 +1,14 @@
 //! The list of orders that get kernels of their own.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use crate::MAX_N;
+use crate::schedule::MAX_N;
 
 /// The orders to specialise the catalogue for, such as `2-8,12`. `default` stands for the default
 /// catalogue's. Every order is solved whatever the list says, by a slower kernel if need be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Sizes {
     pub(crate) has_defaults: bool,
     pub(crate) listed: BTreeSet<u32>,
@@ -19,7 +19,6 @@ pub struct Sizes {
 #[error(
     "bad size {0:?}: expected a number from 1 to {MAX_N}, a rising range such as 2-8, or `default`"
 )]
-#[doc(hidden)]
 pub struct SizesError(String);
 
 impl Default for Sizes {
@@ -33,6 +32,23 @@ impl Sizes {
     pub fn listed(&self) -> impl Iterator<Item = u32> {
         self.listed.iter().copied()
     }
+
+    /// The orders that get a kernel of their own, each as a range. None is above `limit`, and the
+    /// default ones are those up to `default`.
+    pub(crate) fn exact(
+        &self,
+        default: u32,
+        limit: u32,
+    ) -> impl Iterator<Item = RangeInclusive<u32>> {
+        (1..=limit)
+            .filter(move |n| self.listed.contains(n) || (self.has_defaults && *n <= default))
+            .map(|n| n..=n)
+    }
+}
+
+/// The ranges of orders between these bounds: `[0, 8, 32]` gives 1 to 8 and 9 to 32.
+pub(crate) fn classes(bounds: &[u32]) -> impl Iterator<Item = RangeInclusive<u32>> {
+    bounds.windows(2).map(|pair| pair[0] + 1..=pair[1])
 }
 
 impl FromStr for Sizes {

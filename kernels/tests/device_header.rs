@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use lanesolve_kernels::{DeviceLibrary, Sizes};
+use lanesolve_kernels::internals::{DeviceLibrary, Sizes};
 use lanesolve_llvm::Refusal;
 
 /// The C compiler's output for the header, or its errors.

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use lanesolve_kernels::{Sizes, catalogue};
+use lanesolve_kernels::internals::{Sizes, catalogue};
 use lanesolve_llvm::{Arch, Bundle, Kernel, Target};
 
 use crate::device_library;

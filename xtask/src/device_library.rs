@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use lanesolve_kernels::{DeviceLibrary, Sizes};
+use lanesolve_kernels::internals::{DeviceLibrary, Sizes};
 use lanesolve_llvm::{Arch, Library, Target};
 use rayon::prelude::*;
 

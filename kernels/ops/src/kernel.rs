@@ -16,6 +16,11 @@ impl Scalar {
     /// Every scalar. `scalar as usize` is a scalar's place.
     pub const ALL: [Self; 2] = [Self::F32, Self::F64];
 
+    /// The real type of this size.
+    pub const fn real_of_size(bytes: usize) -> Self {
+        if bytes == 4 { Self::F32 } else { Self::F64 }
+    }
+
     /// Its name in Rust, and in the names of kernels.
     pub const fn name(self) -> &'static str {
         match self {
@@ -96,9 +101,25 @@ impl Param {
         visit(Self::Scratch);
     }
 
-    /// Visits the parameters of one view in their order.
+    /// What [`Param::each`] visits.
+    pub fn of_batch_kernel() -> Vec<Self> {
+        let mut params = Vec::new();
+        Self::each(|param| params.push(param));
+        params
+    }
+
+    /// The parameters of the kernels that measure the backward error of a solve.
+    pub fn of_backward_error() -> Vec<Self> {
+        let mut params = vec![Self::N, Self::Nrhs];
+        for role in [Role::A, Role::B, Role::X] {
+            Self::each_of_view(role, &mut |param| params.push(param));
+        }
+        params.push(Self::Data(Role::Status));
+        params
+    }
+
     #[inline(always)]
-    pub fn each_of_view(role: Role, visit: &mut impl FnMut(Self)) {
+    fn each_of_view(role: Role, visit: &mut impl FnMut(Self)) {
         visit(Self::Data(role));
         visit(Self::Shift(role));
         visit(Self::Stride(role, Stride::Tile));

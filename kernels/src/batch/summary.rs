@@ -5,12 +5,14 @@
 //! |---|---|---|
 //! | `count_failures` | `status` | one per system, for a sum of `i64` |
 //! | `first_failure` | `status` | one per system, for a minimum of `i64` |
-//! | `backward_error_f32`, `_f64` | `n: i32`, `nrhs: i64`, the views `a`, `b` and `x`, `status` | one per column of each system, for a maximum of `f64` |
+//! | `backward_error_f32`, `_f64` | [`Param::of_backward_error`] | one per column of each system, for a maximum of `f64` |
 
 use lanesolve_llvm::{Block, Builder, Kernel, Real, Reduction, Value, Var};
+use lanesolve_ops::{Param, Role};
 
+use super::launch::Params;
 use super::view::{Offset, View};
-use crate::Index;
+use crate::matrix::Index;
 
 type Double<'k> = Value<'k, f64>;
 
@@ -36,9 +38,10 @@ pub(crate) fn summary_kernels() -> Vec<Kernel> {
 
 /// A system that failed contributes minus infinity.
 fn worst_backward_error<T: Real>(k: &Builder) {
-    let (n, nrhs) = (k.param::<i32>("n"), k.param::<i64>("nrhs"));
-    let [a, b, x] = ["a", "b", "x"].map(|name| View::<T>::param(k, name));
-    let status = k.pointer::<i32>("status");
+    let params = Params::declare::<T>(k, Param::of_backward_error());
+    let (n, nrhs) = (params.number(Param::N).cast(), params.number(Param::Nrhs));
+    let [a, b, x] = [Role::A, Role::B, Role::X].map(|role| params.view::<T>(role));
+    let status = params.pointer::<i32>(Param::Data(Role::Status));
     k.reduce(Reduction::Max, |term| {
         let (system, column, error) = (term / nrhs, term % nrhs, k.var(f64::NEG_INFINITY));
         k.when(status.at(system).load().eq(0), || {

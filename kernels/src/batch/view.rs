@@ -1,8 +1,9 @@
-//! A batch in global memory, as `task.rs` describes it.
+//! A batch in global memory, laid out as [`Stride`](lanesolve_ops::Stride) describes.
 
-use lanesolve_llvm::{Builder, Number, Ptr, Value};
+use lanesolve_llvm::{Number, Ptr, Value};
+use lanesolve_ops::Param;
 
-use crate::Index;
+use crate::matrix::Index;
 
 /// A system's number, or a distance in elements.
 pub(super) type Offset<'k> = Value<'k, i64>;
@@ -18,15 +19,6 @@ pub(super) struct View<'k, T> {
 }
 
 impl<'k, T: Number> View<'k, T> {
-    /// Declares the view's six parameters.
-    pub(super) fn param(k: &'k Builder, name: &str) -> Self {
-        let data = k.pointer(name);
-        let shift = k.param::<u32>(&format!("{name}_shift")).cast();
-        let [tile, system, row, column] =
-            ["tile", "system", "row", "column"].map(|part| k.param(&format!("{name}_{part}")));
-        Self { data, shift, tile, system, row, column }
-    }
-
     /// The distance from the view's pointer to entry (0, 0) of a system.
     pub(super) fn offset(self, system: Offset<'k>) -> Offset<'k> {
         let tile = system >> self.shift;
@@ -40,7 +32,7 @@ impl<'k, T: Number> View<'k, T> {
     }
 
     pub(super) fn is_untiled(self) -> Value<'k, bool> {
-        self.shift.eq(62)
+        self.shift.eq(i64::from(Param::UNTILED))
     }
 
     /// Whether two systems lie in one tile.

@@ -5,17 +5,17 @@ use std::f64::consts::{LN_2, SQRT_2};
 
 use lanesolve_llvm::{Real, Value};
 
-use super::Factors;
-use crate::Index;
+use super::state::Lu;
+use crate::matrix::Index;
 
 /// `significand * 2^exponent`, with a significand of magnitude from 1 to 2.
 #[derive(Clone, Copy)]
-struct Wide<'k, T> {
+struct Scientific<'k, T> {
     significand: Value<'k, T>,
     exponent: Index<'k>,
 }
 
-impl<'k, T: Real> Wide<'k, T> {
+impl<'k, T: Real> Scientific<'k, T> {
     /// Splits a normal number.
     fn new(value: Value<'k, T>) -> Self {
         let int = |bits: i64| value.builder().int::<T::Int>(bits);
@@ -43,7 +43,7 @@ impl<'k, T: Real> Wide<'k, T> {
         self.significand * power(first) * power(normal(self.exponent - first))
     }
 
-    /// ln |self|, by ln m = 2 artanh((m - 1) / (m + 1)). A GPU has no C library to ask.
+    /// ln |self|, by ln m = 2 artanh((m - 1) / (m + 1)). A GPU has no C library to call.
     fn ln(self) -> Value<'k, T> {
         let real = |value| self.exponent.builder().real::<T>(value);
         let size = self.significand.abs();
@@ -58,40 +58,33 @@ impl<'k, T: Real> Wide<'k, T> {
     }
 }
 
-impl<'k, T: Real> Factors<'_, 'k, T> {
-    /// det A: 0 for a singular system, and NaN for one whose status is -1.
-    pub(crate) fn determinant(self) -> Value<'k, T> {
+impl<'k, T: Real> Lu<'k, T> {
+    /// det A, from its factors: 0 for a singular system, and NaN for one whose status is -1.
+    pub(super) fn determinant(&self) -> Value<'k, T> {
         self.or_failed(self.product().round(), 0.0)
     }
 
     /// The sign of det A and the logarithm of its magnitude: 0 and -∞ for a singular system.
-    pub(crate) fn log_determinant(self) -> [Value<'k, T>; 2] {
-        let (k, product) = (self.lu.builder(), self.product());
+    pub(super) fn log_determinant(&self) -> [Value<'k, T>; 2] {
+        let (k, product) = (self.tile.builder(), self.product());
         let sign = product.significand.lt(k.real(0.0)).select(k.real(-1.0), k.real(1.0));
         [self.or_failed(sign, 0.0), self.or_failed(product.ln(), f64::NEG_INFINITY)]
     }
 
-    /// `value` for a regular system, `singular` for a singular one, and otherwise NaN.
-    pub(super) fn or_failed(self, value: Value<'k, T>, singular: f64) -> Value<'k, T> {
-        let (k, status) = (self.lu.builder(), self.status());
-        status.eq(0).select(value, status.gt(0).select(k.real(singular), k.real(f64::NAN)))
-    }
-
-    fn product(self) -> Wide<'k, T> {
-        let (lu, k) = (self.lu, self.lu.builder());
+    fn product(&self) -> Scientific<'k, T> {
+        let (tile, k) = (&self.tile, self.tile.builder());
         let (significand, exponent) = (k.var(k.real::<T>(1.0)), k.var(0));
-        lu.ascending(lu.schedule.loops, lu.n, |step| {
-            let scale = lu.divisors.get(step, 0);
-            let pivot = Wide::new(lu.matrix.get(step, step) * scale);
-            let is_exchanged = lu.pivots.get(step).ne(step.cast::<T::Int>());
-            let product = Wide::new(
-                significand.get() * is_exchanged.select(-pivot.significand, pivot.significand),
-            );
+        tile.ascending(tile.schedule.loops(), tile.n, |step| {
+            // The divisor's scale makes a subnormal pivot normal, and is taken out of the exponent.
+            let scale = self.divisor(step).scale;
+            let pivot = Scientific::new(tile.matrix.get(step, step) * scale);
+            let is_exchanged = self.permutation.swaps.get(step).ne(step.cast::<T::Int>());
+            let signed = is_exchanged.select(-pivot.significand, pivot.significand);
+            let product = Scientific::new(significand.get() * signed);
             significand.set(product.significand);
-            exponent.set(
-                exponent.get() + pivot.exponent - Wide::new(scale).exponent + product.exponent,
-            );
+            let unscaled = exponent.get() + pivot.exponent - Scientific::new(scale).exponent;
+            exponent.set(unscaled + product.exponent);
         });
-        Wide { significand: significand.get(), exponent: exponent.get() }
+        Scientific { significand: significand.get(), exponent: exponent.get() }
     }
 }

@@ -3,47 +3,36 @@
 
 use lanesolve_llvm::{Builder, LaneGroup, Real, Value, Var};
 
-use super::rows::Row;
-use crate::Index;
+use crate::matrix::Index;
+use crate::tile::Candidate;
 
-/// A lane's best candidate so far. Its position is as wide as a `T`, so that a CPU vector can
-/// blend it with the mask of the comparison.
+/// Less than every magnitude, both as a number and by its bits.
+const NOTHING: f64 = -1.0;
+
+/// The best candidate that a lane has seen.
 pub(super) struct Search<'k, T: Real> {
     magnitude: Var<'k, T>,
     position: Var<'k, T::Int>,
 }
 
-/// Below every magnitude, as a number and by its bits.
-const NOTHING: f64 = -1.0;
-
 impl<'k, T: Real> Search<'k, T> {
-    /// The search of step 0.
+    /// Starts the search for the pivot of step 0.
     pub(super) fn new(k: &'k Builder) -> Self {
         Self { magnitude: k.var(k.real(NOTHING)), position: k.var(k.int(0)) }
     }
 
-    pub(super) fn consider(&self, row: &Row<'k, T>, column: Index<'k>) {
-        self.offer(row.entries.get(column), row.position.cast(), row.unsorted);
-    }
-
-    /// [`consider`](Self::consider), for the parts of a [`Row`].
-    pub(super) fn offer(
-        &self,
-        entry: Value<'k, T>,
-        position: Value<'k, T::Int>,
-        unsorted: Option<Value<'k, bool>>,
-    ) {
-        let (candidate, best, best_position) =
-            (entry.abs(), self.magnitude.get(), self.position.get());
-        let mut wins = candidate.gt(best);
-        if let Some(is_candidate) = unsorted {
-            wins = is_candidate & (wins | (candidate.eq(best) & position.lt(best_position)));
+    pub(super) fn consider(&self, Candidate { entry, position, is_eligible }: Candidate<'k, T>) {
+        let (size, best, best_position) = (entry.abs(), self.magnitude.get(), self.position.get());
+        let mut wins = size.gt(best);
+        if let Some(is_eligible) = is_eligible {
+            // These rows come in no order, so a tie needs their positions.
+            wins = is_eligible & (wins | (size.eq(best) & position.lt(best_position)));
         }
-        self.magnitude.set(wins.select(candidate, best));
+        self.magnitude.set(wins.select(size, best));
         self.position.set(wins.select(position, best_position));
     }
 
-    /// The position of the group's best candidate. The search then starts anew for step `next`.
+    /// Returns the position of the whole group's best candidate, and starts the search for step `next`.
     pub(super) fn finish(&self, group: &LaneGroup<'k>, next: Index<'k>) -> Value<'k, T::Int> {
         let (best, position) = (self.magnitude.get(), self.position.get());
         self.magnitude.set(best.builder().real(NOTHING));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
-use lanesolve_kernels::{Sizes, catalogue};
+use lanesolve_kernels::internals::{Sizes, catalogue};
 use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::{Key, Op, Param, Role, Scalar};
 use lanesolve_sim::{Counters, Sim, read_counters};

@@ -20,7 +20,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use lanesolve_abi::Refusal;
-use lanesolve_kernels::Sizes;
+use lanesolve_kernels::internals::Sizes;
 use lanesolve_llvm::{Arch, Target};
 use rayon::prelude::*;
 

@@ -4,7 +4,7 @@ use std::env::consts::ARCH;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use lanesolve_kernels::{Sizes, catalogue};
+use lanesolve_kernels::internals::{Sizes, catalogue};
 use lanesolve_llvm::{Arch, Target};
 use lanesolve_sim::Sim;
 use rayon::prelude::*;

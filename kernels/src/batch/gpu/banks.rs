@@ -7,9 +7,9 @@ use std::ops::{Range, RangeInclusive};
 
 use super::coalesce;
 
-/// One round of all the banks.
+/// The bytes that fill every bank once.
 pub(super) const BANKS_BYTES: i32 = 128;
-/// Two lanes to a bank cost little time, and much less memory than one.
+/// The conflict that is tolerated. Two ways cost little time, and need much less padding than one.
 const TOLERATED: u8 = 2;
 
 /// Where the entries of one system's matrix lie. Distances are in elements.
@@ -42,14 +42,14 @@ pub(super) enum Access {
     Transfer(Option<i32>),
 }
 
-/// The lanes of a block, which has a matrix for each of its systems, side by side.
+/// The warps of a block, which has a matrix for each of its systems, one after the other.
 #[derive(Clone)]
-pub(super) struct Users {
+pub(super) struct Warps {
     pub(super) systems: i32,
     pub(super) group_lanes: i32,
     pub(super) warp: i32,
-    /// The systems of a struct of arrays that are moved side by side.
-    pub(super) abreast: i32,
+    /// The systems of a struct of arrays that a transfer interleaves across the lanes.
+    pub(super) interleave: i32,
     /// The orders of the systems, which may fill only a corner of their matrices.
     pub(super) sizes: RangeInclusive<i32>,
     pub(super) element_bytes: i32,
@@ -81,7 +81,7 @@ impl Placement {
     }
 }
 
-impl Users {
+impl Warps {
     /// The elements that fill all the banks once.
     pub(super) fn slots(&self) -> i32 {
         BANKS_BYTES / self.element_bytes
@@ -109,8 +109,8 @@ impl Users {
         };
         let mut cases: Vec<_> = accesses.iter().flat_map(|&access| self.cases(access)).collect();
         layouts.iter().flat_map(padded).find(|&placement| {
-            let trial = Trial { users: self, placement };
-            let failed = cases.iter().position(|&(access, n)| !trial.allows(access, n));
+            let check = Check { warps: self, placement };
+            let failed = cases.iter().position(|&(access, n)| !check.allows(access, n));
             // What ruled out one placement is likely to rule out the next.
             failed.inspect(|&at| cases[..=at].rotate_right(1)).is_none()
         })
@@ -118,7 +118,7 @@ impl Users {
 
     /// Whether a placement keeps the conflicts of an access to those tolerated, at its greatest order.
     pub(super) fn tolerate(&self, placement: Placement, access: Access) -> bool {
-        Trial { users: self, placement }.allows(access, placement.most_n)
+        Check { warps: self, placement }.allows(access, placement.most_n)
     }
 
     /// The access with each order at which it may differ.
@@ -129,15 +129,15 @@ impl Users {
     }
 }
 
-/// Tries whether a placement keeps conflicts to those tolerated.
-struct Trial<'a> {
-    users: &'a Users,
+/// Checks whether a placement keeps conflicts to those tolerated.
+struct Check<'a> {
+    warps: &'a Warps,
     placement: Placement,
 }
 
-impl Trial<'_> {
+impl Check<'_> {
     fn allows(&self, access: Access, n: i32) -> bool {
-        let (layout, slots) = (self.placement.layout, self.users.slots());
+        let (layout, slots) = (self.placement.layout, self.warps.slots());
         let entry = |phase| self.members(phase, 0, |_| 0..1);
         let column = |phase| {
             self.members(phase, layout.row_stride(n), |ranks| ranks.start..ranks.end.min(n))
@@ -149,8 +149,8 @@ impl Trial<'_> {
             Access::Words => entry(32) && column(32),
             Access::Gather(window) => self.members(slots, layout.row_stride(n), |_| 0..window),
             Access::Transfer(columns) => {
-                let moves = |abreast| self.transfer(n, columns.unwrap_or(n), abreast);
-                moves(1) && (self.users.abreast == 1 || moves(self.users.abreast))
+                let moves = |interleave| self.transfer(n, columns.unwrap_or(n), interleave);
+                moves(1) && (self.warps.interleave == 1 || moves(self.warps.interleave))
             }
         }
     }
@@ -158,7 +158,7 @@ impl Trial<'_> {
     /// In each phase of `phase` lanes, the members of a group that have these ranks want some of
     /// the `entries` of a line whose elements are `step` apart.
     fn members(&self, phase: i32, step: i32, entries: impl Fn(Range<i32>) -> Range<i32>) -> bool {
-        let &Users { systems, group_lanes, warp, .. } = self.users;
+        let &Warps { systems, group_lanes, warp, .. } = self.warps;
         let members = (warp / group_lanes).clamp(1, systems) * group_lanes;
         (0..members).step_by(phase as usize).all(|from| {
             let (to, mut wanted) = (members.min(from + phase), [0; 32]);
@@ -177,27 +177,30 @@ impl Trial<'_> {
         })
     }
 
-    /// Consecutive lanes take `abreast` systems' copies of consecutive entries, row after row.
-    fn transfer(&self, rows: i32, columns: i32, abreast: i32) -> bool {
-        let (Placement { layout, stride, .. }, slots) = (self.placement, self.users.slots());
-        let (row, party) = (columns * abreast, rows * columns * abreast);
-        let (total, row_stride) = (rows * columns * self.users.systems, layout.row_stride(rows));
+    /// Consecutive lanes take `interleave` systems' copies of consecutive entries, row after row.
+    fn transfer(&self, rows: i32, columns: i32, interleave: i32) -> bool {
+        let (Placement { layout, stride, .. }, slots) = (self.placement, self.warps.slots());
+        let (row, chunk) = (columns * interleave, rows * columns * interleave);
+        let (total, row_stride) = (rows * columns * self.warps.systems, layout.row_stride(rows));
         let spreads = |from: i32| {
             let mut wanted = [0; 32];
             (from.max(0)..total.min(from + slots)).all(|e| {
-                let (system, i, j) =
-                    (e / party * abreast + e % abreast, e % party / row, e % row / abreast);
+                let (system, i, j) = (
+                    e / chunk * interleave + e % interleave,
+                    e % chunk / row,
+                    e % row / interleave,
+                );
                 let bank = self.bank(system * stride + i * row_stride + j * layout.column_stride);
                 wanted[bank] += 1;
                 wanted[bank] <= TOLERATED
             })
         };
-        // Within one party of systems, phases that start at the same place in a row are alike.
+        // Within one chunk of interleaved systems, phases that start at the same place in a row are alike.
         let mut is_tried = vec![false; row as usize];
-        let skews = coalesce::skews(self.users.systems as u32, self.users.element_bytes as u32);
+        let skews = coalesce::skews(self.warps.systems as u32, self.warps.element_bytes as u32);
         (0..skews as i32).all(|skew| {
             (-skew..total).step_by(slots as usize).all(|from| {
-                let is_inside = from >= 0 && from % party + slots <= party;
+                let is_inside = from >= 0 && from % chunk + slots <= chunk;
                 let is_repeat =
                     is_inside && std::mem::replace(&mut is_tried[(from % row) as usize], true);
                 is_repeat || spreads(from)
@@ -206,6 +209,6 @@ impl Trial<'_> {
     }
 
     fn bank(&self, element: i32) -> usize {
-        (element % self.users.slots()) as usize
+        (element % self.warps.slots()) as usize
     }
 }

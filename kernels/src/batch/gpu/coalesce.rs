@@ -5,9 +5,9 @@
 
 use lanesolve_llvm::{Number, Ptr, Value};
 
-use super::view::{Offset, View};
-use super::{Area, Way};
-use crate::Index;
+use crate::batch::block::{Area, Move};
+use crate::batch::view::{Offset, View};
+use crate::matrix::Index;
 
 /// The unit in which a GPU fetches global memory.
 pub(super) const SECTOR_BYTES: u32 = 32;
@@ -24,7 +24,7 @@ pub(super) fn skews(systems: u32, element_bytes: u32) -> u32 {
 type Count<'k> = Value<'k, u32>;
 
 pub(super) struct Transfer<'k, T> {
-    pub(super) way: Way,
+    pub(super) way: Move,
     pub(super) view: View<'k, T>,
     pub(super) area: Area<'k, T>,
     /// The rows and columns of each system.
@@ -34,8 +34,9 @@ pub(super) struct Transfer<'k, T> {
     pub(super) systems: u32,
     pub(super) first: Offset<'k>,
     pub(super) count: Index<'k>,
-    /// How many systems move side by side in a struct of arrays: a power of two that divides `systems`.
-    pub(super) abreast: u32,
+    /// How many systems of a struct of arrays are interleaved across the lanes. It is a power
+    /// of two that divides `systems`.
+    pub(super) interleave: u32,
 }
 
 /// One element to move.
@@ -47,7 +48,7 @@ struct Element<'k, T> {
 }
 
 impl<'k, T: Number> Transfer<'k, T> {
-    pub(super) fn run(&self) {
+    pub(super) fn emit(&self) {
         let (k, view, [rows, columns]) = (self.first.builder(), self.view, self.size);
         let is_vector = columns.eq(1);
         let is_packed = view.is_untiled()
@@ -78,8 +79,8 @@ impl<'k, T: Number> Transfer<'k, T> {
         let is_down = is_vector | view.row.lt(view.column);
         let is_across = view.system.gt(0) & view.system.lt(is_down.select(view.row, view.column));
         // Neighbouring lanes take one entry of 2^shift neighbouring systems.
-        let shift = is_across.select(self.abreast.ilog2(), 0);
-        let is_by_columns = is_down & !(is_across & k.constant(self.abreast > 1));
+        let shift = is_across.select(self.interleave.ilog2(), 0);
+        let is_by_columns = is_down & !(is_across & k.constant(self.interleave > 1));
         let line = if rows.eq(columns).known() == Some(true) {
             rows
         } else {
@@ -87,8 +88,8 @@ impl<'k, T: Number> Transfer<'k, T> {
         };
         let [by_entries, by_line] = [rows * columns, line].map(Divider::new);
         self.deal(|e| {
-            let [party, entry] = by_entries.split(e >> shift);
-            let slot = (party << shift) | (e - ((e >> shift) << shift));
+            let [chunk, entry] = by_entries.split(e >> shift);
+            let slot = (chunk << shift) | (e - ((e >> shift) << shift));
             let [outer, inner] = by_line.split(entry);
             let (i, j) = (is_by_columns.select(inner, outer), is_by_columns.select(outer, inner));
             Element {
@@ -103,25 +104,25 @@ impl<'k, T: Number> Transfer<'k, T> {
     fn deal(&self, locate: impl Fn(Count<'k>) -> Element<'k, T>) {
         let (k, [rows, columns]) = (self.first.builder(), self.size);
         let (lanes, total) = (k.block_lanes(), rows * columns * self.systems);
-        // From the start of a sector, even if the block's first system starts later.
+        // The lanes start at a sector's start, even if the block's first system starts later.
         let skew = match skews(self.systems, size_of::<T>() as u32) {
             1 => k.constant(0),
             skews => self.view.offset(self.first).cast::<u32>() % skews,
         };
         let most = columns.known().map(|columns| self.most_rows * columns * self.systems);
-        let turns = most.map_or(IN_FLIGHT, |most| most.div_ceil(lanes));
+        let rounds = most.map_or(IN_FLIGHT, |most| most.div_ceil(lanes));
         let together =
-            if self.way == Way::In { turns.div_ceil(turns.div_ceil(IN_FLIGHT)) } else { 1 };
+            if self.way == Move::Load { rounds.div_ceil(rounds.div_ceil(IN_FLIGHT)) } else { 1 };
 
         k.repeat(0, total + skew, together * lanes, |start| {
-            let load = |turn| {
+            let load = |round| {
                 let Element { exists, global, place } =
-                    locate(start + k.lane().cast::<u32>() + turn * lanes - skew);
+                    locate(start + k.lane().cast::<u32>() + round * lanes - skew);
                 let ([slot, i, j], (matrices, stride)) =
                     (place.map(Value::cast::<i32>), self.area.all);
                 let shared = matrices.at(i, j).at(slot * stride);
                 let (from, to) =
-                    if self.way == Way::In { (global, shared) } else { (shared, global) };
+                    if self.way == Move::Load { (global, shared) } else { (shared, global) };
                 let value = k.var(k.constant(0).cast::<T>());
                 k.when(exists, || value.set(from.load()));
                 (exists, to, value)

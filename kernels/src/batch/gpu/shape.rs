@@ -2,16 +2,15 @@
 
 use lanesolve_llvm::Real;
 
-use crate::batch::banks::{Access, Layout, Placement, Users};
-use crate::batch::coalesce::SECTOR_BYTES;
-use crate::batch::{Recipe, spreading_pitch};
-use crate::schedule::Storage;
-use crate::{Lu, Schedule};
-use lanesolve_ops::Op;
+use super::banks::{Access, Layout, Placement, Warps};
+use super::coalesce::SECTOR_BYTES;
+use crate::batch::block::spreading_pitch;
+use crate::batch::spec::Spec;
+use crate::schedule::{Kind, Schedule};
 
 /// The shared memory that a block plans with: the least that a vendor allows, less padding.
 const SHARED_BYTES: u32 = 46 << 10;
-/// What waves of 64 may have if that holds too few systems for them.
+/// The larger budget for AMD's waves of 64 lanes, used if the first holds too few systems to fill them.
 const WAVE64_SHARED_BYTES: u32 = 58 << 10;
 
 pub(super) const PLACED: &str = "some padding keeps the conflicts of each order to two ways";
@@ -30,16 +29,16 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    pub(in crate::batch) fn new<T: Real>(recipe: &Recipe, warp: u32) -> Self {
-        let (capacity, group_lanes) = (recipe.schedule.capacity as u32, recipe.schedule.lanes());
+    pub(in crate::batch) fn new<T: Real>(spec: Spec, warp: u32) -> Self {
+        let (capacity, group_lanes) = (spec.schedule.capacity as u32, spec.schedule.lanes());
         let per_sector = SECTOR_BYTES / size_of::<T>() as u32;
-        let matrix = capacity as i32 * pitch(recipe);
-        let both = if recipe.is_fused() {
+        let matrix = capacity as i32 * pitch(spec);
+        let both = if spec.family.is_fused {
             matrix + capacity as i32
         } else {
-            joint_len(recipe.schedule, matrix, capacity as i32 * recipe.schedule.columns)
+            joint_len(spec.schedule, matrix, capacity as i32 * least_columns(spec.schedule))
         };
-        let vectors = 1 + if group_lanes > 1 { Lu::<T>::SCRATCH_PER_ROW } else { 0 };
+        let vectors = 1 + if group_lanes > 1 { spec.family.scratch_per_row } else { 0 };
         let system_bytes = (both as u32 + vectors * capacity) * size_of::<T>() as u32;
         let most_systems = SHARED_BYTES / system_bytes;
         let scratch = if most_systems == 0 { capacity * (capacity + 1) } else { 0 };
@@ -49,7 +48,7 @@ impl Shape {
             scratch,
             warp,
             group_lanes,
-            sizes: [*recipe.sizes.start(), *recipe.sizes.end()],
+            sizes: [spec.schedule.least as u32, capacity],
         };
 
         // The smallest block whose systems fill whole sectors and two thirds of its lanes.
@@ -67,7 +66,7 @@ impl Shape {
             // A group that is wider than a warp needs the block's barrier. And where a block may
             // start anywhere in a sector, it is hard to keep its panels out of each other's banks.
             let may_share =
-                group_lanes <= warp && (recipe.is_fused() || most_systems >= per_sector);
+                group_lanes <= warp && (spec.family.is_fused || most_systems >= per_sector);
             let systems =
                 if may_share { 1 << most_systems.clamp(1, per_sector).ilog2() } else { 1 };
             let per_warp = (warp / group_lanes).max(1);
@@ -76,22 +75,24 @@ impl Shape {
     }
 
     /// Where the matrices lie, if shared memory holds them.
-    pub(super) fn matrix<T>(self, recipe: &Recipe) -> Vec<Placement> {
-        let (rows, columns) = (recipe.schedule.capacity, width(recipe));
+    pub(super) fn matrix<T>(self, spec: Spec) -> Vec<Placement> {
+        let (rows, columns) = (spec.schedule.capacity, width(spec));
         let layout =
             |row_stride, align| Layout { rows, columns, row_stride, column_stride: 1, align };
-        let [pitch, wider] = [pitch(recipe), pitch(recipe) + 1].map(Some);
-        let layouts = match recipe.schedule.storage {
-            _ if self.group_lanes == 1 => vec![layout(pitch, 1)],
+        let [pitch, wider] = [pitch(spec), pitch(spec) + 1].map(Some);
+        let layouts = match spec.schedule.kind {
             // Only the first lets a group read every row in pairs.
-            Storage::Registers => vec![layout(pitch, 2), layout(wider, 2), layout(pitch, 1)],
+            Kind::GroupRegisters { .. } => {
+                vec![layout(pitch, 2), layout(wider, 2), layout(pitch, 1)]
+            }
             // No one pitch suits the transfers of so many orders.
-            Storage::Memory => vec![layout(None, 1)],
+            Kind::Memory { .. } => vec![layout(None, 1)],
+            Kind::LaneRegisters { .. } | Kind::LanePanels(_) => vec![layout(pitch, 1)],
         };
         let mut accesses = vec![Access::Entry, Access::Column];
-        accesses.extend(recipe.tasks.contains(&Op::SolveTransposed).then_some(Access::Row));
+        accesses.extend(spec.family.is_transposed.then_some(Access::Row));
         accesses.push(Access::Transfer(None));
-        self.users::<T>().place(&layouts, &accesses).expect(PLACED)
+        self.warps::<T>().place(&layouts, &accesses).expect(PLACED)
     }
 
     /// Where a single column lies.
@@ -99,53 +100,65 @@ impl Shape {
         let rows = self.sizes[1] as i32;
         let layout = Layout { rows, columns: 1, row_stride: Some(1), column_stride: 1, align: 1 };
         let accesses = [Access::Entry, Access::Column, Access::Transfer(Some(1))];
-        self.users::<T>().place(&[layout], &accesses).expect(PLACED)
+        self.warps::<T>().place(&[layout], &accesses).expect(PLACED)
     }
 
-    /// Where one of [`Lu`]'s own arrays lies, which has `columns` elements for each row.
-    pub(super) fn scratch_rows<T>(self, recipe: &Recipe, columns: i32) -> Vec<Placement> {
-        let rows = recipe.schedule.capacity;
+    /// Where one of a method's own arrays lies, which has `columns` elements for each row.
+    pub(super) fn array<T>(self, spec: Spec, columns: i32) -> Vec<Placement> {
+        let rows = spec.schedule.capacity;
         let layout =
             Layout { rows, columns, row_stride: Some(columns), column_stride: 1, align: columns };
         // Row numbers are stored as wide as a `T`, and LLVM loads only the half that is used.
-        let access = if recipe.is_fused() || columns > 1 { Access::Entry } else { Access::Words };
-        self.users::<T>().place(&[layout], &[access]).expect(PLACED)
+        let access =
+            if spec.family.is_fused || columns > 1 { Access::Entry } else { Access::Words };
+        self.warps::<T>().place(&[layout], &[access]).expect(PLACED)
     }
 
-    pub(super) fn users<T>(self) -> Users {
-        Users {
+    pub(super) fn warps<T>(self) -> Warps {
+        Warps {
             systems: self.systems as i32,
             group_lanes: self.group_lanes as i32,
             warp: self.warp as i32,
-            abreast: self.abreast::<T>() as i32,
+            interleave: self.interleave::<T>() as i32,
             sizes: self.sizes[0] as i32..=self.sizes[1] as i32,
             element_bytes: size_of::<T>() as i32,
         }
     }
 
-    /// Lone lanes move a warp's worth of systems side by side. Groups move one sector's worth, since
-    /// their matrices are too far apart for more to lie in different banks.
-    pub(super) fn abreast<T>(self) -> u32 {
+    /// How many systems of a struct of arrays a transfer interleaves: 32 if each has one lane, and
+    /// otherwise those of one sector, since more of a group's matrices would meet in the same banks.
+    pub(super) fn interleave<T>(self) -> u32 {
         let wanted = if self.group_lanes == 1 { 32 } else { SECTOR_BYTES / size_of::<T>() as u32 };
         wanted.min(1 << self.systems.trailing_zeros())
     }
 }
 
-/// The elements that a system needs for a matrix and a panel of these sizes.
-pub(super) fn joint_len(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
-    if schedule.vacates_matrix() { matrix.max(panel) } else { matrix + panel }
-}
-
-/// The distance between the rows of a matrix in shared memory.
-fn pitch(recipe: &Recipe) -> i32 {
-    match recipe.schedule.storage {
-        _ if recipe.schedule.lanes() == 1 => width(recipe),
-        Storage::Registers => spreading_pitch(width(recipe)),
-        Storage::Memory => width(recipe) | 1,
+/// The packed right-hand sides that a block has room for at every order. The number is odd.
+pub(super) fn least_columns(schedule: Schedule) -> i32 {
+    match (schedule.kind, schedule.capacity) {
+        // Shared memory has no more room beside the matrices of a whole sector's systems.
+        (Kind::Memory { .. }, ..=32) => 7,
+        // With more, AMD's shared memory would hold three blocks in f32 instead of four.
+        (Kind::Memory { .. }, 65..) => 5,
+        _ => 9,
     }
 }
 
-/// The columns of a matrix in shared memory. A lone lane carries its right-hand side in registers.
-fn width(recipe: &Recipe) -> i32 {
-    recipe.schedule.capacity + i32::from(recipe.is_fused() && recipe.schedule.lanes() > 1)
+/// The elements that a system needs for a matrix and a panel of these sizes.
+pub(super) fn joint_len(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
+    if schedule.frees_matrix() { matrix.max(panel) } else { matrix + panel }
+}
+
+/// The distance between the rows of a matrix in shared memory.
+fn pitch(spec: Spec) -> i32 {
+    match spec.schedule.kind {
+        Kind::GroupRegisters { .. } => spreading_pitch(width(spec)),
+        Kind::Memory { .. } => width(spec) | 1,
+        Kind::LaneRegisters { .. } | Kind::LanePanels(_) => width(spec),
+    }
+}
+
+/// The columns of a matrix in shared memory. A single lane carries its right-hand side in registers.
+fn width(spec: Spec) -> i32 {
+    spec.schedule.capacity + i32::from(spec.family.is_fused && spec.schedule.lanes() > 1)
 }

@@ -1,0 +1,111 @@
+//! A CPU block: one vector, with a system in each lane.
+
+mod prefetch;
+mod transfer;
+mod vector;
+
+use lanesolve_llvm::{LaneGroup, Number, Ptr, Real, Value};
+use transfer::Transfer;
+use vector::Vector;
+
+use super::block::{Area, Block, FixedPanel, Move, OnChip, spreading_pitch};
+use super::launch::Launch;
+use super::spec::Spec;
+use super::view::{Offset, View};
+use crate::matrix::{Index, Matrix};
+use crate::tile::Tile;
+
+/// The right-hand sides that are on chip at once.
+const PANEL_COLUMNS: i32 = 16;
+/// Up to this order a matrix in the cache lies by rows, which keeps the instructions of an exchange
+/// short. A larger one lies by columns, so that a strip uses whole cache lines.
+const BY_ROWS: i32 = 64;
+
+pub(super) fn on_chip<'k, T: Real>(spec: Spec, launch: Launch<'k, T>) -> OnChip<'k, T> {
+    let (k, Spec { family, schedule }) = (launch.n.builder(), spec);
+    // Unless it is pinned, LLVM keeps a counter for each address that follows from it, on every path.
+    let first = (launch.first + k.block().cast::<i64>() * i64::from(k.block_lanes())).pinned();
+    let vector =
+        Vector { k, spec, first, end: launch.end, prefetch: prefetch::plan(spec, first, launch) };
+
+    let (rows, columns) =
+        (schedule.capacity, if family.has_one_column() { 1 } else { PANEL_COLUMNS });
+    let [matrix, area] = if family.is_fused || schedule.is_lane_registers() {
+        [vector.area(rows, rows + 1), vector.area(rows, columns)]
+    } else {
+        // In separate arrays, LLVM would see that solving for B leaves the factors alone, and would
+        // hoist them out of that loop by copying them all.
+        let both = vector.area(rows, columns + rows);
+        [Area { own: both.own.corner(0, columns), ..both }, both]
+    };
+    let mut tile = Tile::new(LaneGroup::solo(k), schedule, launch.n, matrix.own);
+    tile.prefetch = vector.prefetch.clone();
+    let panel = Box::new(FixedPanel { columns: k.constant(columns), area });
+    OnChip { block: Box::new(vector), tile, matrix, panel }
+}
+
+impl<'k> Vector<'k> {
+    /// A new matrix in each lane. Either pitch spreads a row or a column over all the cache's sets.
+    fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
+        let own = if !self.spec.schedule.fits_cpu_registers() && columns > 1 && rows <= BY_ROWS {
+            let pitch = spreading_pitch(columns);
+            Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
+        } else {
+            let pitch = if rows % 16 == 0 { rows + 2 + rows / 32 * 2 } else { rows };
+            Matrix::new(self.k.private((pitch * columns) as u32), 1, pitch)
+        };
+        Area { own, all: (own, self.k.constant(0)) }
+    }
+}
+
+impl<'k, T: Real> Block<'k, T> for Vector<'k> {
+    fn system(&self) -> Offset<'k> {
+        self.systems()
+    }
+
+    fn is_active(&self) -> Value<'k, bool> {
+        self.k.constant(true)
+    }
+
+    fn array(&self, per_row: u32) -> Ptr<'k, T> {
+        self.k.private(per_row * self.spec.schedule.capacity as u32)
+    }
+
+    fn pivots(&self) -> Area<'k, i32> {
+        self.area(self.spec.schedule.capacity, 1)
+    }
+
+    fn indexable(&self, area: Area<'k, T>) -> Matrix<'k, T> {
+        let schedule = self.spec.schedule;
+        if schedule.is_lane_registers() {
+            self.area(schedule.capacity, schedule.capacity).own
+        } else {
+            area.own
+        }
+    }
+
+    fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]) {
+        Transfer { vector: self, way, view, matrix: area.own, size }.emit();
+    }
+
+    fn transfer_pivots(
+        &self,
+        way: Move,
+        view: View<'k, i32>,
+        area: Area<'k, i32>,
+        size: [Index<'k>; 2],
+    ) {
+        Transfer { vector: self, way, view, matrix: area.own, size }.emit();
+    }
+
+    fn store_status(&self, statuses: Ptr<'k, i32>, status: Index<'k>) {
+        let whole = || statuses.at(self.first).per_lane(1).store(status);
+        self.k.either(self.is_full_and(self.k.constant(true)), whole, || {
+            self.k.either(
+                self.is_single(),
+                || statuses.at(self.first).store(status),
+                || statuses.at(self.systems()).store(status),
+            )
+        });
+    }
+}

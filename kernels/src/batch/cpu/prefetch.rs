@@ -1,0 +1,208 @@
+//! Software prefetching: while a block is solved, a later block's systems are fetched into the
+//! CPU's cache. A CPU drops the prefetches that it has no room for, so they are spread evenly over
+//! the block's work, a few cache lines at a time.
+//!
+//! Packed systems are fetched in the order of memory. A struct of arrays has one stream for each
+//! entry, which is more than the CPU's own prefetcher can follow. There each block takes a share of
+//! the entries, and fetches enough of each for several blocks.
+
+use std::rc::Rc;
+
+use lanesolve_llvm::{Number, Ptr, Real, Value, Var};
+use lanesolve_ops::Role;
+
+use crate::batch::launch::Launch;
+use crate::batch::spec::Spec;
+use crate::batch::view::{Offset, View};
+use crate::matrix::Index;
+use crate::schedule::{Kind, MAX_N, Schedule};
+use crate::tile::{Phase, Prefetch};
+
+/// A row of up to this known length moves without a loop, and is followed by a prefetch.
+pub(super) const UNROLLED_ROW: i32 = 32;
+const LINE_BYTES: i32 = 64;
+/// The prefetch distance for packed systems, beyond the next block.
+const AHEAD_BYTES: u64 = 4096;
+/// The lines that are fetched together if the rate is not known. Memory is slow to give fewer.
+const RUN_LINES: i32 = 4;
+/// Up to this many entries, a struct of arrays is prefetched by its transfer instead.
+const FEW_STREAMS: i32 = 32;
+/// The right-hand sides to plan for, where their number is not known.
+const USUAL_SIDES: i32 = 8;
+
+/// Whether a [`Stream`] prefetches a struct of arrays of this size.
+pub(super) fn covers_struct_of_arrays([rows, columns]: [Index<'_>; 2]) -> bool {
+    columns.known() != Some(1)
+        && rows
+            .known()
+            .is_none_or(|rows| rows * columns.known().unwrap_or(USUAL_SIDES) > FEW_STREAMS)
+}
+
+/// Whether the transfers of an n x n matrix offer to prefetch after each row.
+pub(super) fn is_called_for_rows(schedule: Schedule, n: Index<'_>) -> bool {
+    !schedule.fits_cpu_registers() && n.known().is_some_and(|n| n <= UNROLLED_ROW)
+}
+
+/// Spreads the fetching over the phases of the work of the block that starts at system `first`.
+pub(super) fn plan<'k, T: Real>(
+    Spec { family, schedule }: Spec,
+    first: Offset<'k>,
+    launch: Launch<'k, T>,
+) -> Prefetch<'k> {
+    let Launch { n, nrhs, a, b, x, pivots, .. } = launch;
+    let k = n.builder();
+    let rows = if is_called_for_rows(schedule, n) { n } else { k.constant(0) };
+    let like_a = |view, size, calls| Stream::new(view, first, size, Rate { entries: n * n, calls });
+
+    if family.has_one_column() {
+        fetch_column(b, first, n);
+        fetch_column(x, first, n);
+    }
+    if family.is_fused {
+        let matrix = like_a(a, [n, n], schedule.prefetch_points(n));
+        return Rc::new(move |phase| {
+            if phase == Phase::Factoring {
+                matrix.advance();
+            }
+        });
+    }
+    if family.has_one_column() {
+        fetch_column(pivots, first, n);
+        // Checking the pivots and the two sweeps have n steps each, and loading a row takes as
+        // long as two such steps.
+        let matrix = like_a(a, [n, n], rows * 2 + n * 3);
+        return Rc::new(move |phase| {
+            matrix.advance();
+            if phase == Phase::Loading {
+                matrix.advance();
+            }
+        });
+    }
+
+    k.when(launch.is_any(|op| op.writes(Role::Pivots)), || fetch_column(pivots, first, n));
+    let (has_b, size) =
+        (launch.is_any(|op| op.reads(Role::B)), [n, nrhs.min(i64::from(MAX_N)).cast()]);
+    let calls = rows + schedule.prefetch_points(n);
+    let matrix = like_a(a, [n, n], calls);
+    // B, or X if there is no B, is fetched at the rate of A until all of it is there.
+    let second = like_a(b.or(!has_b, x), size, calls).bounded(size);
+    // X is fetched during the sweeps, half of it in each of the two.
+    let panel = if let Kind::LanePanels(blocking) = schedule.kind { blocking.panel } else { 1 };
+    let entries = schedule.interleave() * panel;
+    let solutions =
+        Stream::new(x, first, size, Rate { entries: k.constant(entries), calls: k.constant(2) });
+    Rc::new(move |phase| {
+        second.advance();
+        match phase {
+            Phase::Loading | Phase::Factoring => matrix.advance(),
+            Phase::Sweeping => solutions.advance(),
+            Phase::Storing => {}
+        }
+    })
+}
+
+/// A column is so few lines that they are fetched at once.
+fn fetch_column<'k, T: Number>(view: View<'k, T>, first: Offset<'k>, n: Index<'k>) {
+    let one = n.builder().constant(1);
+    Stream::new(view, first, [n, one], Rate { entries: n, calls: one }).advance();
+}
+
+/// A [`Stream`] covers `entries` entries of each system in `calls` calls of [`Stream::advance`].
+#[derive(Clone, Copy)]
+struct Rate<'k> {
+    entries: Index<'k>,
+    calls: Index<'k>,
+}
+
+/// Spreads prefetches evenly when the [`Rate`] is only known at run time. Each call adds `refill`
+/// tokens, and each run of lines takes `cost` of them.
+#[derive(Clone, Copy)]
+struct TokenBucket<'k> {
+    refill: Index<'k>,
+    cost: Index<'k>,
+    tokens: Var<'k, i32>,
+}
+
+/// A distance in elements that may wrap: prefetches pass the batch's end, where they do no harm.
+type Distance<'k> = Value<'k, u64>;
+
+/// The prefetches for one operand: runs of cache lines, at a constant distance.
+struct Stream<'k, T> {
+    start: Ptr<'k, T>,
+    lines: i32,
+    /// The elements of a packed batch that one run accounts for.
+    progress: i32,
+    /// From one run to the next.
+    step: Distance<'k>,
+    cursor: Var<'k, u64>,
+    end: Option<Distance<'k>>,
+    /// Without one, each call fetches one run.
+    bucket: Option<TokenBucket<'k>>,
+}
+
+impl<'k, T: Number> Stream<'k, T> {
+    const LINE: i32 = LINE_BYTES / size_of::<T>() as i32;
+
+    /// The stream of the block that starts at system `first`.
+    fn new(view: View<'k, T>, first: Offset<'k>, size: [Index<'k>; 2], rate: Rate<'k>) -> Self {
+        let (k, first, [rows, columns]) = (first.builder(), first.cast::<u64>(), size);
+        let lanes = u64::from(k.block_lanes());
+        let refill = rate.entries * k.block_lanes().cast_signed();
+        let even = divide_up(refill, rate.calls).known();
+        // Runs may overlap, so that every call has one to fetch.
+        let progress = even.unwrap_or(RUN_LINES * Self::LINE);
+        let lines = (progress - 1) / Self::LINE + 1;
+        let bucket = even.is_none().then(|| TokenBucket {
+            refill,
+            cost: rate.calls * progress,
+            tokens: k.uniform_var(0),
+        });
+
+        // The average distance between systems. A view with wide gaps gains little from prefetching.
+        let spacing = view.is_untiled().select(view.system, view.tile >> view.shift).cast::<u64>();
+        let mut start = (first + lanes) * spacing + AHEAD_BYTES / size_of::<T>() as u64;
+        let mut step = k.constant(progress as u64);
+        if covers_struct_of_arrays(size) {
+            let is_struct_of_arrays = view.is_untiled() & view.system.eq(1);
+            let pitch = columns.eq(1).select(view.row, view.row.min(view.column)).cast::<u64>();
+            let run = (lines * Self::LINE) as u64;
+            let share = divide_up(rows * columns, k.constant((run / lanes) as i32)).cast::<u64>();
+            let first_entry = first % run / lanes * share;
+            start =
+                is_struct_of_arrays.select(first - first % run + run + first_entry * pitch, start);
+            step = is_struct_of_arrays.select(pitch, step);
+        }
+        let (start, cursor) = (view.data.at(start), k.uniform_var(0));
+        Self { start, lines, progress, step, cursor, end: None, bucket }
+    }
+
+    /// The same stream, which stops once it has covered systems of this size.
+    fn bounded(self, [rows, columns]: [Index<'k>; 2]) -> Self {
+        let k = rows.builder();
+        let elements = rows * columns * k.block_lanes().cast_signed();
+        let runs = divide_up(elements, k.constant(self.progress));
+        Self { end: Some(runs.cast::<u64>() * self.step), ..self }
+    }
+
+    fn advance(&self) {
+        let Some(TokenBucket { refill, cost, tokens }) = self.bucket else {
+            return self.fetch_run();
+        };
+        tokens.set(tokens.get() + refill);
+        refill.builder().repeat(0, tokens.get(), cost, |_| {
+            self.fetch_run();
+            tokens.set(tokens.get() - cost);
+        });
+    }
+
+    fn fetch_run(&self) {
+        let cursor = self.cursor.get();
+        (0..self.lines).for_each(|line| self.start.at(cursor).at(line * Self::LINE).prefetch());
+        // A branch here would cut the steps of an unrolled factorisation apart.
+        self.cursor.set(self.end.map_or(cursor + self.step, |end| end.min(cursor + self.step)));
+    }
+}
+
+fn divide_up<'k>(dividend: Index<'k>, divisor: Index<'k>) -> Index<'k> {
+    ((dividend + divisor - 1).cast::<u32>() / divisor.cast::<u32>()).cast()
+}

@@ -1,0 +1,120 @@
+//! A GPU block: several lane groups, each with a system in shared memory.
+
+mod banks;
+mod coalesce;
+mod lanes;
+mod panel;
+mod shape;
+
+use banks::Placement;
+use coalesce::Transfer;
+use lanes::{Lane, strides};
+use lanesolve_llvm::{Number, Ptr, Real, Value};
+pub(super) use shape::Shape;
+
+use super::block::{Area, Block, FixedPanel, Move, OnChip, Panel};
+use super::launch::Launch;
+use super::spec::Spec;
+use super::view::{Offset, View};
+use crate::matrix::{Index, Matrix};
+use crate::tile::Tile;
+
+pub(super) fn on_chip<'k, T: Real>(
+    spec: Spec,
+    shape: Shape,
+    launch: Launch<'k, T>,
+) -> OnChip<'k, T> {
+    let (schedule, n) = (spec.schedule, launch.n);
+    let lane = Lane::new(spec, shape, n, [launch.first, launch.end]);
+    let (matrix, panel, gather_window) = areas(lane, launch);
+    let mut tile = if schedule.is_lane_registers() {
+        Tile::private(schedule, n)
+    } else {
+        Tile::new(lane.join(matrix.own.at(0, 0)), schedule, n, matrix.own)
+    };
+    tile.gather_window = gather_window;
+    OnChip { block: Box::new(lane), tile, matrix, panel }
+}
+
+/// The area of A, the panel, and the [gather window](Tile::gather_window) that suits the panel.
+/// Unless the kernel is fused, the two share one array, of which the panel has all that A leaves.
+fn areas<'k, T: Real>(
+    lane: Lane<'k>,
+    launch: Launch<'k, T>,
+) -> (Area<'k, T>, Box<dyn Panel<'k, T> + 'k>, i32) {
+    let Lane { k, spec: spec @ Spec { schedule, .. }, shape, n, .. } = lane;
+    if spec.family.is_fused {
+        let panel = FixedPanel { columns: k.constant(1), area: lane.reserve(&shape.column::<T>()) };
+        return (lane.reserve(&shape.matrix::<T>(spec)), Box::new(panel), schedule.capacity);
+    }
+    let plan = panel::Plan::new::<T>(shape, schedule);
+    let matrices = if shape.scratch == 0 { shape.matrix::<T>(spec) } else { Vec::new() };
+    let len = shape::joint_len(schedule, Placement::longest(&matrices), plan.len);
+    let memory = lane.allocate(len);
+    let matrix = if shape.scratch == 0 {
+        lane.area_at(memory, strides::<T>(&matrices, n))
+    } else {
+        // It lies by columns, so that the lanes, which have a row each, read consecutive addresses.
+        let first = launch.scratch.at(k.block().cast::<i64>() * i64::from(shape.scratch));
+        let own = Matrix::new(first, 1, schedule.capacity);
+        Area { own, all: (own, k.constant(0)) }
+    };
+    let taken = if schedule.frees_matrix() { k.constant(0) } else { matrix.all.1 };
+    let (memory, window) = (memory.at(taken * shape.systems.cast_signed()), plan.window);
+    let room = k.constant(len) - taken;
+    (matrix, Box::new(panel::SharedPanel { lane, plan, memory, room, launch }), window)
+}
+
+impl<'k> Lane<'k> {
+    fn move_entries<T: Number>(
+        &self,
+        way: Move,
+        view: View<'k, T>,
+        area: Area<'k, T>,
+        size: [Index<'k>; 2],
+    ) {
+        let (Self { shape, first, count, .. }, size) = (*self, size.map(Value::cast));
+        let (systems, most_rows, interleave) =
+            (shape.systems, shape.sizes[1], shape.interleave::<T>());
+        Transfer { way, view, area, size, most_rows, systems, first, count, interleave }.emit();
+    }
+}
+
+impl<'k, T: Real> Block<'k, T> for Lane<'k> {
+    fn system(&self) -> Offset<'k> {
+        self.first + self.slot.cast::<i64>()
+    }
+
+    fn is_active(&self) -> Value<'k, bool> {
+        self.is_active
+    }
+
+    fn array(&self, per_row: u32) -> Ptr<'k, T> {
+        if self.spec.schedule.is_lane_registers() {
+            return self.k.private(per_row * self.spec.schedule.capacity as u32);
+        }
+        self.reserve(&self.shape.array::<T>(self.spec, per_row as i32)).own.at(0, 0)
+    }
+
+    fn pivots(&self) -> Area<'k, i32> {
+        self.reserve(&self.shape.column::<i32>())
+    }
+
+    fn indexable(&self, area: Area<'k, T>) -> Matrix<'k, T> {
+        area.own
+    }
+
+    fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]) {
+        self.move_entries(way, view, area, size);
+    }
+
+    fn transfer_pivots(
+        &self,
+        way: Move,
+        view: View<'k, i32>,
+        area: Area<'k, i32>,
+        size: [Index<'k>; 2],
+    ) {
+        self.move_entries(way, view, area, size);
+    }
+}

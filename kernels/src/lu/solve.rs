@@ -1,0 +1,100 @@
+//! Substitution. As P A = L U, the system A x = b is L y = P b and then U x = y. The transposed
+//! system is Uᵀ y = b, then Lᵀ z = y, and x = Pᵀ z.
+//!
+//! All four triangular solves are one sweep by columns (Golub and Van Loan, Algorithms 3.1.3 and 3.1.4):
+//!
+//! ```text
+//! for each k, forwards with a lower triangle T and backwards with an upper one
+//!     x(k)        = y(k) / T(k, k)
+//!     y(unsolved) = y(unsolved) - T(unsolved, k) x(k)
+//! ```
+
+use lanesolve_llvm::{Real, Value};
+
+use super::state::{Factors, Lu};
+use crate::matrix::{Index, Matrix, Vector};
+use crate::schedule::Kind;
+use crate::tile::Direction::{self, Backward, Forward};
+use crate::tile::{Sides, Triangle};
+
+/// The diagonal of a triangle, and where the solution goes.
+#[derive(Clone, Copy)]
+enum Diagonal<'a, 'k, T> {
+    /// That of L. The solution replaces the right-hand sides.
+    Unit,
+    /// That of U. The solution goes to these columns.
+    Pivots(&'a [Vector<'k, T>]),
+}
+
+impl<'k, T: Real> Lu<'k, T> {
+    /// The sweep, for every schedule. It solves for each of the columns `ys`, and overwrites them.
+    fn sweep(
+        &self,
+        matrix: Matrix<'k, T>,
+        direction: Direction,
+        ys: &[Vector<'k, T>],
+        diagonal: Diagonal<'_, 'k, T>,
+    ) {
+        let xs = if let Diagonal::Pivots(xs) = diagonal { xs } else { ys };
+        self.tile.sweep(Triangle { matrix, direction, ys, xs }, &|sides, k| {
+            let x = match diagonal {
+                Diagonal::Unit => sides.solve_row(k, None),
+                Diagonal::Pivots(_) => sides.solve_row(k, Some(&|| self.divisor(k))),
+            };
+            sides.subtract_column(k, x);
+        });
+    }
+
+    /// Solves U X = Y, overwriting Y, and returns the system's status.
+    pub(super) fn back_substitute(&self, ys: &[Vector<'k, T>], xs: &[Vector<'k, T>]) -> Index<'k> {
+        self.sweep(self.matrix(), Backward, ys, Diagonal::Pivots(xs));
+        self.status_of(xs)
+    }
+
+    /// The status of the factors, or -1 if that is 0 and a solution of a backward sweep is not
+    /// finite. Every component has been multiplied into the first, so only that one needs a test.
+    fn status_of(&self, xs: &[Vector<'k, T>]) -> Index<'k> {
+        let (status, yes) = (self.status.get(), self.tile.builder().constant(true));
+        let is_finite = xs.iter().fold(yes, |all, x| all & x.get(0).is_finite());
+        (status.ne(0) | is_finite).select(status, -1)
+    }
+}
+
+impl<'k, T: Real> Factors<'_, 'k, T> {
+    /// Replaces `b`, which the group shares, by the solution of A x = b. Returns
+    /// [`status`](Self::status), or -1 if that is 0 and the solution is not finite. Unless it
+    /// returns 0, `b` holds nothing of use.
+    pub fn substitute(self, b: Vector<'k, T>) -> Value<'k, i32> {
+        let k = self.lu.tile.builder();
+        self.substitute_all(Sides {
+            columns: &[b],
+            is_identity: k.constant(false),
+            first: k.constant(0),
+        })
+    }
+
+    /// [`substitute`](Self::substitute), for as many right-hand sides as the schedule interleaves.
+    pub(super) fn substitute_all(self, b: Sides<'_, 'k, T>) -> Value<'k, i32> {
+        let (lu, ys) = (self.lu, self.lu.work.columns(0..b.columns.len() as i32));
+        lu.group().sync();
+        lu.permutation.apply(&lu.tile, b, &ys);
+        lu.sweep(lu.matrix(), Forward, &ys, Diagonal::Unit);
+        let status = lu.back_substitute(&ys, b.columns);
+        lu.group().sync();
+        status
+    }
+
+    /// [`substitute`](Self::substitute) for Aᵀ x = b.
+    pub fn substitute_transposed(self, b: Vector<'k, T>) -> Value<'k, i32> {
+        let (lu, y) = (self.lu, self.lu.work.column(0));
+        let holds_rows =
+            matches!(lu.tile.schedule.kind, Kind::GroupRegisters { holds_factors: true, .. });
+        assert!(!holds_rows, "a lane holds rows of the factors, not columns");
+        lu.sweep(lu.matrix().transposed(), Forward, &[b], Diagonal::Pivots(&[y]));
+        lu.sweep(lu.matrix().transposed(), Backward, &[y], Diagonal::Unit);
+        let status = lu.status_of(&[y]);
+        lu.permutation.undo(&lu.tile, y, b);
+        lu.group().sync();
+        status
+    }
+}

@@ -1,0 +1,162 @@
+//! The plainest schedule: rows stay in the matrix, and an exchange really moves them. If the matrix
+//! is private and every loop unrolls, LLVM keeps it in registers.
+
+use lanesolve_llvm::{Real, Value};
+
+use super::exchange::exchange;
+use super::steps::{Candidate, Corner, Direction, Rows, Sweep, Triangle};
+use super::system::{Phase, Tile};
+use crate::arithmetic::{Divisor, subtract_product};
+use crate::loops::Loops;
+use crate::matrix::{Index, Matrix, Vector};
+use crate::schedule::Kind;
+
+pub(super) struct InPlace<'a, 'k, T> {
+    pub(super) tile: &'a Tile<'k, T>,
+    /// It starts at the corner's origin.
+    pub(super) matrix: Matrix<'k, T>,
+    pub(super) corner: Corner<'k>,
+}
+
+impl<'k, T: Real> InPlace<'_, 'k, T> {
+    fn candidate(&self, i: Index<'k>, j: Index<'k>) -> Candidate<'k, T> {
+        Candidate { entry: self.matrix.get(i, j), position: i.cast(), is_eligible: None }
+    }
+}
+
+impl<'k, T: Real> Rows<'k, T> for InPlace<'_, 'k, T> {
+    fn origin(&self) -> Index<'k> {
+        self.corner.origin
+    }
+
+    fn first_column(&self, visit: &dyn Fn(Candidate<'k, T>)) {
+        let (zero, Corner { steps, loops, .. }) = (self.tile.builder().constant(0), self.corner);
+        self.tile.share(loops, zero..steps, |i| visit(self.candidate(i, zero)));
+    }
+
+    fn each_step(&self, step: &dyn Fn(Index<'k>)) {
+        self.tile.ascending(self.corner.loops, self.corner.steps, step);
+    }
+
+    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Value<'k, T> {
+        let Self { tile, matrix, corner: corner @ Corner { steps, loops, .. } } = *self;
+        let swap =
+            |columns: &[_]| exchange(tile.schedule.selects(), columns, (k, position), k + 1..steps);
+        let columns = corner.exchanged(k);
+        match loops.unrolls(&columns, 1).filter(|_| tile.group.lanes().known() == Some(1)) {
+            Some(columns) => swap(&matrix.columns(columns)),
+            None => tile.share(loops, columns, |j| swap(&[matrix.column(j)])),
+        }
+        tile.group.sync();
+        matrix.get(k, k)
+    }
+
+    fn rank_one_update(
+        &self,
+        k: Index<'k>,
+        divisor: Divisor<'k, T>,
+        visit: &dyn Fn(Candidate<'k, T>),
+    ) {
+        let Self { tile, matrix, corner: corner @ Corner { steps, width, loops, .. } } = *self;
+        (tile.prefetch)(Phase::Factoring);
+        tile.share(loops, k + 1..steps, |i| {
+            let row = matrix.row(i);
+            let l = divisor.divide(row.get(k));
+            row.set(k, l);
+            loops.each(k + 1..width, |j| {
+                let u = matrix.get(k, j);
+                row.set(j, subtract_product(row.get(j), l, u));
+            });
+            tile.builder().when(corner.has_step_after(k), || visit(self.candidate(i, k + 1)));
+        });
+    }
+}
+
+/// A triangular solve on right-hand sides that stay where they are.
+pub(super) fn sweep<'k, T: Real>(
+    tile: &Tile<'k, T>,
+    triangle: Triangle<'_, 'k, T>,
+    take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
+) {
+    // One short column stays in registers. Otherwise a lane with panels takes several steps
+    // together, so that each of the unsolved rows is loaded once for all of them.
+    let is_short = triangle.ys.len() == 1 && tile.short_loops() == Loops::UNROLLED;
+    let (panel, loops) = match tile.schedule.kind {
+        Kind::LanePanels(blocking) if !is_short => (blocking.panel, Loops::ROLLED),
+        _ => (1, tile.short_loops()),
+    };
+    loops.chunks(panel, tile.all(), |done, steps| {
+        tile.group.sync();
+        (tile.prefetch)(Phase::Sweeping);
+        let mut delayed = Delayed { tile, triangle, solved: Vec::new() };
+        for step in 0..steps {
+            let k = match triangle.direction {
+                Direction::Forward => done + step,
+                Direction::Backward => tile.n - 1 - done - step,
+            };
+            take_step(&mut delayed, k);
+        }
+        let unsolved = match triangle.direction {
+            Direction::Forward => done + steps..tile.n,
+            Direction::Backward => tile.all().start..tile.n - done - steps,
+        };
+        tile.share(loops, unsolved, |i| set_row(triangle.ys, i, &delayed.updated_row(i)));
+    });
+    tile.group.sync();
+}
+
+/// Right-hand sides whose updates wait until the end of a panel of steps.
+struct Delayed<'a, 'k, T> {
+    tile: &'a Tile<'k, T>,
+    triangle: Triangle<'a, 'k, T>,
+    /// The panel's steps so far, each with its row of X.
+    solved: Vec<(Index<'k>, Vec<Value<'k, T>>)>,
+}
+
+impl<'k, T: Real> Delayed<'_, 'k, T> {
+    /// Row `i` of Y, with the waiting updates applied.
+    fn updated_row(&self, i: Index<'k>) -> Vec<Value<'k, T>> {
+        let row = self.triangle.ys.iter().map(|y| y.get(i)).collect();
+        self.solved.iter().fold(row, |row: Vec<_>, (k, xs)| {
+            let t = self.triangle.matrix.get(i, *k);
+            row.iter().zip(xs).map(|(&y, &x)| subtract_product(y, t, x)).collect()
+        })
+    }
+
+    fn divide(&self, row: Vec<Value<'k, T>>, divisor: Divisor<'k, T>) -> Vec<Value<'k, T>> {
+        let k = self.tile.builder();
+        if !(self.tile.schedule.fits_cpu_registers() && k.vector_lanes().is_some()) {
+            return row.into_iter().map(|y| divisor.divide(y)).collect();
+        }
+        // Such a CPU has nothing to do but wait for the quotients, so it branches around the scaling.
+        let scaled = Vec::from_iter(row.into_iter().map(|y| k.var(y)));
+        divisor.when_scaled(|| scaled.iter().for_each(|y| y.set(y.get() * divisor.scale)));
+        scaled.iter().map(|y| y.get() * divisor.reciprocal).collect()
+    }
+}
+
+impl<'k, T: Real> Sweep<'k, T> for Delayed<'_, 'k, T> {
+    fn solve_row(
+        &mut self,
+        k: Index<'k>,
+        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
+    ) -> Vec<Value<'k, T>> {
+        let mut row = self.updated_row(k);
+        if let Some(diagonal) = diagonal {
+            row = self.divide(row, diagonal());
+        }
+        // With a unit diagonal and no waiting update, the row is in its place already.
+        if diagonal.is_some() || !self.solved.is_empty() {
+            self.tile.in_leader(|| set_row(self.triangle.xs, k, &row));
+        }
+        row
+    }
+
+    fn subtract_column(&mut self, k: Index<'k>, x: Vec<Value<'k, T>>) {
+        self.solved.push((k, x));
+    }
+}
+
+fn set_row<'k, T: Real>(columns: &[Vector<'k, T>], i: Index<'k>, row: &[Value<'k, T>]) {
+    columns.iter().zip(row).for_each(|(column, &value)| column.set(i, value));
+}

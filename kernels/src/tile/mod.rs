@@ -1,0 +1,64 @@
+//! A tile: one system's matrix on chip, with the lanes that work on it.
+//!
+//! A method says what each step computes, through the operations in `steps`. The schedule decides
+//! where the rows live, and when each update happens. This file picks the code for a schedule.
+
+mod exchange;
+mod in_place;
+mod panels;
+mod permutation;
+mod registers;
+mod steps;
+mod system;
+
+use lanesolve_llvm::Real;
+pub(crate) use permutation::{Permutation, Sides};
+use steps::Corner;
+pub(crate) use steps::{Candidate, Direction, Goal, Rows, Sweep, Triangle};
+pub(crate) use system::{Phase, Prefetch, Tile};
+
+use crate::matrix::{Index, Vector};
+use crate::schedule::Kind;
+
+impl<'k, T: Real> Tile<'k, T> {
+    /// Runs an elimination. The schedule splits its steps into runs, and passes `take_steps` the
+    /// rows of each run. `take_steps` must record every exchange in `swaps`.
+    pub(crate) fn eliminate(
+        &self,
+        goal: Goal,
+        swaps: Vector<'k, T::Int>,
+        take_steps: &dyn Fn(&dyn Rows<'k, T>),
+    ) {
+        let whole = Corner {
+            origin: self.builder().constant(0),
+            steps: self.n,
+            width: self.extra_column() + i32::from(goal == Goal::Solution),
+            goal,
+            loops: self.schedule.loops(),
+        };
+        match self.schedule.kind {
+            Kind::LanePanels(blocking) => {
+                panels::eliminate(self, blocking, whole, swaps, take_steps)
+            }
+            Kind::GroupRegisters { .. } => take_steps(&registers::HeldRows::new(self, whole)),
+            Kind::LaneRegisters { .. } | Kind::Memory { .. } => {
+                take_steps(&in_place::InPlace { tile: self, matrix: self.matrix, corner: whole });
+            }
+        }
+    }
+
+    /// Runs a triangular solve: passes `take_step` each row's number, in the triangle's direction.
+    /// The whole group sees the solutions afterwards.
+    pub(crate) fn sweep(
+        &self,
+        triangle: Triangle<'_, 'k, T>,
+        take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
+    ) {
+        match self.schedule.kind {
+            Kind::GroupRegisters { holds_factors: true, .. } => {
+                registers::sweep(self, triangle, take_step)
+            }
+            _ => in_place::sweep(self, triangle, take_step),
+        }
+    }
+}

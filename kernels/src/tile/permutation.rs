@@ -1,0 +1,131 @@
+//! The row exchanges of a factorisation, and how each schedule applies them to right-hand sides.
+//!
+//! A matrix in memory turns the swaps into the source of each row once, and then permutes each
+//! right-hand side in one pass. Registers cannot be indexed, so they repeat the swaps instead.
+
+use lanesolve_llvm::{Real, Value};
+
+use super::exchange::exchange;
+use super::system::{Phase, Tile};
+use crate::loops::Loops;
+use crate::matrix::{Index, Vector};
+use crate::schedule::Kind;
+
+/// The permutation P. Row numbers are as wide as a `T`, so that a CPU vector holds as many of each.
+#[derive(Clone, Copy)]
+pub(crate) struct Permutation<'k, T: Real> {
+    /// Step k exchanged row k with row `swaps[k]`.
+    pub(crate) swaps: Vector<'k, T::Int>,
+    /// Row i of P B is row `sources[i]` of B. [`Permutation::prepare`] fills it.
+    pub(crate) sources: Vector<'k, T::Int>,
+}
+
+/// Some columns of a right-hand side B.
+#[derive(Clone, Copy)]
+pub(crate) struct Sides<'a, 'k, T> {
+    pub(crate) columns: &'a [Vector<'k, T>],
+    /// Whether B is the identity. Its columns are then not read.
+    pub(crate) is_identity: Value<'k, bool>,
+    /// The number of the first of them in B.
+    pub(crate) first: Index<'k>,
+}
+
+impl<'k, T: Real> Permutation<'k, T> {
+    /// Must run between the last swap and [`apply`](Self::apply) or [`undo`](Self::undo).
+    pub(crate) fn prepare(self, tile: &Tile<'k, T>) {
+        if let Some(lanes @ 2..) = tile.group.lanes().known() {
+            return self.trace_sources(tile, lanes);
+        }
+        if tile.schedule.is_lane_registers() {
+            return;
+        }
+        tile.each_row(|i| self.sources.set(i, i.cast::<T::Int>()));
+        tile.group.sync();
+        // In a short column, indexing would keep a vector's lanes waiting for each other's stores.
+        let (loops, selects) = match (tile.schedule.kind, tile.short_loops()) {
+            (Kind::LanePanels(_), Loops::UNROLLED) => (Loops::UNROLLED, Loops::UNROLLED),
+            _ => (Loops::ROLLED, tile.schedule.selects()),
+        };
+        tile.in_leader(|| {
+            loops.each(tile.all(), |k| {
+                exchange(selects, &[self.sources], (k, self.swaps.get(k)), k + 1..tile.n);
+                (tile.prefetch)(Phase::Factoring);
+            });
+        });
+    }
+
+    /// Writes P B to `ys`.
+    pub(crate) fn apply(self, tile: &Tile<'k, T>, b: Sides<'_, 'k, T>, ys: &[Vector<'k, T>]) {
+        let k = tile.builder();
+        let from_identity = |i, source: Value<'k, T::Int>| {
+            for (j, y) in (0..).zip(ys) {
+                let is_diagonal = source.eq((b.first + j).cast::<T::Int>());
+                y.set(i, is_diagonal.select(k.real(1.0), k.real::<T>(0.0)));
+            }
+        };
+        let from_b = |i, source: Value<'k, T::Int>| {
+            ys.iter().zip(b.columns).for_each(|(y, b)| y.set(i, b.at(source).load()));
+        };
+        if tile.schedule.is_lane_registers() {
+            let each_row = |fill: &dyn Fn(_, _)| tile.each_row(|i| fill(i, i.cast()));
+            k.either(b.is_identity, || each_row(&from_identity), || each_row(&from_b));
+            return tile.ascending(Loops::UNROLLED, tile.n, |k| self.swap(tile, ys, k));
+        }
+        let loops = if ys.len() == 1 { tile.short_loops() } else { Loops::ROLLED };
+        k.either(
+            b.is_identity,
+            || tile.share(Loops::ROLLED, tile.all(), |i| from_identity(i, self.sources.get(i))),
+            || {
+                tile.share(loops, tile.all(), |i| {
+                    self.with_source(tile, i, |source| from_b(i, source))
+                })
+            },
+        );
+    }
+
+    /// Writes Pᵀ y to `x`, and may overwrite `y`.
+    pub(crate) fn undo(self, tile: &Tile<'k, T>, y: Vector<'k, T>, x: Vector<'k, T>) {
+        if tile.schedule.is_lane_registers() {
+            tile.descending(Loops::UNROLLED, |k| self.swap(tile, &[y], k));
+            tile.each_row(|i| x.set(i, y.get(i)));
+        } else {
+            tile.each_row(|i| self.with_source(tile, i, |source| x.at(source).store(y.get(i))));
+        }
+    }
+
+    /// Repeats the exchange of step `k` on these columns.
+    pub(crate) fn swap(self, tile: &Tile<'k, T>, columns: &[Vector<'k, T>], k: Index<'k>) {
+        let rows = (k, self.swaps.get(k).pinned_in_lane());
+        exchange(tile.schedule.selects(), columns, rows, k + 1..tile.n);
+    }
+
+    /// Each lane finds the sources of its own rows, by undoing the swaps on their numbers. Those
+    /// stay in registers, so no step waits for another lane's store.
+    fn trace_sources(self, tile: &Tile<'k, T>, lanes: i32) {
+        let (k, schedule) = (tile.builder(), tile.schedule);
+        let slots = schedule.rows_per_lane().min((schedule.capacity - 1) / lanes + 1);
+        let rows = Vec::from_iter((0..slots).map(|slot| tile.row_in(slot)).map(|i| (i, k.var(i))));
+        tile.descending(Loops::ROLLED, |step| {
+            let other = self.swaps.get(step).cast::<i32>();
+            for (_, source) in &rows {
+                let at = source.get();
+                source.set(at.eq(step).select(other, at.eq(other).select(step, at)));
+            }
+        });
+        for (i, source) in rows {
+            k.when(i.lt(tile.n), || self.sources.set(i, source.get().cast::<T::Int>()));
+        }
+    }
+
+    /// Passes `body` the source of row `i`, in the pass of the [window](Tile::gather_window) that holds it.
+    fn with_source(self, tile: &Tile<'k, T>, i: Index<'k>, body: impl Fn(Value<'k, T::Int>)) {
+        let (k, source, window) = (tile.builder(), self.sources.get(i), tile.gather_window);
+        if window >= tile.schedule.capacity {
+            return body(source);
+        }
+        k.repeat(0, tile.n, window, |first| {
+            let is_inside = (source.cast::<i32>() - first).cast::<u32>().lt(window.cast_unsigned());
+            k.when(is_inside, || body(source));
+        });
+    }
+}

@@ -1,0 +1,113 @@
+//! The operations that a method's steps are made of. Each schedule implements them.
+//!
+//! A schedule may put an update off, but it applies the updates of each entry in the order of the
+//! steps, and before that entry is shown to the method.
+
+use lanesolve_llvm::{Real, Value};
+
+use crate::arithmetic::Divisor;
+use crate::loops::Loops;
+use crate::matrix::{Index, Matrix, Vector};
+
+/// What an elimination is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Both factors, with the rows of each in pivot order.
+    Factors,
+    /// The solution for the tile's extra column, which is updated with the matrix. The multipliers
+    /// are not needed afterwards, so exchanges leave them where they are.
+    Solution,
+}
+
+/// An entry that may become the next pivot.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate<'k, T: Real> {
+    pub(crate) entry: Value<'k, T>,
+    /// Its row's place in the current order.
+    pub(crate) position: Value<'k, T::Int>,
+    /// Whether its row is still to be eliminated. It is `None` if the schedule shows only such
+    /// rows, and shows them in order.
+    pub(crate) is_eligible: Option<Value<'k, bool>>,
+}
+
+/// The rows that a run of steps works on. Steps and positions count from the run's first step.
+pub(crate) trait Rows<'k, T: Real> {
+    /// The steps of the whole elimination that come before this run.
+    fn origin(&self) -> Index<'k>;
+
+    /// Shows `visit` this lane's entries of the first column.
+    fn first_column(&self, visit: &dyn Fn(Candidate<'k, T>));
+
+    /// Passes `step` the number of each step in turn.
+    fn each_step(&self, step: &dyn Fn(Index<'k>));
+
+    /// Exchanges row `k` with the row at `position`, and returns the new entry (k, k).
+    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Value<'k, T>;
+
+    /// Divides column `k` below the diagonal by `divisor`, and subtracts its outer product with row
+    /// `k` from the trailing matrix. Shows `visit` this lane's new entries of column `k + 1`.
+    fn rank_one_update(
+        &self,
+        k: Index<'k>,
+        divisor: Divisor<'k, T>,
+        visit: &dyn Fn(Candidate<'k, T>),
+    );
+}
+
+/// The part of a matrix from (`origin`, `origin`) on, and how to eliminate it.
+#[derive(Clone, Copy)]
+pub(super) struct Corner<'k> {
+    pub(super) origin: Index<'k>,
+    /// Its rows, each of which takes a step.
+    pub(super) steps: Index<'k>,
+    /// Its columns, the extra one included.
+    pub(super) width: Index<'k>,
+    pub(super) goal: Goal,
+    pub(super) loops: Loops,
+}
+
+impl<'k> Corner<'k> {
+    /// The columns that the exchange of step `k` moves.
+    pub(super) fn exchanged(self, k: Index<'k>) -> std::ops::Range<Index<'k>> {
+        (if self.goal == Goal::Factors { k.builder().constant(0) } else { k })..self.width
+    }
+
+    /// Whether another step follows step `k`.
+    pub(super) fn has_step_after(self, k: Index<'k>) -> Value<'k, bool> {
+        (k + 1).lt(self.steps) & (k + 1).lt(self.width)
+    }
+}
+
+/// The order in which a triangular solve takes the rows.
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    /// From the first row, with the lower triangle.
+    Forward,
+    /// From the last row, with the upper triangle.
+    Backward,
+}
+
+/// The triangular system T X = Y.
+#[derive(Clone, Copy)]
+pub(crate) struct Triangle<'a, 'k, T> {
+    /// Holds T. Its diagonal is not read.
+    pub(crate) matrix: Matrix<'k, T>,
+    pub(crate) direction: Direction,
+    /// The columns of Y. The solve overwrites them.
+    pub(crate) ys: &'a [Vector<'k, T>],
+    /// The columns of X. With a unit diagonal they must be those of Y, and otherwise must not be.
+    pub(crate) xs: &'a [Vector<'k, T>],
+}
+
+/// The right-hand sides of a [`Triangle`], while it is solved.
+pub(crate) trait Sweep<'k, T: Real> {
+    /// Stores row `k` of Y, divided by `diagonal` if there is one, as row `k` of X, and returns it.
+    fn solve_row(
+        &mut self,
+        k: Index<'k>,
+        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
+    ) -> Vec<Value<'k, T>>;
+
+    /// Subtracts the outer product of column `k` of T and `x` from the rows of Y that are unsolved.
+    fn subtract_column(&mut self, k: Index<'k>, x: Vec<Value<'k, T>>);
+}
