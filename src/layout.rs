@@ -262,20 +262,20 @@ impl Geometry {
         if systems == 0 || rows == 0 || columns == 0 {
             return Ok(());
         }
-        let mut axes = [
+        let axes = [
             (self.column.unsigned_abs(), columns - 1),
             (self.row.unsigned_abs(), rows - 1),
             (self.system.unsigned_abs(), systems.min(self.width()) - 1),
             (self.tile.unsigned_abs(), (systems - 1) >> self.shift),
         ];
-        axes.sort_unstable();
-        let mut reached = 0usize;
-        for (stride, steps) in axes {
-            if steps > 0 && stride <= reached {
+        for (at, &(stride, _)) in axes.iter().enumerate().filter(|(_, axis)| axis.1 > 0) {
+            let smaller =
+                axes.iter().enumerate().filter(|&(other, it)| other != at && it.0 <= stride);
+            let reaches = smaller.map(|(_, (stride, steps))| stride.saturating_mul(*steps));
+            if stride <= reaches.fold(0, usize::saturating_add) {
                 let strides = [self.system, self.row, self.column];
                 return Err(Error::SelfOverlap { shape: self.shape, strides });
             }
-            reached = reached.saturating_add(stride.saturating_mul(steps));
         }
         Ok(())
     }

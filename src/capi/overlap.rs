@@ -1,25 +1,21 @@
 //! Tells whether two views share memory. Rust's borrows rule that out, but C's pointers do not.
 //!
 //! Views may interleave without touching, as A and b do in an augmented matrix, so it is not enough
-//! to compare their bounds. A byte of one view is its lowest address plus a multiple of each stride,
-//! and a byte of the other is its highest address minus a multiple of each stride. So they share a
-//! byte if the distance between those two addresses is a sum of such multiples. That is a knapsack
-//! problem: hard in general, but settled in a few steps when strides nest, as those of arrays do.
-
-use std::ops::Range;
+//! to compare their bounds. A byte of one view is its lowest address plus a multiple of each
+//! stride, and a byte of the other is its highest address minus a multiple of each stride. So they
+//! share a byte if the distance between those two addresses is a sum of such multiples. That is a
+//! knapsack problem: hard in general, but settled in a few steps when strides nest, as in arrays.
 
 use crate::layout::Geometry;
 
 /// The search gives up after this many steps, and the views then count as apart.
 const MOST_STEPS: u32 = 256;
 
-/// The memory of a view.
-#[derive(Clone, Debug)]
+/// The memory of a view that has entries. They span at most `isize::MAX` bytes.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Footprint {
     /// The address of the first entry of the first system.
     pub(super) origin: usize,
-    /// The tightest range of addresses that holds every entry. It has at most `isize::MAX` bytes.
-    pub(super) bounds: Range<usize>,
     pub(super) geometry: Geometry,
     pub(super) element_bytes: usize,
 }
@@ -27,70 +23,81 @@ pub(super) struct Footprint {
 /// A stride in bytes, and the most times that it can be taken.
 type Axis = (usize, usize);
 
-/// The bytes from an address on, along five axes: tiles, systems, rows, columns and one element.
-type Block = (usize, [Axis; 5]);
+/// Whole tiles of a view: the number of their first system, how many, and the systems in each.
+type Tiles = [usize; 3];
 
 impl Footprint {
     /// Whether a shared byte was found. It is never true of views that share none.
-    #[inline]
     pub(super) fn overlaps(&self, other: &Self) -> bool {
-        self.bounds.start.max(other.bounds.start) < self.bounds.end.min(other.bounds.end)
-            && self.blocks().any(|one| other.blocks().any(|other| meet(one, other)))
+        self.any_part(|own| other.any_part(|others| self.meets(own, other, others)))
     }
 
-    /// The full tiles, and the last tile if that is partly filled.
-    fn blocks(&self) -> impl Iterator<Item = Block> {
-        let Geometry { shape: [systems, rows, columns], tile, system, row, column, .. } =
-            self.geometry;
-        let (width, bytes) = (self.geometry.width(), self.element_bytes);
+    /// Tests the full tiles, and then the last tile if that is partly filled.
+    fn any_part(&self, test: impl Fn(Tiles) -> bool) -> bool {
+        let (systems, width) = (self.geometry.shape[0], self.geometry.width());
         let (full, rest) = (systems >> self.geometry.shift, systems & (width - 1));
-        let parts = [(0, full, width), (systems - rest, 1, rest)];
-        parts.into_iter().filter(|part| part.1 > 0 && part.2 > 0).map(
-            move |(first, tiles, each)| {
-                let mut lowest = self.geometry.at(first, 0, 0);
-                let mut axes = [(1, bytes - 1); 5];
-                let counts = [(tile, tiles), (system, each), (row, rows), (column, columns)];
-                for (axis, (stride, count)) in axes.iter_mut().zip(counts) {
-                    // A stride that is never taken may be anything.
-                    let (stride, steps) =
-                        if count > 1 && stride != 0 { (stride, count - 1) } else { (0, 0) };
-                    lowest += stride.min(0) * steps as isize;
-                    *axis = (stride.unsigned_abs() * bytes, steps);
-                }
-                (self.origin.wrapping_add_signed(lowest * bytes as isize), axes)
-            },
-        )
+        full > 0 && test([0, full, width]) || rest > 0 && test([systems - rest, 1, rest])
     }
-}
 
-#[cold]
-fn meet((lowest, up): Block, (other, down): Block) -> bool {
-    let Some(distance) = (other + reach(&down)).checked_sub(lowest) else { return false };
-    let mut axes: [Axis; 10] = std::array::from_fn(|at| [up, down][at / 5][at % 5]);
-    axes.sort_unstable_by(|one, other| other.cmp(one));
-    // Axes of one stride act as one, which spares the search from trying each pair of systems.
-    for at in 1..axes.len() {
-        if axes[at].0 == axes[at - 1].0 {
-            axes[at].1 += std::mem::take(&mut axes[at - 1].1);
+    fn meets(&self, own: Tiles, other: &Self, others: Tiles) -> bool {
+        let mut axes = Axes::default();
+        let (lowest, up) = self.add_axes(own, &mut axes);
+        let (other_lowest, down) = other.add_axes(others, &mut axes);
+        (other_lowest + down).checked_sub(lowest).is_some_and(|distance| {
+            is_sum(distance, &axes.list[..axes.len], up + down, &mut { MOST_STEPS })
+        })
+    }
+
+    /// Adds the axes of a part of the view. Gives its lowest address, and how far it reaches.
+    fn add_axes(&self, [first, tiles, systems]: Tiles, axes: &mut Axes) -> (usize, usize) {
+        let Geometry { shape: [_, rows, columns], tile, system, row, column, .. } = self.geometry;
+        let (mut lowest, bytes) = (self.geometry.at(first, 0, 0), self.element_bytes);
+        let mut reach = 0;
+        for (stride, count) in [(tile, tiles), (system, systems), (row, rows), (column, columns)] {
+            if count > 1 && stride != 0 {
+                lowest += stride.min(0) * (count - 1) as isize;
+                reach += axes.add((stride.unsigned_abs() * bytes, count - 1));
+            }
         }
+        // The last axis runs through the bytes of one element.
+        (self.origin.wrapping_add_signed(lowest * bytes as isize), reach + axes.add((1, bytes - 1)))
     }
-    is_sum(distance, &axes, reach(&axes), &mut { MOST_STEPS })
 }
 
-fn reach(axes: &[Axis]) -> usize {
-    axes.iter().map(|(stride, steps)| stride * steps).sum()
+/// The axes of two views, with the longest stride first.
+#[derive(Default)]
+struct Axes {
+    list: [Axis; 10],
+    len: usize,
 }
 
-/// Whether steps along `axes`, which have the longest stride first and together reach `most`, can
-/// add up to `distance`.
+impl Axes {
+    /// Gives how far the axis reaches. Axes of one stride become one, which spares the search from
+    /// trying each pair of systems.
+    fn add(&mut self, mut axis: Axis) -> usize {
+        let reach = axis.0 * axis.1;
+        for known in &mut self.list[..self.len] {
+            if known.0 == axis.0 {
+                known.1 += axis.1;
+                return reach;
+            } else if known.0 < axis.0 {
+                std::mem::swap(known, &mut axis);
+            }
+        }
+        self.list[self.len] = axis;
+        self.len += 1;
+        reach
+    }
+}
+
+/// Whether steps along `axes`, which together reach `most`, can add up to `distance`.
 fn is_sum(distance: usize, axes: &[Axis], most: usize, budget: &mut u32) -> bool {
-    let Some(at) = axes.iter().position(|axis| axis.1 > 0) else { return distance == 0 };
-    let (stride, steps) = axes[at];
+    let Some((&(stride, steps), shorter)) = axes.split_first() else { return distance == 0 };
     let rest = most - stride * steps;
     for taken in distance.saturating_sub(rest).div_ceil(stride)..=steps.min(distance / stride) {
         let Some(left) = budget.checked_sub(1) else { break };
         *budget = left;
-        if is_sum(distance - taken * stride, &axes[at + 1..], rest, budget) {
+        if is_sum(distance - taken * stride, shorter, rest, budget) {
             return true;
         }
     }
@@ -105,10 +112,7 @@ mod tests {
     use crate::layout::UNTILED;
 
     fn footprint(origin: usize, geometry: Geometry, element_bytes: usize) -> Footprint {
-        let reach = geometry.reach().unwrap();
-        let address = |at: isize| origin.wrapping_add_signed(at * element_bytes as isize);
-        let bounds = address(reach.start)..address(reach.end);
-        Footprint { origin, bounds, geometry, element_bytes }
+        Footprint { origin, geometry, element_bytes }
     }
 
     /// The address of each four bytes of each entry.
@@ -136,10 +140,12 @@ mod tests {
                 let geometry = Geometry { shape, shift, tile, system, row, column };
                 footprint(4096 + below(16) * bytes, geometry, bytes)
             });
-            let is_shared = !words(&one).is_disjoint(&words(&other));
+            let (own, others) = (words(&one), words(&other));
+            let is_shared = !own.is_disjoint(&others);
             assert_eq!(one.overlaps(&other), is_shared, "{one:?} {other:?}");
             shared += usize::from(is_shared);
-            interleaved += usize::from(!is_shared && one.bounds.contains(&other.origin));
+            interleaved +=
+                usize::from(!is_shared && (own.first()..own.last()).contains(&Some(&other.origin)));
         }
         assert!(shared > 2000 && interleaved > 2000, "{shared} shared, {interleaved} interleaved");
     }

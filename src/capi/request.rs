@@ -2,13 +2,12 @@
 
 use std::ffi::c_void;
 
-use lanesolve_ops::{Access, Op, Role};
+use lanesolve_ops::{Access, Op, Operand, Role};
 use lanesolve_runtime::Stream;
 use lanesolve_runtime::abi::internals::ScalarKind;
 
 use super::device::Solvers;
 use super::failure::{Failure, Outcome};
-use super::overlap::Footprint;
 use super::view::{RawView, scalar};
 use crate::call::{Call, element};
 use crate::dispatch::Dispatcher;
@@ -28,7 +27,6 @@ pub(super) enum Purpose {
 ///
 /// # Safety
 /// The header's conditions on views and streams.
-// Inlined into an export that knows its operation, the loops over the table unroll.
 #[inline(always)]
 pub(super) unsafe fn with_call(
     solvers: &Solvers,
@@ -47,41 +45,41 @@ pub(super) unsafe fn with_call(
     let stream = unsafe { solvers.stream(named, stream) }?;
     let gpu = stream.as_ref().map(Stream::device);
 
-    let (mut views, mut footprints) = ([const { None }; MOST_VIEWS], [const { None }; MOST_VIEWS]);
+    let (mut views, mut bounds) = ([const { None }; MOST_VIEWS], [const { 0..0 }; MOST_VIEWS]);
     for (at, (operand, raw)) in operands.iter().zip(given).enumerate() {
         let raw = raw.ok_or_else(|| Failure::null(operand.name))?;
         let kind = if operand.role.is_integer() { ScalarKind::I32 } else { element(scalar) };
+        let is_written = purpose == Purpose::Run && operand.is_output();
         // SAFETY: passed on from the caller.
-        let (mut view, footprint) = unsafe { raw.check(operand.name, kind, gpu) }?;
-        view.is_writable = operand.is_output();
-        (views[at], footprints[at]) = (Some(view), Some((raw, footprint)));
-    }
-    if purpose == Purpose::Run {
-        check_outputs(op, &footprints)?;
+        let (view, own) = unsafe { raw.check(operand.name, kind, is_written, gpu) }?;
+        views[at].insert(view).is_writable = operand.is_output();
+        for (earlier, other) in bounds[..at].iter().enumerate() {
+            if purpose == Purpose::Run
+                && other.start.max(own.start) < other.end.min(own.end)
+                && let Some(other) = given[earlier]
+            {
+                check_apart((operand, raw), (&operands[earlier], other))?;
+            }
+        }
+        bounds[at] = own;
     }
     body(dispatcher, &mut Call::new(op, scalar, n, &views[..operands.len()])?, stream.as_ref())
 }
 
-/// Refuses an output that overlaps itself or another view, unless it works in place.
-#[inline(always)]
-fn check_outputs(op: Op, views: &[Option<(&RawView, Footprint)>]) -> Outcome {
-    let all = || op.operands().iter().zip(views.iter().flatten()).enumerate();
-    for (at, (output, (raw, written))) in all().filter(|(_, (it, _))| it.is_output()) {
-        written.geometry.check_distinct().map_err(|error| Failure::about(output.name, error))?;
-        for (_, (other, (other_raw, used))) in
-            all().filter(|(other_at, (it, _))| *other_at < at || !it.is_output())
-        {
-            let may_replace = output.role == Role::X && other.access == Access::Replaceable;
-            if !(may_replace && raw == other_raw)
-                && raw.memory == other_raw.memory
-                && written.overlaps(used)
-            {
-                return Err(Failure::argument(format_args!(
-                    "{} overlaps {}",
-                    output.name, other.name
-                )));
-            }
-        }
+/// Of two views whose bounds meet, refuses an output that overlaps the other, unless it works in
+/// place.
+fn check_apart(
+    (later, raw): (&Operand, &RawView),
+    (earlier, other): (&Operand, &RawView),
+) -> Outcome {
+    let is_in_place =
+        later.role == Role::X && earlier.access == Access::Replaceable && raw == other;
+    if (later.is_output() || earlier.is_output())
+        && !is_in_place
+        && raw.memory == other.memory
+        && raw.footprint()?.overlaps(&other.footprint()?)
+    {
+        return Err(Failure::argument(format_args!("{} overlaps {}", later.name, earlier.name)));
     }
     Ok(())
 }

@@ -43,7 +43,7 @@ pub(super) unsafe extern "C" fn lanesolve_summarize(
         let stream = unsafe { solvers.stream([("status", status)].into_iter(), stream) }?;
         let gpu = stream.as_ref().map(Stream::device);
         // SAFETY: as above.
-        let (status, _) = unsafe { status.check("status", ScalarKind::I32, gpu) }?;
+        let (status, _) = unsafe { status.check("status", ScalarKind::I32, false, gpu) }?;
         // Statuses have neither an order nor a type, so any dispatcher will do.
         let mut call = Call::empty(Op::Solve, Scalar::F64, 1);
         call[Role::Status] = statuses(&status)?;

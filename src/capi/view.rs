@@ -2,6 +2,7 @@
 //! what can be known: types, null and misaligned pointers, and overflow.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use lanesolve_ops::Scalar;
 use lanesolve_runtime::abi::internals::ScalarKind;
@@ -114,7 +115,8 @@ fn wrong(name: &str, field: &str, found: i32, right: &str) -> Failure {
 }
 
 impl RawView {
-    /// Checks the argument `name` on its own, for elements of this `kind`.
+    /// Checks the argument `name` on its own, for elements of this `kind`. Also gives the tightest
+    /// range of addresses that holds its entries.
     ///
     /// # Safety
     /// Its entries must be readable until the call's work is done: by the host, or for device
@@ -124,8 +126,9 @@ impl RawView {
         &self,
         name: &str,
         kind: ScalarKind,
+        is_written: bool,
         gpu: Option<&'a Device>,
-    ) -> Outcome<(AnyView<'a>, Footprint)> {
+    ) -> Outcome<(AnyView<'a>, Range<usize>)> {
         let (code, constant) = match kind {
             ScalarKind::F32 => (F32, "LANESOLVE_F32"),
             ScalarKind::F64 => (F64, "LANESOLVE_F64"),
@@ -151,6 +154,9 @@ impl RawView {
         let Some(bounds) = bounds.filter(|bounds| bounds.len() <= isize::MAX as usize) else {
             return Err(refuse(Error::TooLarge { shape: geometry.shape }));
         };
+        if is_written {
+            geometry.check_distinct().map_err(refuse)?;
+        }
         let memory = match (self.memory, gpu) {
             (HOST_MEMORY, _) => Memory::Host(self.data.cast_mut().cast()),
             (DEVICE_MEMORY, Some(gpu)) => {
@@ -166,7 +172,13 @@ impl RawView {
         };
         // SAFETY: the memory is aligned, and the rest is passed on from the caller.
         let view = unsafe { AnyView::from_parts(memory, geometry, kind) };
-        Ok((view, Footprint { origin, bounds, geometry, element_bytes }))
+        Ok((view, bounds))
+    }
+
+    /// Where the entries of a checked view lie.
+    pub(super) fn footprint(&self) -> Outcome<Footprint> {
+        let element_bytes = if self.r#type == F64 { 8 } else { 4 };
+        Ok(Footprint { origin: self.data.addr(), geometry: self.geometry()?, element_bytes })
     }
 
     #[inline]

@@ -45,7 +45,8 @@ program calls
   call expect(same(results(:2), [-1d0, log(4d0)]), "log_determinant")
   call runs(lanesolve_rcond(device, a, result_view(one, one), status, c_null_ptr))
   call expect(same(results(:2), [0.2d0, 0d0]), "rcond")
-  call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, stream=c_null_ptr))
+  call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, &
+    stream=c_null_ptr))
   call expect(same(results(:2), [1d0, 2d0]), "run")
   call runs(lanesolve_synchronize(device, c_null_ptr))
 

@@ -129,7 +129,8 @@ static void overlaps(void) {
     double data[18];
     int32_t codes[2] = {9, 9};
     memcpy(data, before, sizeof data);
-    lanesolve_view a = doubles(data, 2, 2), b = doubles(data + 2, 2, 1), x, status = integers(codes, 1);
+    lanesolve_view a = doubles(data, 2, 2), b = doubles(data + 2, 2, 1), x;
+    lanesolve_view status = integers(codes, 1);
     a.row_stride = b.row_stride = 3;
     a.system_stride = b.system_stride = 6;
 #define SOLVE_INTO(start)                                                                          \
@@ -142,7 +143,8 @@ static void overlaps(void) {
     status.data = codes;
     lanesolve_view shared = doubles(data + 11, 2, 1);
     shared.system_stride = 0;
-    REFUSED(lanesolve_solve(device, LANESOLVE_PLAIN, &a, &shared, &b, &status, NULL), "x overlaps b");
+    REFUSED(lanesolve_solve(device, LANESOLVE_PLAIN, &a, &shared, &b, &status, NULL),
+            "x overlaps b");
     REFUSED(lanesolve_factor(device, &a, &a, &status, &status, NULL), "status overlaps pivots");
     EXPECT(!memcmp(data, before, sizeof data) && codes[0] == 9);
     RUNS(SOLVE_INTO(data + 2));
@@ -174,7 +176,8 @@ static void numbered_operations(void) {
              form ? LANESOLVE_OP_SUBSTITUTE_TRANSPOSED : LANESOLVE_OP_SUBSTITUTE, lu, pivots, b, x);
     }
     SAME(2, 2, lanesolve_inverse(device, &a, &x, &status, NULL), LANESOLVE_OP_INVERSE, a, x);
-    SAME(1, 1, lanesolve_determinant(device, &a, &x, &status, NULL), LANESOLVE_OP_DETERMINANT, a, x);
+    SAME(1, 1, lanesolve_determinant(device, &a, &x, &status, NULL), LANESOLVE_OP_DETERMINANT, a,
+         x);
     SAME(2, 1, lanesolve_log_determinant(device, &a, &x, &status, NULL),
          LANESOLVE_OP_LOG_DETERMINANT, a, x);
     SAME(1, 1, lanesolve_rcond(device, &a, &x, &status, NULL), LANESOLVE_OP_RCOND, a, x);
