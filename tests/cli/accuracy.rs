@@ -4,6 +4,56 @@ use serde_json::json;
 
 use crate::harness::{Desk, header, npy, npy_file};
 
+/// A regular system, and one that is singular but whose last pivot is not exactly zero.
+const NOISY: &str = "2 1\n1 3\n1 3\n3 9\n";
+
+#[test]
+fn a_numerically_singular_system_gets_a_warning_and_still_counts_as_solved() {
+    let desk = Desk::new();
+    desk.put("a.txt", NOISY).put("b.txt", "4 7");
+    for command in ["solve a.txt b.txt", "inv a.txt", "det a.txt", "slogdet a.txt", "rcond a.txt"] {
+        let run = desk.run(&format!("{command} --status s.npy --json -q")).exits(0);
+        let report = run.warns("1 numerically singular, at index 1").json();
+        assert_eq!(report["numerically_singular"], json!({"count": 1, "first": [1]}));
+        assert_eq!((&report["failed"], &report["singular"]["count"]), (&json!(0), &json!(0)));
+        assert_eq!(desk.load::<i32>("s.npy").1, [0, 0]);
+    }
+    let x = desk.run("solve a.txt b.txt").numbers();
+    assert_eq!(x, [1.0, 2.0, -3.002_399_751_580_330_4e16, 1.000_799_917_193_443_6e16]);
+    desk.run("solve a.txt b.txt --verify").exits(0).warns("1 ill-conditioned, at index 1");
+}
+
+#[test]
+fn strict_counts_a_numerically_singular_system_as_failed() {
+    let desk = Desk::new();
+    desk.put("a.txt", format!("{NOISY}1 1\n1 1\n"));
+    let run = desk.run("inv a.txt --strict --status s.npy --json").exits(3);
+    let report = run.warns("2 of 3 systems failed: 1 singular, at index 2; 1 numerically").json();
+    assert_eq!((&report["failed"], &report["singular"]["count"]), (&json!(2), &json!(1)));
+    assert!(report["result"][1][0][0].as_f64().is_some_and(|it| it.abs() > 1e15), "{report}");
+    assert_eq!(desk.load::<i32>("s.npy").1, [0, 3, 2]);
+}
+
+#[test]
+fn matrices_whose_last_column_repeats_their_first_are_noticed() {
+    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(1));
+    let mut a = Vec::from_iter((0..500 * 36).map(|_| random.f64() - 0.5));
+    desk.put("a.npy", npy("(500, 6, 6)", &a)).run("inv a.npy -o x.npy").exits(0).without_warning();
+    a.chunks_mut(6).for_each(|row| row[5] = row[0]);
+    let report = desk.put("a.npy", npy("(500, 6, 6)", &a)).run("inv a.npy -o x.npy --json").json();
+    let count = |kind: &str| report[kind]["count"].as_u64().unwrap();
+    assert!(count("singular") + count("numerically_singular") >= 490, "{report}");
+}
+
+#[test]
+fn equilibration_solves_equations_in_different_units() {
+    let desk = Desk::new();
+    desk.put("a.txt", "2 2e20\n1 1\n").put("b.txt", "2e20\n2\n");
+    assert_eq!(desk.run("solve a.txt b.txt").numbers(), [0.0, 1.0]);
+    assert_eq!(desk.run("solve a.txt b.txt --equilibrate").without_warning().numbers(), [1.0, 1.0]);
+    assert_eq!(desk.run("det a.txt --equilibrate").numbers(), [-2e20]);
+}
+
 #[test]
 fn verification_reports_the_error_and_warns_of_ill_conditioning() {
     let desk = Desk::new();

@@ -20,6 +20,7 @@ fn each_command_reports_what_the_cpu_does() {
         "solve a.npy b.txt --verify",
         "solve a.npy b.npy --transpose --verify",
         "inv a.npy --verify",
+        "solve a.npy b.npy --equilibrate --strict",
         "det a.npy",
         "slogdet a.npy",
         "rcond a.npy",

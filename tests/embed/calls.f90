@@ -13,6 +13,7 @@ program calls
   integer(c_int32_t), target :: codes(2)
   type(lanesolve_view) :: a, b, x, status
   type(lanesolve_summary) :: summary
+  type(lanesolve_options) :: options
   type(c_ptr) :: device
 
   call runs(lanesolve_open(device=device))
@@ -48,6 +49,18 @@ program calls
   call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, &
     stream=c_null_ptr))
   call expect(same(results(:2), [1d0, 2d0]), "run")
+
+  ! Singular but for rounding, and regular with rows in very different units.
+  matrices = [1d0, 3d0, 3d0, 9d0, 2d0, 1d0, 2d20, 1d0]
+  sides = [4d0, 7d0, 2d20, 2d0]
+  options = lanesolve_options(size=c_sizeof(options), check_pivots=1)
+  call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, options, &
+    c_null_ptr))
+  call expect(all(codes == [3, 0]) .and. same(results(3:4), [0d0, 1d0]), "check_pivots")
+  options = lanesolve_options(size=c_sizeof(options), equilibrate=1)
+  call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, options, &
+    c_null_ptr))
+  call expect(codes(2) == 0 .and. same(results(3:4), [1d0, 1d0]), "equilibrate")
   call runs(lanesolve_synchronize(device, c_null_ptr))
 
   call lanesolve_close(device)

@@ -201,6 +201,33 @@ static void numbered_operations(void) {
     REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &later.known, NULL), "size is 0");
 }
 
+static void safeguards(void) {
+    /* Singular but for rounding, and regular with rows in very different units. */
+    const double matrices[8] = {1, 3, 3, 9, 2, 2e20, 1, 1}, sides[4] = {4, 7, 2e20, 2};
+    double plain[4], out[4], factors[8];
+    int32_t codes[2], swaps[4];
+    lanesolve_view a = doubles(matrices, 2, 2), b = doubles(sides, 2, 1), x = doubles(out, 2, 1);
+    lanesolve_view status = integers(codes, 1), views[] = {a, b, x, status};
+    lanesolve_options options = {.size = sizeof options, .check_pivots = 1};
+
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL));
+    EXPECT(codes[0] == 3 && codes[1] == 0);
+    /* The options belonged to that call alone, and did not change its result. */
+    RUNS(lanesolve_solve_f64(device, 2, 1, 2, matrices, sides, plain, codes));
+    EXPECT(codes[0] == 0 && !memcmp(plain, out, sizeof out) && plain[2] == 0);
+
+    options = (lanesolve_options){.size = sizeof options, .equilibrate = 1};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL));
+    EXPECT(codes[1] == 0 && out[2] == 1 && out[3] == 1);
+
+    lanesolve_view lu = doubles(factors, 2, 2), pivots = integers(swaps, 2);
+    lanesolve_view factor[] = {a, lu, pivots, status}, substitute[] = {lu, pivots, b, x, status};
+    memset(out, 0, sizeof out);
+    RUNS(lanesolve_run(device, LANESOLVE_OP_FACTOR, factor, 4, &options, NULL));
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SUBSTITUTE, substitute, 5, &options, NULL));
+    EXPECT(codes[1] == 0 && out[2] == 1 && out[3] == 1);
+}
+
 static void bad_arguments(void) {
     lanesolve_device *other = device;
     REFUSED(lanesolve_open("abacus", &other), "unknown device \"abacus\"");
@@ -259,6 +286,7 @@ int main(void) {
     layouts();
     overlaps();
     numbered_operations();
+    safeguards();
     summaries();
     bad_arguments();
 
