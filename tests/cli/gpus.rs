@@ -54,6 +54,12 @@ fn a_refused_gpu_is_named_and_only_auto_passes_over_it() {
 }
 
 #[test]
+fn a_driver_that_fails_to_start_is_listed_as_broken() {
+    let run = desk(Sim::new("sm_90").fail_call(2)).run("devices").exits(0);
+    assert!(run.out.contains("broken  cuda: cuInit failed"), "{run:?}");
+}
+
+#[test]
 fn a_driver_that_fails_at_any_point_leaves_the_old_output() {
     let mut failures = 0;
     for call in (1..).step_by(5) {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use lanesolve::internals::CATALOGUE;
-use lanesolve::runtime::{Facts, Selection, Survey};
+use lanesolve::runtime::{Error, Facts, Selection, Survey};
 use serde::Serialize;
 
 use crate::common::{Common, Outcome};
@@ -53,7 +53,9 @@ pub(crate) fn run(common: &Common) -> Result<Outcome> {
         unavailable: survey.unavailable.iter().map(ToString::to_string).collect(),
         images: CATALOGUE.images.iter().map(|image| image.target.name).collect(),
     };
-    common.console.result(&report, |out| report.print(out, common.console.verbose))?;
+    common
+        .console
+        .result(&report, |out| report.print(out, &survey.unavailable, common.console.verbose))?;
     Ok(Outcome::Success)
 }
 
@@ -76,7 +78,7 @@ impl Device {
 }
 
 impl Report {
-    fn print(&self, out: &mut dyn Write, verbose: bool) -> io::Result<()> {
+    fn print(&self, out: &mut dyn Write, unavailable: &[Error], verbose: bool) -> io::Result<()> {
         let mut row = |head: &str, text: String| writeln!(out, "{head:8}{}", printable(text));
         for device in &self.devices {
             let Device { name, architecture, .. } = device;
@@ -94,8 +96,14 @@ impl Report {
                 row("", format!("not {image}: {reason}"))?;
             }
         }
-        for reason in &self.unavailable {
-            row("absent", reason.clone())?;
+        for error in unavailable {
+            let head = match error {
+                Error::NoDriver { .. } | Error::NoDevice { .. } | Error::OffloadDisabled { .. } => {
+                    "absent"
+                }
+                _ => "broken",
+            };
+            row(head, error.to_string())?;
         }
         row("built", self.images.join(", "))
     }
