@@ -101,7 +101,8 @@ fn an_unknown_case_or_an_absent_device_is_an_error() {
 #[test]
 fn a_failing_device_fails_its_case_and_the_command() {
     let args = ["--device", "cuda", "--only", "layouts/f64"];
-    let output = run(&Sim::new("sm_90").fail_call(300), &args);
+    // The device is open by this call, and nothing is being freed yet, which would ignore a failure.
+    let output = run(&Sim::new("sm_90").fail_call(100), &args);
     assert_eq!(output.status.code(), Some(3));
     assert!(String::from_utf8_lossy(&output.stdout).contains("FAILED  layouts/f64"));
 }
