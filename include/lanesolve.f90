@@ -200,6 +200,17 @@ module lanesolve
       type(c_ptr), value :: stream
     end function
 
+    integer(c_int) function lanesolve_prepare(device, operation, type, n, nrhs, batch, options, &
+        stream) bind(c)
+      import
+      type(c_ptr), value :: device
+      integer(c_int), value :: operation
+      integer(c_int32_t), value :: type
+      integer(c_size_t), value :: n, nrhs, batch
+      type(lanesolve_options), intent(in), optional :: options
+      type(c_ptr), value :: stream
+    end function
+
     integer(c_int) function lanesolve_summarize(device, status, summary, stream) bind(c)
       import
       type(c_ptr), value :: device

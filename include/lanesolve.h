@@ -154,9 +154,13 @@ typedef struct lanesolve_options {
  *   some in device memory   it runs after the stream's earlier work, and blocks
  *   all in host memory      it blocks, and stream is ignored
  *
- * stream is a cudaStream_t, CUstream or hipStream_t of the device; null is its default stream. On
- * CUDA, pointers and streams are those of the primary context, as the runtime API's are. On HIP,
- * once a stream that a device has used is destroyed, that device may only be closed. */
+ * Host memory in a view that says LANESOLVE_DEVICE_MEMORY is refused, unless the GPU can reach it.
+ *
+ * stream is a cudaStream_t, CUstream or hipStream_t of the device. Null is the legacy default
+ * stream, even in a program built for per-thread default streams; such a program passes
+ * cudaStreamPerThread or hipStreamPerThread. On CUDA, pointers and streams are those of the primary
+ * context, as the runtime API's are. On HIP, once a stream that a device has used is destroyed,
+ * that device may only be closed. */
 
 /* Whether to solve with A or with its transpose. */
 enum {
@@ -214,6 +218,18 @@ enum {
  * check_pivots and equilibrate; the factors of an equilibrated call need no option. */
 int lanesolve_run(lanesolve_device *device, int operation, const lanesolve_view *views,
                   size_t count, const lanesolve_options *options, void *stream);
+
+/* ---- CUDA and HIP graphs ---- */
+
+/* Loads the kernel and reserves the memory that operation needs for up to batch systems of
+ * order n in device memory. type is LANESOLVE_F32 or LANESOLVE_F64. nrhs is ignored if
+ * the operation has no right-hand sides. options are those of the later calls, or null.
+ *
+ * After this, such calls can be captured into a CUDA or HIP graph, on any stream of the device.
+ * Keep the device open for as long as the graph is replayed. stream must not be in a capture yet.
+ */
+int lanesolve_prepare(lanesolve_device *device, int operation, int32_t type, size_t n, size_t nrhs,
+                      size_t batch, const lanesolve_options *options, void *stream);
 
 /* ---- Counting failures and verifying solutions ---- */
 

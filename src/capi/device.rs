@@ -46,7 +46,7 @@ impl Solvers {
     }
 
     /// Where the largest batches go.
-    fn device(&self) -> Outcome<&Device> {
+    pub(super) fn device(&self) -> Outcome<&Device> {
         Ok(self.placement.for_host_data(u64::MAX)?)
     }
 

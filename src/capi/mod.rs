@@ -10,6 +10,7 @@ mod operations;
 mod options;
 mod overlap;
 mod packed;
+mod prepare;
 mod request;
 mod summary;
 mod view;

@@ -61,6 +61,10 @@ program calls
   call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, options, &
     c_null_ptr))
   call expect(codes(2) == 0 .and. same(results(3:4), [1d0, 1d0]), "equilibrate")
+  call runs(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, LANESOLVE_F64, two, one, two, &
+                              stream=c_null_ptr))
+  call expect(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, LANESOLVE_F64, 257 * one, one, two, &
+                                stream=c_null_ptr) == LANESOLVE_ERROR_ARGUMENT, "prepare")
   call runs(lanesolve_synchronize(device, c_null_ptr))
 
   call lanesolve_close(device)

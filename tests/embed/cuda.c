@@ -30,6 +30,46 @@ static lanesolve_view uploaded(const void *host, size_t bytes, int32_t type, siz
     return view;
 }
 
+/* Captures a solve of two systems that are large enough to need scratch memory, and replays it. */
+static void graphs(lanesolve_device *device, void *stream) {
+    enum { N = 65 };
+    static double matrices[2][N][N], vectors[2][N];
+    int32_t codes[2] = {9, 9};
+    for (int i = 0; i < 2 * N; i++) {
+        matrices[i / N][i % N][i % N] = 2;
+        vectors[i / N][i % N] = 4 * i;
+    }
+    lanesolve_view a = uploaded(matrices, sizeof matrices, LANESOLVE_F64, N, N);
+    lanesolve_view x = uploaded(vectors, sizeof vectors, LANESOLVE_F64, N, 1);
+    lanesolve_view status = uploaded(codes, sizeof codes, LANESOLVE_I32, 1, 1);
+
+    lanesolve_view mislabelled = a;
+    mislabelled.data = matrices;
+    REFUSED(lanesolve_solve(device, LANESOLVE_PLAIN, &mislabelled, &x, &x, &status, stream),
+            "the matrix was given as memory of cuda:0");
+
+    void *graph, *replay;
+    REFUSED(lanesolve_prepare(device, 0, LANESOLVE_F64, N, 1, 2, NULL, stream), "operation is 0");
+    REFUSED(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, 3, N, 1, 2, NULL, stream), "type is 3");
+    RUNS(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, LANESOLVE_F64, N, 1, 2, NULL, stream));
+    CUDA("cuStreamBeginCapture_v2", (void *, int), stream, 0);
+    REFUSED(lanesolve_inverse(device, &a, &a, &status, stream), "prepare");
+    REFUSED(lanesolve_synchronize(device, stream), "is being captured");
+    RUNS(lanesolve_solve(device, LANESOLVE_PLAIN, &a, &x, &x, &status, stream));
+    CUDA("cuStreamEndCapture", (void *, void **), stream, &graph);
+    CUDA("cuGraphInstantiateWithFlags", (void **, void *, unsigned long long), &replay, graph, 0);
+
+    /* Each replay halves x. A change of threads must not free what the graph uses. */
+    CUDA("cuGraphLaunch", (void *, void *), replay, stream);
+    RUNS(lanesolve_set_threads(device, 2));
+    CUDA("cuGraphLaunch", (void *, void *), replay, stream);
+    CUDA("cuMemcpyDtoHAsync_v2", (void *, const void *, size_t, void *), vectors, x.data,
+         sizeof vectors, stream);
+    RUNS(lanesolve_synchronize(device, stream));
+    for (int i = 0; i < 2 * N; i++)
+        EXPECT(vectors[i / N][i % N] == i);
+}
+
 int main(void) {
     void *context, *stream;
     EXPECT(driver = dlopen("libcuda.so.1", RTLD_NOW));
@@ -80,6 +120,8 @@ int main(void) {
     vectors[0] = 0;
     RUNS(lanesolve_verify(device, LANESOLVE_PLAIN, &a, &b, &x, &status, &summary, stream));
     EXPECT(summary.failed == 1 && summary.backward_error == 2.0 / (4 * 2 + 7));
+
+    graphs(device, stream);
 
     lanesolve_close(device);
     puts("all calls behaved");
