@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-pub use lanesolve_ops::{self as ops, Op as Task};
+pub use lanesolve_ops as ops;
 use lanesolve_runtime::Device;
 use lanesolve_runtime::abi::Kernel;
 

@@ -44,7 +44,8 @@ use crate::{Options, Result, Scalar};
 pub struct Solver<T, S = Blocking> {
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) timing: S,
-    scalar: PhantomData<T>,
+    /// No `T` is stored, so whether a solver is `Sync` or `Unpin` must not depend on it.
+    scalar: PhantomData<fn() -> T>,
 }
 
 /// The [`Timing`] of a solver whose calls return when their results are ready.

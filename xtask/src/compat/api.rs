@@ -39,8 +39,17 @@ fn missing(then: &str, now: &str) -> Vec<String> {
     let new = now.difference(&then).map(|line| item(line));
     let new: BTreeSet<_> =
         new.flat_map(|it| [it.replace("pub const fn ", "pub fn "), it]).collect();
-    let gone = then.difference(&now).filter(|line| !new.contains(&item(line)));
+    let gone = then.difference(&now).filter(|line| !new.iter().any(|it| provides(it, &item(line))));
     gone.map(|line| format!("- {line}")).collect()
+}
+
+/// Whether the item `now` is the item `then`, or an impl like it with fewer bounds after `where`.
+fn provides(now: &str, then: &str) -> bool {
+    let [(now_head, now_bounds), (head, bounds)] =
+        [now, then].map(|it| it.split_once(" where ").unwrap_or((it, "")));
+    let was_needed = |bound: &str| bounds.split(", ").any(|it| it == bound);
+    let asks_less = now_bounds.split_terminator(", ").all(was_needed);
+    now == then || (head.starts_with("impl") && now_head == head && asks_less)
 }
 
 fn listing() -> Result<BTreeSet<String>> {
@@ -176,6 +185,14 @@ mod tests {
     fn a_moved_or_const_definition_is_no_break() {
         let now = "a: use a::T\nc: pub const fn T::new() -> Self\nb: pub fn T::new() -> Self";
         assert_eq!(missing(THEN, now), [""; 0]);
+    }
+
+    #[test]
+    fn an_impl_may_lose_a_bound_but_not_gain_one() {
+        let with = |bounds: &str| format!("a: impl<T, S> Sync for V<T, S>{bounds}");
+        let breaks = |now| !missing(&with(" where S: Sync, T: Send"), &with(now)).is_empty();
+        let bounds = ["", " where S: Sync", " where S: Sync, T: Sync"];
+        assert_eq!(bounds.map(breaks), [false, false, true]);
     }
 
     #[test]

@@ -54,19 +54,21 @@ pub(crate) fn main(Args { only, record }: &Args) -> Result<()> {
             .args(["install", "--debug", "--prefix"])
             .arg(prefix))?;
     }
+    let mut failures = 0;
     for release in &releases {
-        if wants(Part::C) {
-            programs::c_and_fortran(release, prefix)?;
-        }
-        if wants(Part::Cli) {
-            command_line::check(release, prefix)?;
-        }
-        if wants(Part::Api) {
-            api::check(release)?;
-        }
-        if wants(Part::Rust) {
-            programs::rust(release)?;
+        for &part in Part::value_variants().iter().filter(|&&part| wants(part)) {
+            let checked = match part {
+                Part::Api => api::check(release),
+                Part::Rust => programs::rust(release),
+                Part::C => programs::c_and_fortran(release, prefix),
+                Part::Cli => command_line::check(release, prefix),
+            };
+            if let Err(error) = checked {
+                println!("FAILED: {error:#}");
+                failures += 1;
+            }
         }
     }
+    ensure!(failures == 0, "{failures} of the parts failed");
     Ok(())
 }
