@@ -3,8 +3,9 @@
 #include "batch.h"
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
-enum { N = 256, LARGE = 64 };
+enum { N = 256, LARGE = 16, STACK_KIB = 8 << 10 };
 
 static struct rlimit original;
 static double a[N][N], b[LARGE][N], x[LARGE][N];
@@ -20,6 +21,12 @@ static void limit(size_t kib) {
 }
 
 static void lift(void) { EXPECT(setrlimit(RLIMIT_AS, &original) == 0); }
+
+static int process_threads(void) {
+    struct stat tasks;
+    EXPECT(stat("/proc/self/task", &tasks) == 0);
+    return (int)tasks.st_nlink - 2;
+}
 
 /* At this order, each thread needs a megabyte or more of scratch memory. */
 static int solve_large(lanesolve_device *device, size_t systems) {
@@ -40,26 +47,28 @@ int main(void) {
     mallopt(M_ARENA_MAX, 1);
     for (int i = 0; i < N; i++) a[i][i] = 2, b[i % LARGE][i] = 2;
 
-    /* A worker's stack takes 8 MiB: first there is room for none, then for one of the two. */
-    lanesolve_device *devices[2];
+    /* This comes first, since a thread keeps the scratch memory of its earlier calls. */
+    lanesolve_device *device = open_host(2);
+    limit(256);
+    FAILS(solve_large(device, 1), LANESOLVE_ERROR_MEMORY, "host is out of memory");
+    FAILS(solve_large(device, LARGE), LANESOLVE_ERROR_MEMORY, "ulimit");
+    lift();
+    RUNS(solve_large(device, 1));
+
+    /* A worker that has room for its stack, but none for scratch, leaves the work to the caller. */
+    limit(STACK_KIB + 512);
+    while (process_threads() == 1) RUNS(solve_large(device, LARGE));
+    for (int i = 0; i < N; i++) EXPECT(x[i % LARGE][i] == 1);
+    lift();
+
+    /* First there is room for no worker, then for one of the two. */
     for (int i = 0; i < 2; i++) {
-        limit(i ? 12 << 10 : 2 << 10);
-        lanesolve_device *device = devices[i] = open_host(i ? 3 : 0);
+        limit((size_t)i * STACK_KIB + 2048);
+        device = open_host(i ? 3 : 0);
         EXPECT(solves_alone(device, batches));
         lift();
         while (solves_alone(device, batches)) usleep(1000); /* until it tries again */
         EXPECT(solve(device, batches, 3) == 3);
     }
-
-    limit(256);
-    FAILS(solve_large(devices[0], 1), LANESOLVE_ERROR_MEMORY, "host is out of memory");
-    FAILS(solve_large(devices[0], LARGE), LANESOLVE_ERROR_MEMORY, "ulimit");
-    lift();
-    RUNS(solve_large(devices[0], 1));
-
-    /* The caller now has its scratch memory. Workers that get none leave the work to it. */
-    limit(256);
-    RUNS(solve_large(devices[0], LARGE));
-    for (int i = 0; i < N; i++) EXPECT(x[i % LARGE][i] == 1);
     puts("all calls behaved");
 }
