@@ -97,7 +97,9 @@ impl Tree<'_> {
         let exported: BTreeSet<&str> = symbols.lines().collect();
         for (file, own) in [("lanesolve.h", &[][..]), ("lanesolve.f90", &["lanesolve_text"])] {
             let text = fs::read_to_string(self.prefix.join("include").join(file))?;
-            let names = text.split([' ', '*']).filter_map(|word| Some(word.split_once('(')?.0));
+            let code = text.lines().filter(|line| !line.trim_start().starts_with('!'));
+            let words = code.flat_map(|line| line.split([' ', '*']));
+            let names = words.filter_map(|word| Some(word.split_once('(')?.0));
             let declared =
                 names.filter(|name| name.starts_with("lanesolve_") && !own.contains(name));
             let declared: BTreeSet<&str> = declared.collect();
