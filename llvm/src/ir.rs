@@ -1,4 +1,5 @@
-//! Untyped LLVM IR in few words. The typed layer above guarantees what LLVM would assert.
+//! A thin, untyped layer over inkwell. It checks nothing: the typed builder above it guarantees
+//! that operands have the right types.
 
 use std::ffi::c_char;
 
@@ -189,29 +190,16 @@ impl Ir {
         store.expect(POSITIONED).set_alignment(align).expect("a store has an alignment");
     }
 
-    pub(crate) fn atomic_load(
-        &self,
-        ty: Type,
-        address: Raw,
-        bytes: u32,
-        order: Ordering,
-        scope: &str,
-    ) -> Raw {
-        let value = self.load(ty, address, bytes);
+    pub(crate) fn atomic_load(&self, bits: u32, at: Raw, order: Ordering, scope: &str) -> Raw {
+        let value = self.load(self.int_type(bits), at, bits / 8);
         self.make_last_atomic(order, scope);
         value
     }
 
-    pub(crate) fn atomic_store(
-        &self,
-        value: Raw,
-        address: Raw,
-        bytes: u32,
-        order: Ordering,
-        scope: &str,
-    ) {
-        self.store(value, address, bytes);
-        self.make_last_atomic(order, scope);
+    /// Stores an integer, for the whole system to see.
+    pub(crate) fn atomic_store(&self, value: Raw, at: Raw, order: Ordering) {
+        self.store(value, at, value.get_type().into_int_type().get_bit_width() / 8);
+        self.make_last_atomic(order, "");
     }
 
     /// Returns the value before the addition.
@@ -270,15 +258,13 @@ impl Ir {
         let (ty, function) =
             (self.function_type(None, &[context.get_type()]), function.into_pointer_value());
         let call = self.builder.build_indirect_call(ty, function, &[context.into()], "");
-        let convergent = Attribute::get_named_enum_kind_id("convergent");
-        call.expect(POSITIONED).add_attribute(
-            AttributeLoc::Function,
-            self.context.create_enum_attribute(convergent, 0),
-        );
+        call.expect(POSITIONED)
+            .add_attribute(AttributeLoc::Function, self.attribute("convergent", 0));
     }
 
     /// Instructions without operands, which LLVM neither drops nor moves past an access. Their side
-    /// effect ensures that. A `memory` clobber would add only a slow search of AMD's register names.
+    /// effect ensures that. A `memory` clobber would add only a slow search of AMD's register
+    /// names.
     pub(crate) fn assembly(&self, text: &str) {
         let (ty, text, clobbers) = (self.function_type(None, &[]), text.to_owned(), String::new());
         let code = self.context.create_inline_asm(ty, text, clobbers, true, false, None, false);
@@ -290,8 +276,8 @@ impl Ir {
         self.through_assembly(value, "r", false)
     }
 
-    /// [`opaque`](Self::opaque), at this very place: nothing computed from it can move above.
-    /// `register` is the constraint that names its class of registers.
+    /// [`opaque`](Self::opaque), with a side effect, so that LLVM cannot hoist its users above this
+    /// point. `register` is the constraint that names its class of registers.
     pub(crate) fn pinned(&self, value: Raw, register: &str) -> Raw {
         self.through_assembly(value, register, true)
     }
@@ -303,14 +289,10 @@ impl Ir {
             self.context.create_inline_asm(ty, text, operands, has_effect, false, None, false);
         let call =
             self.builder.build_indirect_call(ty, code, &[value.into()], "").expect(POSITIONED);
-        // LLVM's encoding of the memory that a call touches: none, or only what no one else sees.
+        // LLVM's encodings of `memory(inaccessiblemem: readwrite)` and `memory(none)`.
         let memory = if has_effect { 0b1100 } else { 0 };
         for (name, value) in [("memory", memory), ("nounwind", 0), ("willreturn", 0)] {
-            let kind = Attribute::get_named_enum_kind_id(name);
-            call.add_attribute(
-                AttributeLoc::Function,
-                self.context.create_enum_attribute(kind, value),
-            );
+            call.add_attribute(AttributeLoc::Function, self.attribute(name, value));
         }
         call.try_as_basic_value().basic().expect("it has a result")
     }
@@ -320,16 +302,17 @@ impl Ir {
         self.builder.build_call(function, &args, "").expect(POSITIONED).try_as_basic_value().basic()
     }
 
-    pub(crate) fn flag(&self, function: Function, place: AttributeLoc, name: &str) {
-        let kind = Attribute::get_named_enum_kind_id(name);
-        function.add_attribute(place, self.context.create_enum_attribute(kind, 0));
+    fn attribute(&self, name: &str, value: u64) -> Attribute {
+        self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), value)
     }
 
-    pub(crate) fn setting(&self, function: Function, name: &str, value: &str) {
-        function.add_attribute(
-            AttributeLoc::Function,
-            self.context.create_string_attribute(name, value),
-        );
+    pub(crate) fn add_attribute(&self, function: Function, place: AttributeLoc, name: &str) {
+        function.add_attribute(place, self.attribute(name, 0));
+    }
+
+    pub(crate) fn add_string_attribute(&self, function: Function, name: &str, value: &str) {
+        let attribute = self.context.create_string_attribute(name, value);
+        function.add_attribute(AttributeLoc::Function, attribute);
     }
 
     // Control flow.
@@ -412,7 +395,7 @@ impl Ir {
     }
 
     /// Moves the body of `draft`, which must not be used again, into `function`.
-    pub(crate) fn transplant(&self, draft: Function, function: Function) {
+    pub(crate) fn move_body(&self, draft: Function, function: Function) {
         for block in draft.get_basic_blocks() {
             // SAFETY: the block is detached from one live function and appended to another.
             unsafe {

@@ -1,7 +1,8 @@
 //! A typed kernel builder over LLVM, and the driver that compiles kernels into a bundle.
 //!
 //! A kernel is the program of one lane, written as a Rust closure that runs at build time. A Rust
-//! `for` or `if` acts during generation; [`Builder::repeat`] and [`Builder::when`] act on the device.
+//! `for` or `if` acts during generation; [`Builder::repeat`] and [`Builder::when`] act on the
+//! device.
 //!
 //! ```
 //! use lanesolve_llvm::{Block, Kernel, Target};
@@ -23,6 +24,7 @@
 mod builder;
 mod bundle;
 mod code_object;
+mod export;
 #[doc(hidden)]
 pub mod internals;
 mod ir;
@@ -31,9 +33,10 @@ mod lanes;
 mod machine;
 
 pub use builder::{
-    Argument, Builder, Callback, Export, Int, Number, Operand, Ptr, Real, Scalar, Value, Var,
+    Argument, Builder, Callback, Int, Number, Operand, Ptr, Real, Scalar, Value, Var,
 };
 pub use bundle::{Bundle, Compiled, Error, Library, embed};
+pub use export::Export;
 pub use kernel::{Block, Kernel};
 pub use lanes::{Barrier, GroupHandle, LaneGroup, Member, amdgcn, nvptx};
 pub use lanesolve_abi::{Fault, Reduction, Refusal, Target, TargetError, internals::Arch};

@@ -14,6 +14,8 @@ use inkwell::targets::{self, CodeModel, FileType, RelocMode, TargetMachine, Targ
 use inkwell::values::CallSiteValue;
 use lanesolve_abi::{Target, internals::Arch};
 
+use crate::ir::Ir;
+
 /// The passes of `default<O2>` that improve a kernel, in its order but without most of its
 /// repeats. A kernel needs no others, since it is one function and says itself what is unrolled and
 /// what is a vector. `globalopt` deletes the shared arrays that are never read.
@@ -103,8 +105,10 @@ impl Machine {
         format!("{:?} {OPTIONS:?} {:?} {step}", inkwell::support::get_llvm_version(), self.target)
     }
 
-    /// Gives an empty module this target's triple, layout and flags.
-    pub(crate) fn adopt(&self, module: &Module<'_>) {
+    /// An empty module with this target's triple, layout and flags.
+    pub(crate) fn module(&self, name: &str) -> Ir {
+        let ir = Ir::new(name);
+        let module = &ir.module;
         module.set_triple(&self.llvm.get_triple());
         module.set_data_layout(&self.llvm.get_target_data().get_data_layout());
         if let Arch::Amdgcn { code_object, .. } = self.target.arch {
@@ -112,6 +116,7 @@ impl Machine {
                 module.get_context().i32_type().const_int((100 * code_object).into(), false);
             module.add_basic_value_flag("amdhsa_code_object_version", FlagBehavior::Error, version);
         }
+        ir
     }
 
     /// The passes that optimise a kernel.

@@ -10,13 +10,13 @@ use crate::ir::{Op, Raw};
 /// A mutable `T` in each lane.
 #[derive(Clone, Copy)]
 pub struct Var<'k, T> {
-    /// Gives the type and the shape; never read.
+    /// Kept only for its type, and for whether it is varying.
     initial: Value<'k, T>,
     slot: Raw,
 }
 
 impl<'k, T: Scalar> Var<'k, T> {
-    /// A variable of the shape of `initial`.
+    /// A variable that is uniform or varying as `initial` is.
     pub(crate) fn like(initial: Value<'k, T>) -> Self {
         let k = initial.k;
         let slot = k.in_prologue(|| k.ir.alloca(initial.raw.get_type(), bytes::<T>()));
@@ -39,14 +39,14 @@ impl<'k, T: Scalar> Var<'k, T> {
             _ => value.value(k),
         };
         assert!(varying || !value.varying, "a uniform variable cannot hold a varying value");
-        k.ir.store(value.shaped(varying), self.slot, bytes::<T>());
+        k.ir.store(value.broadcast_if(varying), self.slot, bytes::<T>());
     }
 }
 
 impl Builder {
     /// A new variable.
     pub fn var<'k, T: Scalar>(&'k self, initial: impl Operand<'k, T>) -> Var<'k, T> {
-        Var::like(Value::new(self, initial.value(self).shaped(true), true))
+        Var::like(Value::new(self, initial.value(self).broadcast_if(true), true))
     }
 
     /// A new variable that only ever holds uniform values, so that a CPU keeps it in a scalar
@@ -105,7 +105,7 @@ impl Builder {
         condition: impl FnOnce() -> Value<'k, bool>,
         body: impl FnOnce(),
     ) {
-        // A lane that has left stays out, whatever its condition says later.
+        // On a CPU vector, a lane that has left the loop stays masked off for the later iterations.
         let outer = self.mask.get();
         let looping =
             self.vector_lanes().map(|_| self.var(self.mask().unwrap_or(self.constant(true))));

@@ -25,7 +25,7 @@ pub(super) enum Caller {
     Driver,
     /// The runtime, on the CPU.
     Host,
-    /// Code in another language, which has no launch to share.
+    /// Code in another language. It passes none of a launch's hidden parameters.
     Foreign,
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct Frame {
     /// Holds allocas and parameters. It stays open until the body is complete.
     prologue: Label,
     body: Label,
-    pub(crate) exit: Label,
+    pub(super) exit: Label,
     /// The caller's parameters, with their placeholders.
     params: RefCell<Vec<(String, ParamKind, Raw)>>,
     /// Placeholders of [`HIDDEN_PARAMS`].
@@ -111,8 +111,8 @@ impl Builder {
         Ptr::new(self, self.frame.hidden[1])
     }
 
-    /// Ends the kernel in this lane, whoever may be waiting for it.
-    pub(crate) fn quit(&self) {
+    /// Ends the kernel in this lane, even if other lanes will wait for it at a barrier.
+    pub(crate) fn exit(&self) {
         self.ir.jump(self.frame.exit);
         self.ir.resume(self.ir.label("quit"));
     }
@@ -138,7 +138,7 @@ impl Builder {
         let slots: Vec<_> = own.chain(hidden).collect();
         let formals = match self.warp() {
             Some(warp) => {
-                warp.receive_params(ir, &Vec::from_iter(slots.iter().map(|slot| slot.1)));
+                warp.load_params(ir, &Vec::from_iter(slots.iter().map(|slot| slot.1)));
                 slots
             }
             None => {
@@ -193,27 +193,27 @@ impl Builder {
             namesake.set_name(&format!("{symbol}."));
         }
         let function = ir.module.add_function(symbol, ir.function_type(result, &types), None);
-        ir.transplant(self.frame.draft, function);
+        ir.move_body(self.frame.draft, function);
         for ((name, placeholder), formal) in formals.into_iter().zip(function.get_param_iter()) {
             formal.set_name(name);
             ir.resolve(placeholder, formal);
         }
-        ir.flag(function, AttributeLoc::Function, "nounwind");
+        ir.add_attribute(function, AttributeLoc::Function, "nounwind");
         match self.warp() {
             // LLVM does not infer it, and without it may move a lane builtin across a branch.
-            Some(_) => ir.flag(function, AttributeLoc::Function, "convergent"),
+            Some(_) => ir.add_attribute(function, AttributeLoc::Function, "convergent"),
             None => self.mark_host_entry(function),
         }
         function
     }
 
     fn mark_host_entry(&self, function: Function) {
-        self.ir.setting(function, "probe-stack", "inline-asm");
-        // Left to itself, x86 splits 512-bit vectors in two.
-        self.ir.setting(function, "min-legal-vector-width", "512");
-        self.ir.setting(function, "no-builtins", "");
+        self.ir.add_string_attribute(function, "probe-stack", "inline-asm");
+        // Otherwise LLVM's x86 back end splits 512-bit vectors in two.
+        self.ir.add_string_attribute(function, "min-legal-vector-width", "512");
+        self.ir.add_string_attribute(function, "no-builtins", "");
         if self.vector_lanes().is_some() {
-            self.ir.flag(function, AttributeLoc::Param(4), "noalias");
+            self.ir.add_attribute(function, AttributeLoc::Param(4), "noalias");
         }
     }
 }

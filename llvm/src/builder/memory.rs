@@ -1,7 +1,8 @@
 //! Typed pointers to global, shared and private memory.
 //!
-//! Where a lane is a thread, a pointer is one address. On a CPU vector it is a common address and
-//! a [`Spread`] of offsets, whose kind decides how `vector.rs` lowers an access.
+//! Where a lane is a thread, a pointer is one address. On a CPU vector it is a base address that
+//! the lanes share, and an [`Addressing`] that gives each lane's offset and decides how `vector.rs`
+//! lowers an access.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -19,7 +20,7 @@ use crate::ir::{Op, Raw};
 pub struct Ptr<'k, T> {
     pub(crate) k: &'k Builder,
     pub(crate) base: Raw,
-    pub(super) spread: Spread<'k>,
+    pub(super) addressing: Addressing<'k>,
     /// Each lane has its own copy. On a CPU vector an element is then a whole vector.
     pub(super) private: bool,
     ty: PhantomData<T>,
@@ -27,7 +28,7 @@ pub struct Ptr<'k, T> {
 
 /// Where each lane points, in elements from the base.
 #[derive(Clone, Copy)]
-pub(super) enum Spread<'k> {
+pub(super) enum Addressing<'k> {
     /// All at the base.
     Uniform,
     /// Each lane is a thread with a base of its own.
@@ -48,7 +49,7 @@ const SHARED_SPACE: u16 = 3;
 
 impl<'k, T: Number> Ptr<'k, T> {
     pub(crate) fn new(k: &'k Builder, base: Raw) -> Self {
-        Self { k, base, spread: Spread::Uniform, private: false, ty: PhantomData }
+        Self { k, base, addressing: Addressing::Uniform, private: false, ty: PhantomData }
     }
 
     /// The builder of the kernel that this pointer belongs to.
@@ -61,22 +62,29 @@ impl<'k, T: Number> Ptr<'k, T> {
         let offset = offset.value(self.k).cast::<i64>();
         if offset.varying && self.k.vector_lanes().is_some() {
             let offsets = self.offsets().map_or(offset, |own| own + offset);
-            return Self { spread: Spread::Scattered(offsets.raw, self.k.constant(1)), ..self };
+            return Self {
+                addressing: Addressing::Scattered(offsets.raw, self.k.constant(1)),
+                ..self
+            };
         }
         let base = self.k.ir.offset(self.k.type_of::<T>(self.private), self.base, offset.raw);
-        Self { base, spread: if offset.varying { Spread::Threads } else { self.spread }, ..self }
+        Self {
+            base,
+            addressing: if offset.varying { Addressing::Threads } else { self.addressing },
+            ..self
+        }
     }
 
     /// `self.at(index * stride)`, in a form that lets a CPU multiply in its scalar registers.
     #[doc(hidden)]
     pub fn stepped<I: Int>(self, index: Value<'k, I>, stride: Value<'k, i32>) -> Self {
-        let is_regular = matches!(self.spread, Spread::Uniform) && !stride.varying;
+        let is_regular = matches!(self.addressing, Addressing::Uniform) && !stride.varying;
         if is_regular
             && index.varying
             && I::CLASS == Class::Signed
             && self.k.vector_lanes().is_some()
         {
-            return Self { spread: Spread::Scattered(index.raw, stride.cast()), ..self };
+            return Self { addressing: Addressing::Scattered(index.raw, stride.cast()), ..self };
         }
         self.at(index * stride.cast::<I>())
     }
@@ -104,7 +112,8 @@ impl<'k, T: Number> Ptr<'k, T> {
             return self;
         };
         let ir = &self.k.ir;
-        let last = ir.cast(Op::SExt, ir.extract(index.shaped(true), lanes - 1), ir.int_type(64));
+        let last =
+            ir.cast(Op::SExt, ir.extract(index.broadcast_if(true), lanes - 1), ir.int_type(64));
         let nothing = ir.binary(Op::Mul, last, ir.opaque(ir.int(64, 0)));
         Self { base: ir.offset(ir.int_type(8), self.base, nothing), ..self }
     }
@@ -112,9 +121,10 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// `self.at(lane * stride)`, in a form that lets a CPU use whole-vector accesses.
     pub fn per_lane(self, stride: impl Operand<'k, i64>) -> Self {
         let stride = stride.value(self.k);
-        let is_regular = matches!(self.spread, Spread::Uniform) && !stride.varying && !self.private;
+        let is_regular =
+            matches!(self.addressing, Addressing::Uniform) && !stride.varying && !self.private;
         if is_regular && self.k.vector_lanes().is_some() {
-            return Self { spread: Spread::Strided(stride), ..self };
+            return Self { addressing: Addressing::Strided(stride), ..self };
         }
         self.at(self.k.lane().cast::<i64>() * stride)
     }
@@ -122,17 +132,17 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// The same address, as one of another type.
     #[track_caller]
     pub fn cast<U: Number>(self) -> Ptr<'k, U> {
-        let Self { k, base, mut spread, private, .. } = self;
+        let Self { k, base, mut addressing, private, .. } = self;
         if let Some(offsets) = self.offsets().filter(|_| T::BITS != U::BITS) {
             assert!(
                 T::BITS > U::BITS,
                 "a CPU vector's varying pointer cannot be cast to a wider type"
             );
-            spread = Spread::Scattered(offsets.raw, k.constant(2));
+            addressing = Addressing::Scattered(offsets.raw, k.constant(2));
         }
         let interleaved = private && k.vector_lanes().is_some();
         assert!(!interleaved || T::BITS == U::BITS, "a CPU vector's private array keeps its width");
-        Ptr { k, base, spread, private, ty: PhantomData }
+        Ptr { k, base, addressing, private, ty: PhantomData }
     }
 
     /// `other` if `condition` holds, and otherwise this pointer. All three must be uniform, and the
@@ -141,7 +151,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     #[track_caller]
     pub fn or(self, condition: Value<'k, bool>, other: Self) -> Self {
         let is_plain = |it: Self| {
-            matches!(it.spread, Spread::Uniform)
+            matches!(it.addressing, Addressing::Uniform)
                 && !it.private
                 && it.base.get_type() == self.base.get_type()
         };
@@ -157,7 +167,7 @@ impl<'k, T: Number> Ptr<'k, T> {
         if self.needs_vector_access() {
             return self.vector_load();
         }
-        let varying = self.private || matches!(self.spread, Spread::Threads);
+        let varying = self.private || matches!(self.addressing, Addressing::Threads);
         Value::new(
             self.k,
             self.k.ir.load(llvm_type::<T>(&self.k.ir), self.base, bytes::<T>()),
@@ -218,10 +228,10 @@ impl<'k, T: Number> Ptr<'k, T> {
 
     /// The offsets of a CPU vector's lanes from the base, unless they are all zero.
     pub(super) fn offsets(self) -> Option<Value<'k, i64>> {
-        match self.spread {
-            Spread::Uniform | Spread::Threads => None,
-            Spread::Strided(stride) => Some(self.k.lane().cast::<i64>() * stride),
-            Spread::Scattered(indices, stride) => {
+        match self.addressing {
+            Addressing::Uniform | Addressing::Threads => None,
+            Addressing::Strided(stride) => Some(self.k.lane().cast::<i64>() * stride),
+            Addressing::Scattered(indices, stride) => {
                 let wide = self.k.ir.cast(Op::SExt, indices, self.k.type_of::<i64>(true));
                 Some(Value::<i64>::new(self.k, wide, true) * stride)
             }
@@ -229,7 +239,8 @@ impl<'k, T: Number> Ptr<'k, T> {
     }
 
     fn needs_vector_access(self) -> bool {
-        self.k.vector_lanes().is_some() && (self.private || !matches!(self.spread, Spread::Uniform))
+        self.k.vector_lanes().is_some()
+            && (self.private || !matches!(self.addressing, Addressing::Uniform))
     }
 }
 

@@ -1,27 +1,29 @@
-//! The builder that a kernel's body writes to, and where a lane stands in its launch.
+//! The builder that a kernel's body writes to, and the indices of a lane and its block.
 
+mod call;
 mod control;
-mod export;
 mod frame;
 mod memory;
 mod scalar;
+mod stop;
 mod value;
 mod vector;
+mod warp;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
+pub use call::{Argument, Callback};
 pub use control::Var;
-pub use export::{Argument, Callback, Export};
 use frame::Caller;
 use lanesolve_abi::{Target, internals::ParamKind};
 pub use memory::Ptr;
 pub(crate) use scalar::{Class, bytes};
 pub use scalar::{Int, Number, Real, Scalar};
+use stop::Stops;
 pub use value::{Operand, Value};
+pub(crate) use warp::{Mask, Warp};
 
 use crate::ir::{Ir, Raw};
-use crate::lanes::{Stops, Warp};
-use crate::machine::Machine;
 
 /// What a lane is.
 #[derive(Clone, Copy)]
@@ -49,11 +51,13 @@ pub struct Builder {
     /// Whether the blocks meet at grid barriers.
     pub(crate) cooperative: Cell<bool>,
     pub(crate) stops: Stops,
+    /// The state of a CPU team's block barrier.
+    pub(crate) team_barrier: OnceCell<Raw>,
     // Last, since the handles above belong to it.
     pub(crate) ir: Ir,
 }
 
-/// What generating a kernel tells of how to launch it.
+/// What a launch must know of a kernel. Generating the kernel finds it out.
 #[derive(Clone, Debug)]
 pub(crate) struct Signature {
     pub(crate) params: Vec<(String, ParamKind)>,
@@ -82,20 +86,19 @@ impl Builder {
             private_bytes: Cell::new(0),
             cooperative: Cell::new(false),
             stops: Stops::default(),
+            team_barrier: OnceCell::new(),
             ir,
         }
     }
 
-    /// Generates a module whose one entry point, `symbol`, runs `body` in every lane.
+    /// Adds to an empty module the entry point `symbol`, which runs `body` in every lane.
     pub(crate) fn generate(
-        machine: &Machine,
+        ir: Ir,
         target: &'static Target,
         (execution, block_lanes): (Execution, u32),
         symbol: &str,
         body: &dyn Fn(&Self),
     ) -> (Ir, Signature) {
-        let ir = Ir::new(symbol);
-        machine.adopt(&ir.module);
         let is_gpu = matches!(execution, Execution::Warps(_));
         let caller = if is_gpu { Caller::Driver } else { Caller::Host };
         let k = Self::open(ir, target, (execution, block_lanes), caller);
@@ -110,7 +113,7 @@ impl Builder {
                 k.repeat(first, end, 1, run);
             }
         }
-        k.close_stops(k.frame.exit);
+        k.close_stops();
         let signature = Signature {
             params: k.close_frame(symbol),
             block_lanes,
@@ -119,6 +122,22 @@ impl Builder {
             cooperative: k.cooperative.get(),
         };
         (k.ir, signature)
+    }
+
+    /// Adds to the module a C function, `symbol`, which returns what `body` gives.
+    pub(crate) fn generate_export(
+        ir: Ir,
+        target: &'static Target,
+        execution: Execution,
+        symbol: &str,
+        body: &dyn Fn(&Self) -> Option<Raw>,
+    ) -> Ir {
+        assert!(ir.module.get_function(symbol).is_none(), "two functions are named {symbol}");
+        let k = Self::open(ir, target, (execution, 1), Caller::Foreign);
+        let result = body(&k);
+        k.close_stops();
+        k.close_export(symbol, result);
+        k.ir
     }
 
     /// The target that the kernel is being generated for.

@@ -49,8 +49,8 @@ impl<'k, T: Scalar> Value<'k, T> {
         self.k
     }
 
-    /// The LLVM value for an operation whose result is varying or not.
-    pub(crate) fn shaped(self, varying: bool) -> Raw {
+    /// The LLVM value, broadcast to a vector if a CPU vector needs it as a `varying` operand.
+    pub(crate) fn broadcast_if(self, varying: bool) -> Raw {
         match self.k.vector_lanes() {
             Some(lanes) if varying && !self.varying => self.k.ir.splat(self.raw, lanes),
             _ => self.raw,
@@ -68,7 +68,7 @@ impl<'k, T: Scalar> Value<'k, T> {
     ) -> Value<'k, U> {
         let other = other.value(self.k);
         let varying = self.varying || other.varying;
-        Value::new(self.k, build(self.shaped(varying), other.shaped(varying)), varying)
+        Value::new(self.k, build(self.broadcast_if(varying), other.broadcast_if(varying)), varying)
     }
 
     fn convert<U: Scalar>(self, op: Op) -> Value<'k, U> {
@@ -216,7 +216,7 @@ impl<'k, T: Real> Value<'k, T> {
     pub fn fma(self, factor: impl Operand<'k, T>, addend: impl Operand<'k, T>) -> Self {
         let operands = [self, factor.value(self.k), addend.value(self.k)];
         let varying = operands.iter().any(|operand| operand.varying);
-        let [a, b, c] = operands.map(|operand| operand.shaped(varying));
+        let [a, b, c] = operands.map(|operand| operand.broadcast_if(varying));
         Self::new(self.k, a, varying).apply("llvm.fma", &[b, c])
     }
 
@@ -255,12 +255,13 @@ impl<'k> Value<'k, bool> {
         let varying = self.varying || yes.varying || no.varying;
         Value::new(
             self.k,
-            self.k.ir.select(self.raw, yes.shaped(varying), no.shaped(varying)),
+            self.k.ir.select(self.raw, yes.broadcast_if(varying), no.broadcast_if(varying)),
             varying,
         )
     }
 
-    /// `op`, for which `decisive` on either side is the result.
+    /// An `and` or an `or`, folded if either side is known. `decisive` is the value that fixes the
+    /// result: false for `and`, and true for `or`.
     fn logic(self, other: Self, op: Op, decisive: bool) -> Self {
         match (self.known(), other.known()) {
             (Some(known), _) => {

@@ -1,4 +1,4 @@
-//! How a CPU vector reaches memory.
+//! How the loads and stores of a CPU vector become instructions.
 //!
 //! | Pointer | Load | Store |
 //! |---|---|---|
@@ -8,12 +8,11 @@
 //! | a run at a stride | 16-byte pieces, transposed | the reverse, two pieces at a time |
 //! | anything else | gather | scatter |
 //!
-//! Private memory is only ever touched by whole vectors, so that every load can be forwarded from
-//! the store before it.
+//! Private memory is only ever touched by whole vectors, so that store-to-load forwarding works.
 
 use lanesolve_abi::internals::HOST_SHARED_ALIGN;
 
-use super::memory::Spread;
+use super::memory::Addressing;
 use super::scalar::{bytes, llvm_type};
 use super::{Number, Ptr, Value};
 use crate::ir::{Op, Raw};
@@ -54,7 +53,8 @@ impl<'k, T: Number> Ptr<'k, T> {
         };
         let (ir, piece) = (&self.k.ir, Self::PIECE);
         let of_lanes = |(start, width): (u32, u32)| {
-            let columns = (0..piece).map(|i| values[(start + i % width) as usize].shaped(true));
+            let columns =
+                (0..piece).map(|i| values[(start + i % width) as usize].broadcast_if(true));
             let rows = self.transpose_pieces(columns.collect());
             let of_lane = |lane| {
                 let (row, first) = (rows[(lane % piece) as usize], lane / piece * piece);
@@ -62,7 +62,7 @@ impl<'k, T: Number> Ptr<'k, T> {
             };
             (start, (0..self.lanes()).map(of_lane).collect::<Vec<_>>())
         };
-        // Stores are scarcer than shuffles, so two pieces leave together where they fit a vector.
+        // A CPU does fewer stores than shuffles per cycle, so two pieces are joined into one store.
         let len = values.len() as u32;
         let paired = if self.lanes() > piece { len - len % (2 * piece) } else { 0 };
         for start in (0..paired).step_by(2 * piece as usize) {
@@ -100,7 +100,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     }
 
     pub(super) fn vector_store(self, value: Value<'k, T>) {
-        let (ir, value) = (&self.k.ir, value.shaped(true));
+        let (ir, value) = (&self.k.ir, value.broadcast_if(true));
         if self.private {
             let addresses = self.private_vectors();
             for (lane, &address) in (0..).zip(&addresses) {
@@ -124,7 +124,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// nothing for any other pointer.
     pub(super) fn replace_by_blends(pairs: &[(Self, Value<'k, T>)]) -> Option<Vec<Value<'k, T>>> {
         let fits = |(pointer, _): &(Self, _)| {
-            pointer.private && matches!(pointer.spread, Spread::Scattered(..))
+            pointer.private && matches!(pointer.addressing, Addressing::Scattered(..))
         };
         let this = pairs.first().filter(|_| pairs.iter().all(fits))?.0;
         if this.k.mask().is_some() {
@@ -133,12 +133,13 @@ impl<'k, T: Number> Ptr<'k, T> {
         let addresses: Vec<_> =
             pairs.iter().map(|(pointer, _)| pointer.private_vectors()).collect();
         let mut old = vec![None; pairs.len()];
-        // Lane by lane, because two lanes may meet in one vector and then wait for each other.
+        // The lanes are the outer loop. Two lanes may address the same vector, and the second must
+        // then wait for the first one's store, so other work goes between them.
         for lane in 0..this.lanes() {
             for (((_, new), addresses), old) in pairs.iter().zip(&addresses).zip(&mut old) {
                 let address = addresses[lane as usize];
                 let vector = this.load_vector(address);
-                this.store_vector(this.blend(vector, new.shaped(true), lane), address);
+                this.store_vector(this.blend(vector, new.broadcast_if(true), lane), address);
                 *old = Some(old.map_or(vector, |old| this.blend(old, vector, lane)));
             }
         }
@@ -159,12 +160,12 @@ impl<'k, T: Number> Ptr<'k, T> {
     }
 
     fn unmasked_stride(self) -> Option<Value<'k, i64>> {
-        let Spread::Strided(stride) = self.spread else { return None };
+        let Addressing::Strided(stride) = self.addressing else { return None };
         (self.k.mask().is_none() && self.lanes() >= Self::PIECE).then_some(stride)
     }
 
     fn is_consecutive(self) -> bool {
-        matches!(self.spread, Spread::Strided(stride) if stride.known() == Some(1))
+        matches!(self.addressing, Addressing::Strided(stride) if stride.known() == Some(1))
             && self.k.mask().is_none()
     }
 
@@ -174,18 +175,21 @@ impl<'k, T: Number> Ptr<'k, T> {
 
     /// The address of each lane, and the lanes that may use it.
     fn scattered(self) -> (Raw, Raw) {
-        let offsets = self.offsets().unwrap_or(self.k.constant(0)).shaped(true);
-        let active = self.k.mask().unwrap_or(self.k.constant(true)).shaped(true);
+        let offsets = self.offsets().unwrap_or(self.k.constant(0)).broadcast_if(true);
+        let active = self.k.mask().unwrap_or(self.k.constant(true)).broadcast_if(true);
         (self.k.ir.offset(llvm_type::<T>(&self.k.ir), self.base, offsets), active)
     }
 
     /// The one vector that all lanes address, or else each lane's.
     fn private_vectors(self) -> Vec<Raw> {
-        let Spread::Scattered(indices, stride) = self.spread else { return vec![self.base] };
+        let Addressing::Scattered(indices, stride) = self.addressing else {
+            return vec![self.base];
+        };
         let ir = &self.k.ir;
         let zeros = indices.get_type().const_zero();
         let indices = self.k.mask().map_or(indices, |active| ir.select(active.raw, indices, zeros));
-        // One scalar multiplication per lane. LLVM would expand it, or move it back into the vector.
+        // One scalar multiplication per lane is fastest. Unless its operands are opaque, LLVM
+        // expands it into shifts and additions, or makes it a vector multiplication.
         let stride = stride * i64::from(bytes::<T>() * self.lanes());
         let is_shift = stride.known().is_some_and(|it| it.count_ones() == 1);
         let stride = if is_shift { stride.raw } else { ir.opaque(stride.raw) };

@@ -42,9 +42,9 @@ impl Compiled {
             }
             Arch::Nvptx { .. } | Arch::Amdgcn { .. } => kernel.name.clone(),
         };
-        let machine = Machine::of(target);
+        let empty = Machine::of(target).module(&symbol);
         let (ir, signature) =
-            Builder::generate(&machine, target, kernel.block.on(target), &symbol, &*kernel.body);
+            Builder::generate(empty, target, kernel.block.on(target), &symbol, &*kernel.body);
         let (bitcode, code) = lower(&ir.module, target, &symbol, cache).map_err(|message| {
             Error::Kernel { kernel: kernel.name.clone(), target: target.name, message }
         })?;

@@ -12,9 +12,9 @@ use crate::machine::Machine;
 
 /// Shortens portable IR. Unlike the full optimiser, these passes add no flag or attribute that an
 /// older LLVM cannot read, and assume nothing of the chip.
-const TIDYING: &str = "function(mem2reg,early-cse,simplifycfg,adce)";
+const PORTABLE_PASSES: &str = "function(mem2reg,early-cse,simplifycfg,adce)";
 
-/// Exports call each other, so they need more of the optimiser than a kernel does.
+/// Exports call each other, so they need inlining and the rest of the full optimiser.
 const PASSES: &str = "default<O2>";
 
 /// A set of [`Export`]s for one target.
@@ -39,12 +39,12 @@ pub struct Library {
 impl Library {
     /// Compiles the exports into one module. `name` is for messages.
     pub fn compile(name: &str, target: &'static Target, exports: &[Export]) -> Result<Self, Error> {
-        let (machine, ir) = (Machine::of(target), Ir::new(name));
-        machine.adopt(&ir.module);
-        let ir = exports.iter().fold(ir, |ir, export| export.generate(ir, target));
+        let machine = Machine::of(target);
+        let ir =
+            exports.iter().fold(machine.module(name), |ir, export| export.generate(ir, target));
         let compile = || {
             ir.module.verify().map_err(|error| format!("invalid IR: {}", error.to_string()))?;
-            machine.run(TIDYING, &ir.module)?;
+            machine.run(PORTABLE_PASSES, &ir.module)?;
             let emit = || {
                 let module = ir.module.clone();
                 machine.run(PASSES, &module)?;
@@ -79,11 +79,12 @@ impl Library {
     }
 }
 
-/// The module without what changes between versions of LLVM, and its reader supplies: the data
-/// layout, the module's flags, and the declarations of intrinsics with their attributes.
+/// The module's text without the parts that differ between versions of LLVM, which the compiler
+/// that reads it supplies itself: the data layout, the module's flags, and the declarations of
+/// intrinsics with their attributes.
 fn portable(ir: &Ir) -> String {
     for function in ir.module.get_functions().filter(|it| it.count_basic_blocks() > 0) {
-        ir.flag(function, AttributeLoc::Function, "alwaysinline");
+        ir.add_attribute(function, AttributeLoc::Function, "alwaysinline");
     }
     let text = ir.module.print_to_string().to_string();
     let is_versioned = |line: &str| {

@@ -8,7 +8,7 @@ mod folder;
 mod library;
 mod targets;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -19,7 +19,7 @@ pub use library::Library;
 use rayon::prelude::*;
 pub use targets::targets;
 
-use crate::Kernel;
+use crate::{Block, Kernel, lanes};
 
 /// Why a bundle could not be built.
 #[derive(Debug, thiserror::Error)]
@@ -84,17 +84,11 @@ impl Bundle {
                 kernel.name()
             );
         }
-        // Threads take the kernels in order, so that work which two targets share is usually done
-        // by the time that the second needs it.
         let cache = cache::Cache::default();
-        let compile = |(target, kernel): &(&'static Target, Kernel)| {
-            Compiled::new(name, target, kernel, &cache)
-        };
-        let numbered: BTreeMap<_, _> = (kernels.iter().enumerate().par_bridge())
-            .map(|(i, job)| compile(job).inspect(&progress).map(|compiled| (i, compiled)))
+        let mut kernels: Vec<Compiled> = (kernels.par_iter().with_max_len(1))
+            .map(|(target, kernel)| Compiled::new(name, target, kernel, &cache).inspect(&progress))
             .collect::<Result<_, _>>()?;
-        let mut kernels = Vec::from_iter(numbered.into_values());
-        let init = crate::lanes::grid_state_init();
+        let init = Kernel::new(GRID_STATE_INIT, Block::team(1), lanes::initialise_grid_state);
         let cooperative = kernels.iter().filter(|kernel| kernel.signature.cooperative);
         for target in Vec::from_iter(cooperative.map(|kernel| kernel.target)) {
             if seen.insert((target.name, init.name())) {

@@ -4,7 +4,7 @@
 
 use lanesolve_abi::internals::Arch;
 
-use super::{Mask, Warp};
+use crate::builder::{Mask, Warp};
 use crate::ir::{Function, Ir, Ordering, Raw};
 use crate::{Builder, Number, Ptr, Value};
 
@@ -73,8 +73,9 @@ fn fenced(k: &Builder, barrier: &str, scope: &str) {
     k.ir.fence(Ordering::LLVMAtomicOrderingAcquire, scope);
 }
 
-/// A release fence, with its waits spelled out. LLVM 22 drops those that it takes to be idle, and
-/// is wrong at the head of a loop and after a write-back (its pull requests 220357 and 178316).
+/// A release fence, followed by explicit wait instructions. LLVM 22 drops a fence's own waits if it
+/// believes that no access is pending, and believes so wrongly at the head of a loop and after a
+/// cache write-back (its pull requests 220357 and 178316).
 fn release(k: &Builder, scope: &str) {
     k.ir.fence(Ordering::LLVMAtomicOrderingRelease, scope);
     let is = |family: &str| k.target().name.starts_with(family);
@@ -103,13 +104,17 @@ pub(crate) struct Amd;
 impl Warp for Amd {
     fn mark_kernel(&self, ir: &Ir, function: Function, lanes: u32) {
         function.set_call_conventions(KERNEL_CONVENTION);
-        ir.setting(function, "amdgpu-flat-work-group-size", &format!("{lanes},{lanes}"));
-        ir.setting(function, "uniform-work-group-size", "true");
+        ir.add_string_attribute(
+            function,
+            "amdgpu-flat-work-group-size",
+            &format!("{lanes},{lanes}"),
+        );
+        ir.add_string_attribute(function, "uniform-work-group-size", "true");
     }
 
-    /// LLVM would load them all at the entry, into scalar registers, which thirty parameters and a
-    /// few masks exhaust. So each use loads its own, and the optimiser merges those in a row.
-    fn receive_params(&self, ir: &Ir, placeholders: &[Raw]) {
+    /// Loads each parameter where it is used. LLVM would load them all at the entry, and thirty
+    /// parameters with a few lane masks overflow the scalar registers.
+    fn load_params(&self, ir: &Ir, placeholders: &[Raw]) {
         let (words, mut end) = ([ir.int_type(32), ir.context.f32_type().into()], 0u32);
         for &placeholder in placeholders {
             let ty = placeholder.get_type();
@@ -153,7 +158,7 @@ impl Warp for Amd {
         k.builtin("llvm.amdgcn.mbcnt.hi", &[all, low.raw])
     }
 
-    fn peers<'k>(&self, key: Value<'k, u64>) -> Mask<'k> {
+    fn match_any<'k>(&self, key: Value<'k, u64>) -> Mask<'k> {
         match_any(key)
     }
 
@@ -182,7 +187,7 @@ impl Warp for Amd {
         fenced(k, "llvm.amdgcn.s.barrier", BLOCK);
     }
 
-    fn publish(&self, k: &Builder) {
+    fn release_fence(&self, k: &Builder) {
         release(k, DEVICE);
     }
 }

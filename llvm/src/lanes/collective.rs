@@ -1,23 +1,22 @@
-//! The collectives, once for every scope. A group's link decides only how values travel: by
-//! shuffles within a warp, through the workspace between barriers, or through a grid's state.
+//! The collectives, each written once for every kind of group. Its transport decides only how
+//! values travel: by shuffles within a warp, through the workspace between barriers, or through a
+//! grid's state.
 //!
-//! Every route merges along the same binary tree over the ranks, so a sum has the same bits on all.
+//! Every transport combines along the same binary tree over the ranks, so a sum has the same bits
+//! on all.
+
+use std::rc::Rc;
 
 use lanesolve_abi::Reduction;
 
-use super::group::Link;
-use super::merge::{Merge, SLOT_WORDS, Words, from_words, to_words};
+use super::grid::Grid;
+use super::group::{Barrier, CLUSTER, LaneGroup, Member, Transport};
+use super::operator::{Algebra, Operator, SLOT_WORDS, Words, from_words, to_words};
 use super::tree::Tree;
-use crate::{Barrier, Member};
-use crate::{Builder, LaneGroup, Number, Operand, Ptr, Value};
+use crate::{Builder, Number, Operand, Ptr, Value};
 
-/// Through the workspace, lanes merge in clusters of this size, and then the clusters merge.
-const CLUSTER: i32 = 8;
-
-/// The workspace that collectives need: a slot per lane, then one per cluster.
-pub(super) fn slot_bytes(lanes: u32) -> u32 {
-    (lanes + lanes.div_ceil(CLUSTER as u32)) * SLOT_WORDS as u32 * 4
-}
+/// The base-2 logarithm of the most blocks that any device holds at once.
+const BLOCK_LEVELS: u32 = 20;
 
 impl<'k> LaneGroup<'k> {
     /// All the lanes of the block, ranked by [`Builder::lane`]. Each call reserves a workspace in
@@ -27,11 +26,24 @@ impl<'k> LaneGroup<'k> {
         let workspace = k.shared::<u32>(Self::workspace_len::<u32>(k.block_lanes()));
         let member = Member::new(workspace, k.lane(), k.block_lanes().cast_signed());
         let mut block = Self::join(member, Barrier::block(k));
-        if let Link::Memory { warp, .. } = &mut block.link {
+        if let Transport::Memory { warp, .. } = &mut block.transport {
             let width = k.target().warp_lanes().filter(|&it| k.block_lanes().is_multiple_of(it));
             *warp = k.warp().zip(width).map(|(warp, width)| Tree::whole(warp, k, width));
         }
         block
+    }
+
+    /// All the lanes of the launch, ranked by [`Builder::grid_lane`]. Every one of them must make
+    /// this call.
+    ///
+    /// It makes the kernel cooperative: the runtime then launches it only with a `GridState`, and
+    /// only if all its blocks can be resident at once.
+    #[track_caller]
+    pub fn grid(k: &'k Builder) -> Self {
+        let rank = k.grid_lane().cast::<i32>();
+        let grid = Grid::join(k, rank);
+        let lanes = k.blocks() * k.block_lanes().cast_signed();
+        Self { rank, lanes, transport: Transport::Grid { grid, block: Rc::new(Self::block(k)) } }
     }
 
     /// The `value` of the member whose rank is `from`.
@@ -42,22 +54,22 @@ impl<'k> LaneGroup<'k> {
     ) -> Value<'k, T> {
         let is_source = self.rank().eq(from);
         let words = to_words(value);
-        let publish = |slot: Ptr<'k, u32>| {
+        let through = |slot: Ptr<'k, u32>| {
             value.k.when(is_source, || slot.store_run(&words));
             self.sync();
             slot.load_run(words.len() as u32)
         };
-        from_words(&match &self.link {
-            Link::Alone => return value,
-            Link::Warp(tree) => {
+        from_words(&match &self.transport {
+            Transport::Alone => return value,
+            Transport::Warp(tree) => {
                 self.sync();
                 tree.broadcast(&words, is_source)
             }
-            Link::Memory { slots, .. } => {
+            Transport::Memory { slots, .. } => {
                 self.sync();
-                publish(self.clusters(*slots))
+                through(self.clusters(*slots))
             }
-            Link::Grid(grid) => publish(grid.free_slots()),
+            Transport::Grid { grid, .. } => through(grid.free_slots()),
         })
     }
 
@@ -94,35 +106,55 @@ impl<'k> LaneGroup<'k> {
 
     #[track_caller]
     fn reduce_number<T: Number>(&self, value: Value<'k, T>, reduction: Reduction) -> Value<'k, T> {
-        match self.link {
-            Link::Alone => value,
-            _ => from_words(&self.reduce(to_words(value), Merge::of::<T>(reduction))),
+        match self.transport {
+            Transport::Alone => value,
+            _ => from_words(&self.reduce(to_words(value), Operator::of::<T>(reduction))),
         }
     }
 
-    /// Gives every member the merger of all their words.
+    /// Combines the words of all the members, and gives each the result.
     #[track_caller]
-    pub(super) fn reduce(&self, own: Words<'k>, merge: Merge<'k>) -> Words<'k> {
-        match &self.link {
-            Link::Alone | Link::Memory { .. } => self.reduce_first(self.lanes(), own, merge),
-            Link::Warp(tree) => {
-                self.sync();
-                tree.reduce(own, merge)
+    pub(super) fn reduce(&self, own: Words<'k>, operator: Operator<'k>) -> Words<'k> {
+        match &self.transport {
+            Transport::Alone | Transport::Memory { .. } => {
+                self.reduce_first(self.lanes(), own, operator)
             }
-            Link::Grid(grid) => grid.reduce(own, merge),
+            Transport::Warp(tree) => {
+                self.sync();
+                tree.reduce(own, operator)
+            }
+            Transport::Grid { grid, block } => {
+                let (k, lanes) = (self.rank.k, self.rank.k.block_lanes());
+                assert!(
+                    operator.algebra != Algebra::NonAssociative || lanes.is_power_of_two(),
+                    "a sum of reals across blocks of {lanes} lanes would depend on the blocks; give a \
+                     block a power of two of lanes, and let the spare ones add -0.0"
+                );
+                // Each block stores its total, and then every block combines all the totals.
+                let (slots, total) = (grid.free_slots(), block.reduce(own, operator));
+                k.when(block.rank().eq(0), || slots.at(k.block() * SLOT_WORDS).store_run(&total));
+                grid.sync();
+                let total_of = |i| slots.at(i * i64::from(SLOT_WORDS)).load_run(operator.words);
+                block.reduce_range(
+                    [k.constant(0), k.blocks().cast()],
+                    BLOCK_LEVELS,
+                    total_of,
+                    operator,
+                )
+            }
         }
     }
 
-    /// Gives every lane of a [`block`](Self::block) the merger of the `term`s from `first` up to
-    /// `end`: at least one, and at most 2^`levels`.
+    /// Combines the `term`s from `first` up to `end`, and gives each lane of a
+    /// [`block`](Self::block) the result. There must be 1 to 2^`levels` terms.
     pub(super) fn reduce_range(
         &self,
         [first, end]: [Value<'k, i64>; 2],
         levels: u32,
         term: impl FnOnce(Value<'k, i64>) -> Words<'k>,
-        merge: Merge<'k>,
+        operator: Operator<'k>,
     ) -> Words<'k> {
-        // Each lane takes a power of two of terms, which is a subtree of the whole.
+        // Each lane takes 2^shift consecutive terms, which form a subtree of the pairwise tree.
         let (k, last) = (first.k, end - first - 1);
         let shift = k.var(0i64);
         k.repeat_while(
@@ -130,8 +162,8 @@ impl<'k> LaneGroup<'k> {
             || shift.set(shift.get() + 1),
         );
         let start = |rank: Value<'k, i32>| (first + (rank.cast::<i64>() << shift.get())).min(end);
-        let own = merge.fold([self.rank(), self.rank() + 1].map(start), levels, term);
-        self.reduce_first((last >> shift.get()).cast::<i32>() + 1, own, merge)
+        let own = operator.fold([self.rank(), self.rank() + 1].map(start), levels, term);
+        self.reduce_first((last >> shift.get()).cast::<i32>() + 1, own, operator)
     }
 
     /// The clusters' part of the `slots`. A collective writes it only between two barriers.
@@ -140,14 +172,19 @@ impl<'k> LaneGroup<'k> {
     }
 
     /// Reduces the words of the first `count` members through the workspace, if there is one.
-    fn reduce_first(&self, count: Value<'k, i32>, own: Words<'k>, merge: Merge<'k>) -> Words<'k> {
-        let Link::Memory { slots, .. } = self.link else { return own };
+    fn reduce_first(
+        &self,
+        count: Value<'k, i32>,
+        own: Words<'k>,
+        operator: Operator<'k>,
+    ) -> Words<'k> {
+        let Transport::Memory { slots, .. } = self.transport else { return own };
         let (k, rank) = (slots.k, self.rank());
         // Odd, so that the lanes' slots fall in different banks of shared memory.
-        let pitch = merge.words.cast_signed() | 1;
+        let pitch = operator.words.cast_signed() | 1;
         let fold = |slots: Ptr<'k, u32>, range, most: u32| {
             let levels = most.next_power_of_two().ilog2();
-            merge.fold(range, levels, |i| slots.at(i * pitch).load_run(merge.words))
+            operator.fold(range, levels, |i| slots.at(i * pitch).load_run(operator.words))
         };
         // The lanes' slots are read between the two barriers, and the clusters' slots are written
         // there, so neither is overwritten by the next collective while it is being read.

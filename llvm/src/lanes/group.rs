@@ -5,9 +5,10 @@ use std::rc::Rc;
 use lanesolve_abi::Fault;
 
 use super::grid::Grid;
+use super::operator::SLOT_WORDS;
+use super::team;
 use super::tree::Tree;
-use super::{Warp, collective, team};
-use crate::builder::{Execution, bytes};
+use crate::builder::{Execution, Warp, bytes};
 use crate::{Builder, Number, Operand, Ptr, Value};
 
 /// How a group synchronises.
@@ -73,14 +74,14 @@ impl<'k, T: Number> Member<'k, T> {
 pub struct LaneGroup<'k> {
     pub(super) rank: Value<'k, i32>,
     pub(super) lanes: Value<'k, i32>,
-    pub(super) link: Link<'k>,
+    pub(super) transport: Transport<'k>,
 }
 
-/// How the members reach each other.
+/// How the members exchange values.
 #[derive(Clone)]
-pub(super) enum Link<'k> {
+pub(super) enum Transport<'k> {
     Alone,
-    /// Through the registers of one warp.
+    /// By shuffles within one warp.
     Warp(Tree<'k>),
     /// Through slots in the workspace, between barriers.
     Memory {
@@ -90,13 +91,18 @@ pub(super) enum Link<'k> {
         warp: Option<Tree<'k>>,
     },
     /// Through the state of a cooperative launch.
-    Grid(Rc<Grid<'k>>),
+    Grid {
+        grid: Grid<'k>,
+        block: Rc<LaneGroup<'k>>,
+    },
 }
 
 /// The elements at the start of a workspace that a CPU team's barrier keeps.
 const STATE_LEN: u32 = 2;
+/// A reduction through the workspace combines clusters of this many lanes, and then the clusters.
+pub(super) const CLUSTER: i32 = 8;
 
-impl<'k> Link<'k> {
+impl<'k> Transport<'k> {
     pub(super) fn through<T: Number>(workspace: Ptr<'k, T>, barrier: Rc<dyn Fn() + 'k>) -> Self {
         let slots = workspace.at(STATE_LEN.max(16 / bytes::<T>())).cast();
         Self::Memory { slots, barrier, warp: None }
@@ -106,12 +112,13 @@ impl<'k> Link<'k> {
 impl<'k> LaneGroup<'k> {
     /// The group of this lane alone.
     pub fn solo(k: &'k Builder) -> Self {
-        Self { rank: k.constant(0), lanes: k.constant(1), link: Link::Alone }
+        Self { rank: k.constant(0), lanes: k.constant(1), transport: Transport::Alone }
     }
 
     /// The elements of workspace that a group of up to `lanes` lanes needs: a multiple of 16 bytes.
     pub fn workspace_len<T: Number>(lanes: u32) -> u32 {
-        (16 + collective::slot_bytes(lanes)) / bytes::<T>()
+        // The barrier's state, a slot for each lane, and a slot for each cluster.
+        (16 + (lanes + lanes.div_ceil(CLUSTER as u32)) * SLOT_WORDS as u32 * 4) / bytes::<T>()
     }
 
     /// Finds the group. Call it once, at the kernel's entry: a GPU can only tell which lanes are
@@ -131,11 +138,11 @@ impl<'k> LaneGroup<'k> {
         let through = |barrier| {
             if workspace.is_private() {
                 k.when_rare(present & lanes.gt(1), || k.fault(Fault::PrivateWorkspace));
-                return Link::Alone;
+                return Transport::Alone;
             }
-            Link::through(workspace, barrier)
+            Transport::through(workspace, barrier)
         };
-        let link = match (barrier, k.execution) {
+        let transport = match (barrier, k.execution) {
             _ if lanes.known() == Some(1) => return Self::solo(k),
             (Barrier::None, _) => {
                 assert!(lanes.known().is_none(), "{}", Fault::UnsynchronisedGroup);
@@ -143,7 +150,7 @@ impl<'k> LaneGroup<'k> {
                 return Self::solo(k);
             }
             (Barrier::Supplied(barrier), _) => through(barrier),
-            (Barrier::Auto, Execution::Warps(warp)) => Link::Warp(join_warp(warp, member)),
+            (Barrier::Auto, Execution::Warps(warp)) => Transport::Warp(join_warp(warp, member)),
             (Barrier::Auto, Execution::Team) => {
                 let state = team::State::at(workspace);
                 if !workspace.is_private() {
@@ -159,7 +166,7 @@ impl<'k> LaneGroup<'k> {
                 )
             }
         };
-        Self { rank, lanes, link }
+        Self { rank, lanes, transport }
     }
 
     /// This lane's number in the group, from 0.
@@ -174,11 +181,11 @@ impl<'k> LaneGroup<'k> {
 
     /// The group's barrier.
     pub fn sync(&self) {
-        match &self.link {
-            Link::Alone => {}
-            Link::Warp(tree) => tree.warp.sync(tree.mask),
-            Link::Memory { barrier, .. } => barrier(),
-            Link::Grid(grid) => grid.sync(),
+        match &self.transport {
+            Transport::Alone => {}
+            Transport::Warp(tree) => tree.warp.sync(tree.mask),
+            Transport::Memory { barrier, .. } => barrier(),
+            Transport::Grid { grid, .. } => grid.sync(),
         }
     }
 }
@@ -195,7 +202,7 @@ fn join_warp<'k, T: Number>(warp: &'static dyn Warp, member: Member<'k, T>) -> T
          the block's barrier, or raise rows_per_lane"
     );
 
-    let mask = warp.peers(present.select(workspace.address(), 0));
+    let mask = warp.match_any(present.select(workspace.address(), 0));
     let lane = warp.lane_in_warp(k);
     // A private workspace has the same address in every lane, so the match cannot reveal it.
     let private = warp.is_private(workspace.cast()) & lanes.gt(1);
@@ -208,7 +215,7 @@ fn join_warp<'k, T: Number>(warp: &'static dyn Warp, member: Member<'k, T>) -> T
                 || k.report(Fault::IncompleteGroup),
             );
         });
-        // Nobody may trap before the report is out.
+        // No lane may trap before the fault is reported.
         warp.sync(mask);
         k.stop();
     });

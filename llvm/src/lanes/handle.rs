@@ -1,13 +1,14 @@
-//! A lane group that outlives a call: one export joins it, and others rebuild it without looking at
-//! which lanes are active.
+//! A lane group that outlives a call. One export joins the group and saves it in a handle. Later
+//! calls restore it from there, since by then the lanes of a warp may have diverged.
 
 use std::rc::Rc;
 
 use lanesolve_abi::Fault;
 
-use super::group::Link;
+use super::group::Transport;
+use super::team;
 use super::tree::Tree;
-use super::{Warp, team};
+use crate::builder::Warp;
 use crate::{Argument, Barrier, Callback, LaneGroup, Member, Number, Ptr, Value};
 
 // The words of a handle. The barrier is null if it is the deduced one.
@@ -17,7 +18,7 @@ const CONTEXT: u32 = 2;
 const MASK: u32 = 3;
 const RANK_AND_LANES: u32 = 4;
 
-/// Where a lane of an [`Export`](crate::Export)'s caller keeps its place in a [`LaneGroup`].
+/// One lane's saved [`LaneGroup`], in memory that the caller of an [`Export`](crate::Export) owns.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
 pub struct GroupHandle<'k>(Ptr<'k, u64>);
@@ -26,7 +27,7 @@ impl<'k> GroupHandle<'k> {
     /// The size of a handle, in 64-bit words.
     pub const WORDS: u32 = 5;
 
-    /// The handle in [`WORDS`](Self::WORDS) words of the lane's own.
+    /// The handle at `words`, where each lane has [`WORDS`](Self::WORDS) words of its own.
     #[track_caller]
     pub fn at(words: Ptr<'k, u64>) -> Self {
         assert!(words.k.is_export(), "only an export needs a handle; a kernel keeps its LaneGroup");
@@ -47,13 +48,13 @@ impl<'k> GroupHandle<'k> {
         if let Some((barrier, warp)) = supplied.zip(k.warp()) {
             k.when_rare(present & lanes.gt(1) & warp.is_private(workspace.cast()), || {
                 k.when(rank.eq(0), || k.report(Fault::PrivateWorkspace));
-                // Nobody may trap before the report is out.
+                // No lane may trap before the fault is reported.
                 barrier.call();
                 k.stop();
             });
         } else if supplied.is_none() {
             let member = Member::new(workspace, rank, lanes).only_if(present);
-            if let Link::Warp(tree) = LaneGroup::join(member, Barrier::Auto).link {
+            if let Transport::Warp(tree) = LaneGroup::join(member, Barrier::Auto).transport {
                 mask = tree.mask;
             }
         }
@@ -83,7 +84,7 @@ impl<'k> GroupHandle<'k> {
     /// Runs `body` on the group. It is generated once for each kind of barrier.
     pub fn with(self, body: impl Fn(LaneGroup<'k>)) {
         let (k, lanes, workspace) = (self.0.k, self.lanes(), self.workspace());
-        let through = |barrier| self.group(lanes, Link::through(workspace, barrier));
+        let through = |barrier| self.group(lanes, Transport::through(workspace, barrier));
         let supplied = Callback { function: self.pointer(BARRIER), context: self.pointer(CONTEXT) };
         k.either(
             self.is_deduced(),
@@ -95,8 +96,9 @@ impl<'k> GroupHandle<'k> {
         );
     }
 
-    /// Runs `then` if the group is exactly `lanes` lanes of a warp or wave under the deduced barrier,
-    /// where it knows its size during generation. Runs `otherwise` for any other group.
+    /// Runs `then` if the group is exactly `lanes` lanes of a warp or wave under the deduced
+    /// barrier. The size is then a constant, which gives shorter code. Runs `otherwise` for any
+    /// other group.
     pub fn if_in_warp(
         self,
         lanes: i32,
@@ -113,11 +115,14 @@ impl<'k> GroupHandle<'k> {
         let k = self.0.k;
         let width = k.target().warp_lanes().expect("a GPU has warps");
         let most = lanes.known().map_or(width, i32::cast_unsigned);
-        self.group(lanes, Link::Warp(Tree::new(warp, self.0.at(MASK).load(), self.rank(), most)))
+        self.group(
+            lanes,
+            Transport::Warp(Tree::new(warp, self.0.at(MASK).load(), self.rank(), most)),
+        )
     }
 
-    fn group(self, lanes: Value<'k, i32>, link: Link<'k>) -> LaneGroup<'k> {
-        LaneGroup { rank: self.rank(), lanes, link }
+    fn group(self, lanes: Value<'k, i32>, transport: Transport<'k>) -> LaneGroup<'k> {
+        LaneGroup { rank: self.rank(), lanes, transport }
     }
 
     fn rank(self) -> Value<'k, i32> {

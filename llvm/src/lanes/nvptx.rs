@@ -4,7 +4,7 @@
 
 use lanesolve_abi::internals::Arch;
 
-use super::{Mask, Warp};
+use crate::builder::{Mask, Warp};
 use crate::ir::{Function, Ir, Ordering, Raw};
 use crate::{Builder, Number, Ptr, Value};
 
@@ -76,9 +76,9 @@ pub(crate) struct Nvidia;
 impl Warp for Nvidia {
     fn mark_kernel(&self, ir: &Ir, function: Function, lanes: u32) {
         function.set_call_conventions(KERNEL_CONVENTION);
-        ir.setting(function, "nvvm.maxntid", &lanes.to_string());
+        ir.add_string_attribute(function, "nvvm.maxntid", &lanes.to_string());
         // Otherwise ptxas spills a few registers to fit one more block on a multiprocessor.
-        ir.setting(function, "nvvm.minctasm", "1");
+        ir.add_string_attribute(function, "nvvm.minctasm", "1");
     }
 
     fn shared_limit(&self) -> u32 {
@@ -105,7 +105,7 @@ impl Warp for Nvidia {
         k.builtin("llvm.nvvm.read.ptx.sreg.laneid", &[])
     }
 
-    fn peers<'k>(&self, key: Value<'k, u64>) -> Mask<'k> {
+    fn match_any<'k>(&self, key: Value<'k, u64>) -> Mask<'k> {
         match_any(active_mask(key.k), key).cast()
     }
 
@@ -135,7 +135,11 @@ impl Warp for Nvidia {
         k.ir.call("llvm.nvvm.barrier.cta.sync.all", None, &[k.ir.int(32, 0)]);
     }
 
-    fn publish(&self, k: &Builder) {
+    fn release_fence(&self, k: &Builder) {
         k.ir.fence(Ordering::LLVMAtomicOrderingRelease, self.device_scope());
+    }
+
+    fn print(&self, k: &Builder, line: &str) {
+        print(k, line);
     }
 }

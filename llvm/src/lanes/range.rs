@@ -1,11 +1,12 @@
 //! Kernels that reduce a range for the runtime's reducer.
 //!
-//! A first launch leaves a result per block, and a second, of one block, merges those. Blocks and
-//! lanes take whole subtrees of the pairwise tree over the range, so no choice of grid shows.
+//! A first launch leaves a result per block, and a second, of one block, combines those. Blocks and
+//! lanes take whole subtrees of the pairwise tree over the range, so the result does not depend on
+//! the size of the grid.
 
 use lanesolve_abi::{Reduction, internals::result_param};
 
-use super::merge::{Merge, from_words, to_words};
+use super::operator::{Operator, from_words, to_words};
 use crate::{Builder, LaneGroup, Number, Value};
 
 impl Builder {
@@ -37,8 +38,9 @@ impl Builder {
             to_words(value.get())
         };
         let first = self.block().cast::<i64>() * span;
-        let (range, merge) = ([first, (len - first).min(span) + first], Merge::of::<T>(reduction));
-        let total = LaneGroup::block(self).reduce_range(range, i64::BITS, term, merge);
+        let (range, operator) =
+            ([first, (len - first).min(span) + first], Operator::of::<T>(reduction));
+        let total = LaneGroup::block(self).reduce_range(range, i64::BITS, term, operator);
         self.when(self.lane().eq(0), || results.at(self.block()).store(from_words::<T>(&total)));
     }
 }

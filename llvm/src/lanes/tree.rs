@@ -3,8 +3,8 @@
 
 use lanesolve_abi::Reduction;
 
-use super::merge::{Law, Merge, Word, Words, choose};
-use super::{Mask, Warp};
+use super::operator::{Algebra, Operator, Word, Words, select_words};
+use crate::builder::{Mask, Warp};
 use crate::{Builder, Value};
 
 #[derive(Clone)]
@@ -12,7 +12,8 @@ pub(super) struct Tree<'k> {
     pub(super) warp: &'static dyn Warp,
     pub(super) mask: Mask<'k>,
     pub(super) lane: Value<'k, u32>,
-    /// From the leaves up: a lane of the subtree beside this lane's, or this lane if it is empty.
+    /// The lane to exchange with at each level, from the leaves up: one in the sibling of this
+    /// lane's subtree, or this lane itself if that sibling is empty.
     siblings: Vec<Value<'k, u32>>,
 }
 
@@ -43,45 +44,47 @@ impl<'k> Tree<'k> {
         Self { warp, mask: k.constant(u64::MAX >> (64 - width)), lane, siblings }
     }
 
-    /// The lanes that it has room for.
+    /// The number of leaves.
     pub(super) fn width(&self) -> i32 {
         1 << self.siblings.len()
     }
 
     /// The words of the one member that `is_source`.
     pub(super) fn broadcast(&self, words: &[Word<'k>], is_source: Value<'k, bool>) -> Words<'k> {
-        self.fetch(words, self.warp.ballot(self.mask, is_source).lowest_one().cast())
+        self.shuffle(words, self.warp.ballot(self.mask, is_source).lowest_one().cast())
     }
 
     /// After each level, every member of a subtree holds its total.
-    pub(super) fn reduce(&self, own: Words<'k>, merge: Merge<'k>) -> Words<'k> {
+    pub(super) fn reduce(&self, own: Words<'k>, operator: Operator<'k>) -> Words<'k> {
         self.siblings.iter().fold(own, |total, &sibling| {
-            let merged = (merge.apply)(&total, &self.fetch(&total, sibling));
-            match merge.law {
-                Law::Idempotent => merged,
-                Law::Associative | Law::Rounded => choose(sibling.eq(self.lane), &total, &merged),
+            let combined = (operator.apply)(&total, &self.shuffle(&total, sibling));
+            match operator.algebra {
+                Algebra::Idempotent => combined,
+                Algebra::Associative | Algebra::NonAssociative => {
+                    select_words(sibling.eq(self.lane), &total, &combined)
+                }
             }
         })
     }
 
-    /// The lane of a member whose words are greatest, as digits with the most significant first.
-    /// The first digit nearly always decides, so the others seldom travel.
-    pub(super) fn leader(&self, digits: &[Word<'k>]) -> Value<'k, u32> {
+    /// The lane of a member whose `digits` are lexicographically greatest. The first digit nearly
+    /// always decides, so the others are compared only after a tie.
+    pub(super) fn arg_max_lane(&self, digits: &[Word<'k>]) -> Value<'k, u32> {
         let (k, (&first, others)) = (self.lane.k, digits.split_first().expect("there is a digit"));
-        let narrow = |leads: Value<'k, bool>, digit: Word<'k>| {
-            let digit = leads.select(digit, 0);
-            leads & digit.eq(self.reduce(vec![digit], Merge::of::<u32>(Reduction::Max))[0])
+        let narrow = |wins: Value<'k, bool>, digit: Word<'k>| {
+            let digit = wins.select(digit, 0);
+            wins & digit.eq(self.reduce(vec![digit], Operator::of::<u32>(Reduction::Max))[0])
         };
-        let leads = narrow(k.constant(true), first);
-        let leaders = k.var(self.warp.ballot(self.mask, leads));
-        k.when_rare(leaders.get().count_ones().gt(1), || {
-            leaders.set(self.warp.ballot(self.mask, others.iter().copied().fold(leads, narrow)));
+        let wins = narrow(k.constant(true), first);
+        let winners = k.var(self.warp.ballot(self.mask, wins));
+        k.when_rare(winners.get().count_ones().gt(1), || {
+            winners.set(self.warp.ballot(self.mask, others.iter().copied().fold(wins, narrow)));
         });
-        leaders.get().lowest_one().cast()
+        winners.get().lowest_one().cast()
     }
 
     /// The words of the member in the lane `from`.
-    pub(super) fn fetch(&self, words: &[Word<'k>], from: Value<'k, u32>) -> Words<'k> {
+    pub(super) fn shuffle(&self, words: &[Word<'k>], from: Value<'k, u32>) -> Words<'k> {
         words.iter().map(|&word| self.warp.shuffle(self.mask, word, from)).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The lane builtins of a CPU team: threads that run concurrently and meet in memory.
+//! The lane builtins of a CPU team: threads that run concurrently and synchronise through memory.
 //!
 //! The generated code needs only the C library, so that it also runs under OpenMP.
 
@@ -12,9 +12,9 @@ use protocol::Word;
 use crate::ir::{Op, Ordering, Raw};
 use crate::{Builder, Number, Ptr, Value};
 
-/// How often a waiter looks at the flag before it starts to yield.
+/// How many times a waiting thread polls before it starts to yield.
 const SPINS: u32 = 1024;
-const PATIENCE_NS: i64 = 1_000_000_000;
+const WARN_AFTER_NS: i64 = 1_000_000_000;
 const WARNING: &str = "lanesolve: a thread has waited a second for its team; the threads of a \
                        team must run concurrently\n";
 
@@ -54,7 +54,7 @@ impl<'k> State<'k> {
 }
 
 pub(super) fn sync_block(k: &Builder) {
-    let state = *k.stops.block_barrier.get_or_init(|| k.shared::<u32>(2).base);
+    let state = *k.team_barrier.get_or_init(|| k.shared::<u32>(2).base);
     State::at(Ptr::<u32>::new(k, state)).sync(k.int(k.block_lanes().into()));
 }
 
@@ -62,18 +62,11 @@ impl<'k> protocol::Thread for State<'k> {
     type Value = Value<'k, u64>;
 
     fn load(&self, word: Word, order: Order) -> Self::Value {
-        let (ir, address) = (&self.k.ir, self.words[word as usize]);
-        self.widen(ir.atomic_load(ir.int_type(self.bits), address, self.bits / 8, llvm(order), ""))
+        self.widen(self.k.ir.atomic_load(self.bits, self.words[word as usize], llvm(order), ""))
     }
 
     fn store(&self, word: Word, value: Self::Value, order: Order) {
-        self.k.ir.atomic_store(
-            self.narrow(value),
-            self.words[word as usize],
-            self.bits / 8,
-            llvm(order),
-            "",
-        );
+        self.k.ir.atomic_store(self.narrow(value), self.words[word as usize], llvm(order));
     }
 
     fn increment(&self, word: Word, order: Order) -> Self::Value {
@@ -112,7 +105,7 @@ pub(super) fn wait_while<'k>(k: &'k Builder, waiting: impl Fn() -> Value<'k, boo
         let since = now(k);
         k.repeat_while(waiting, || {
             k.when(k.has_fault(), || k.stop());
-            k.when_rare((now(k) - since).gt(PATIENCE_NS), || warn_once(k));
+            k.when_rare((now(k) - since).gt(WARN_AFTER_NS), || warn_once(k));
             k.builtin::<i32>("sched_yield", &[]);
         });
     });
@@ -128,24 +121,9 @@ fn now(k: &Builder) -> Value<'_, i64> {
 }
 
 fn warn_once(k: &Builder) {
-    const NAME: &str = "lanesolve_team_warnings";
-    let ir = &k.ir;
     // Weak, so that all the objects of a program share one count.
-    let count = ir.module.get_global(NAME).unwrap_or_else(|| {
-        let count = ir.module.add_global(ir.int_type(64), None, NAME);
-        count.set_initializer(&ir.int(64, 0));
-        count.set_linkage(Linkage::WeakAny);
-        count
-    });
-    let earlier =
-        ir.atomic_add(count.as_pointer_value().into(), ir.int(64, 1), llvm(Order::Relaxed), "");
-    k.when(Value::<u64>::new(k, earlier, false).eq(0), || {
-        let standard_error = ir.int(32, 2);
-        k.builtin::<i64>(
-            "write",
-            &[standard_error, ir.string(WARNING, 0), ir.int(64, WARNING.len() as u64)],
-        );
-    });
+    let earlier = k.increment_global("lanesolve_team_warnings", Linkage::WeakAny);
+    k.when(earlier.eq(0), || k.write_to_stderr(WARNING));
 }
 
 fn llvm(order: Order) -> Ordering {

@@ -1,5 +1,5 @@
-//! What a reduction does to two values, and how one lane folds many. Values travel as 32-bit
-//! words, so that every route between lanes carries any type.
+//! The operators of reductions, and the reduction of a range within one lane. Values are split into
+//! 32-bit words, so that shuffles and memory can carry any type alike.
 
 use lanesolve_abi::Reduction;
 
@@ -10,49 +10,52 @@ pub(super) type Word<'k> = Value<'k, u32>;
 pub(super) type Words<'k> = Vec<Word<'k>>;
 type Apply<'k> = fn(&[Word<'k>], &[Word<'k>]) -> Words<'k>;
 
-/// The room for one value in memory.
+/// The words that memory reserves for one value.
 pub(super) const SLOT_WORDS: i32 = 4;
 
-/// What a merge allows, besides exchanging its operands.
+/// In what order an operator may be applied without changing the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Law {
-    /// Any order, and taking a value more than once.
+pub(super) enum Algebra {
+    /// In any order, even to the same value twice: a minimum or a maximum.
     Idempotent,
-    /// Any order.
+    /// In any order: a sum of integers.
     Associative,
-    /// Only the pairwise tree, since each step rounds.
-    Rounded,
+    /// Only along the pairwise tree, since each step rounds: a sum of reals.
+    NonAssociative,
 }
 
 /// A commutative operation on values of `words` words.
 #[derive(Clone, Copy)]
-pub(super) struct Merge<'k> {
+pub(super) struct Operator<'k> {
     pub(super) words: u32,
-    pub(super) law: Law,
+    pub(super) algebra: Algebra,
     pub(super) apply: Apply<'k>,
 }
 
-impl<'k> Merge<'k> {
+impl<'k> Operator<'k> {
     pub(super) fn of<T: Number>(reduction: Reduction) -> Self {
-        let (law, apply): (_, Apply<'k>) = match reduction {
-            Reduction::Sum => {
-                (if T::CLASS == Class::Real { Law::Rounded } else { Law::Associative }, |a, b| {
-                    to_words(from_words::<T>(a) + from_words::<T>(b))
-                })
-            }
+        let (algebra, apply): (_, Apply<'k>) = match reduction {
+            Reduction::Sum => (
+                if T::CLASS == Class::Real {
+                    Algebra::NonAssociative
+                } else {
+                    Algebra::Associative
+                },
+                |a, b| to_words(from_words::<T>(a) + from_words::<T>(b)),
+            ),
             Reduction::Min => {
-                (Law::Idempotent, |a, b| extreme::<T>(a, b, |a, b| a.lt(b), |a, b| a | b))
+                (Algebra::Idempotent, |a, b| extreme::<T>(a, b, |a, b| a.lt(b), |a, b| a | b))
             }
             Reduction::Max => {
-                (Law::Idempotent, |a, b| extreme::<T>(a, b, |a, b| a.gt(b), |a, b| a & b))
+                (Algebra::Idempotent, |a, b| extreme::<T>(a, b, |a, b| a.gt(b), |a, b| a & b))
             }
-            _ => unreachable!("{reduction:?} has no merge"),
+            _ => unreachable!("{reduction:?} has no operator"),
         };
-        Self { words: T::BITS / 32, law, apply }
+        Self { words: T::BITS / 32, algebra, apply }
     }
 
-    /// Merges the `term`s from `first` up to `end`, of which there are at most 2^`levels`, in this
-    /// lane alone. The result for an empty range means nothing.
+    /// Combines the `term`s from `first` up to `end`, of which there are at most 2^`levels`, in
+    /// this lane alone. The result for an empty range means nothing.
     pub(super) fn fold<I: Int>(
         self,
         [first, end]: [Value<'k, I>; 2],
@@ -60,19 +63,21 @@ impl<'k> Merge<'k> {
         term: impl FnOnce(Value<'k, I>) -> Words<'k>,
     ) -> Words<'k> {
         let k = first.k;
-        let total = Register::new(k, self.words);
-        let stack = (self.law == Law::Rounded).then(|| Stack::new(k, levels, self.words));
+        let total = WordsVar::new(k, self.words);
+        let stack =
+            (self.algebra == Algebra::NonAssociative).then(|| Stack::new(k, levels, self.words));
         k.repeat(first, end, k.int::<I>(1), |i| {
             let words = term(i);
             let Some(stack) = stack else {
-                return total.set(&choose(
+                return total.set(&select_words(
                     i.eq(first),
                     &words,
                     &(self.apply)(&total.get(), &words),
                 ));
             };
-            // The stack holds a complete subtree for each bit of the number of terms so far. The
-            // new term joins those that its carry runs through, and the last term joins them all.
+            // Pairwise summation works like a binary counter. The stack holds a partial sum for
+            // each set bit of the number of terms so far. A new term is added to those whose bits
+            // the increment clears, and the last term to all of them.
             let next = i + k.int::<I>(1);
             let [before, after] = [i, next].map(|i| (i - first).count_ones().cast::<i32>());
             let kept = next.eq(end).select(0, after - 1);
@@ -87,9 +92,9 @@ impl<'k> Merge<'k> {
 }
 
 /// A variable of several words.
-struct Register<'k>(Vec<Var<'k, u32>>);
+struct WordsVar<'k>(Vec<Var<'k, u32>>);
 
-impl<'k> Register<'k> {
+impl<'k> WordsVar<'k> {
     fn new(k: &'k Builder, words: u32) -> Self {
         Self((0..words).map(|_| k.var(0u32)).collect())
     }
@@ -103,10 +108,10 @@ impl<'k> Register<'k> {
     }
 }
 
-/// Values at a depth that is only known at run time.
+/// The partial sums of a pairwise summation, indexed at run time.
 enum Stack<'k> {
-    /// Few enough to choose among, so that a sum within a block needs no stack frame.
-    Registers(Vec<Register<'k>>),
+    /// Few enough to index by selects, so that a sum within a block needs no stack frame.
+    Registers(Vec<WordsVar<'k>>),
     Memory {
         first: Ptr<'k, u32>,
         words: u32,
@@ -116,7 +121,7 @@ enum Stack<'k> {
 impl<'k> Stack<'k> {
     fn new(k: &'k Builder, levels: u32, words: u32) -> Self {
         match levels {
-            ..=8 => Self::Registers((0..levels.max(1)).map(|_| Register::new(k, words)).collect()),
+            ..=8 => Self::Registers((0..levels.max(1)).map(|_| WordsVar::new(k, words)).collect()),
             _ => Self::Memory { first: k.private(u64::BITS * words), words },
         }
     }
@@ -125,7 +130,7 @@ impl<'k> Stack<'k> {
         match self {
             Self::Registers(levels) => {
                 (1..).zip(&levels[1..]).fold(levels[0].get(), |found, (at, level)| {
-                    choose(depth.eq(at), &level.get(), &found)
+                    select_words(depth.eq(at), &level.get(), &found)
                 })
             }
             &Self::Memory { first, words } => first.at(depth * words.cast_signed()).load_run(words),
@@ -135,7 +140,7 @@ impl<'k> Stack<'k> {
     fn set(&self, depth: Value<'k, i32>, value: &[Word<'k>]) {
         match self {
             Self::Registers(levels) => (0..).zip(levels).for_each(|(at, level)| {
-                level.set(&choose(depth.eq(at), value, &level.get()));
+                level.set(&select_words(depth.eq(at), value, &level.get()));
             }),
             &Self::Memory { first, words } => {
                 first.at(depth * words.cast_signed()).store_run(value)
@@ -154,14 +159,14 @@ fn extreme<'k, T: Number>(
 ) -> Words<'k> {
     let [x, y] = [a, b].map(from_words::<T>);
     if T::CLASS != Class::Real {
-        return choose(beats(x, y), a, b);
+        return select_words(beats(x, y), a, b);
     }
     let tied: Words<'k> = a.iter().zip(b).map(|(&a, &b)| tie(a, b)).collect();
-    let neither = choose(x.eq(y), &tied, &to_words(x.k.constant(f64::NAN).cast::<T>()));
-    choose(beats(x, y), a, &choose(beats(y, x), b, &neither))
+    let neither = select_words(x.eq(y), &tied, &to_words(x.k.constant(f64::NAN).cast::<T>()));
+    select_words(beats(x, y), a, &select_words(beats(y, x), b, &neither))
 }
 
-pub(super) fn choose<'k>(
+pub(super) fn select_words<'k>(
     condition: Value<'k, bool>,
     yes: &[Word<'k>],
     no: &[Word<'k>],
