@@ -8,9 +8,8 @@
 //! A function for one order has a body of its own where registers can hold the rows. Otherwise it
 //! calls the one for any order, which the caller's compiler inlines with n as a constant.
 
-use lanesolve_llvm::{
-    Argument, Builder, Export, GroupHandle, LaneGroup, Ptr, Real, Refusal, Value,
-};
+use lanesolve_llvm::internals::GroupHandle;
+use lanesolve_llvm::{Argument, Builder, Export, LaneGroup, Ptr, Real, Refusal, Value};
 
 use crate::lu::Lu;
 use crate::matrix::{Index, Matrix, Vector};

@@ -1,5 +1,6 @@
 //! Strided views of one system's numbers, wherever they live.
 
+use lanesolve_llvm::internals::hints::{at_scaled_index, dependent_on, in_base_register};
 use lanesolve_llvm::{Int, Number, Operand, Ptr, Value};
 
 /// A row, a column or a count of them.
@@ -29,7 +30,7 @@ impl<'k, T: Number> Vector<'k, T> {
     }
 
     pub(crate) fn at<I: Int>(self, i: impl Operand<'k, I>) -> Ptr<'k, T> {
-        self.first.stepped(i.value(self.first.builder()), self.stride)
+        at_scaled_index(self.first, i.value(self.first.builder()), self.stride)
     }
 }
 
@@ -90,14 +91,14 @@ impl<'k, T: Number> Matrix<'k, T> {
         Self::new(self.first, self.column_stride, self.row_stride)
     }
 
-    /// See [`Ptr::anchored`].
-    pub(crate) fn anchored(self) -> Self {
-        Self { first: self.first.anchored(), ..self }
+    /// See [`in_base_register`].
+    pub(crate) fn in_base_register(self) -> Self {
+        Self { first: in_base_register(self.first), ..self }
     }
 
-    /// See [`Ptr::after`].
-    pub(crate) fn after<I: Int>(self, index: Value<'k, I>) -> Self {
-        Self { first: self.first.after(index), ..self }
+    /// See [`dependent_on`].
+    pub(crate) fn dependent_on<I: Int>(self, index: Value<'k, I>) -> Self {
+        Self { first: dependent_on(self.first, index), ..self }
     }
 
     /// The part below and to the right of (i, j), which becomes (0, 0).

@@ -278,7 +278,7 @@ impl Ir {
 
     /// [`opaque`](Self::opaque), with a side effect, so that LLVM cannot hoist its users above this
     /// point. `register` is the constraint that names its class of registers.
-    pub(crate) fn pinned(&self, value: Raw, register: &str) -> Raw {
+    pub(crate) fn opaque_here(&self, value: Raw, register: &str) -> Raw {
         self.through_assembly(value, register, true)
     }
 

@@ -38,5 +38,5 @@ pub use builder::{
 pub use bundle::{Bundle, Compiled, Error, Library, embed};
 pub use export::Export;
 pub use kernel::{Block, Kernel};
-pub use lanes::{Barrier, GroupHandle, LaneGroup, Member, amdgcn, nvptx};
+pub use lanes::{Barrier, LaneGroup, Member, amdgcn, nvptx};
 pub use lanesolve_abi::{Fault, Reduction, Refusal, Target, TargetError, internals::Arch};

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_hoisting_on_cpu};
 use lanesolve_llvm::{Builder, Ptr, Real, Value};
 use lanesolve_ops::Role;
 
@@ -83,11 +84,11 @@ impl<'k, T: Real> Batch<'k, T> {
     pub(crate) fn with_each_panel(&self, body: impl FnOnce(Matrix<'k, T>, Index<'k>, Index<'k>)) {
         let (k, Launch { n, nrhs, b, x, .. }) = (self.k, self.launch);
         k.repeat(0, nrhs, self.panel.columns().cast::<i64>(), |first| {
-            let first = first.pinned();
+            let first = no_hoisting_on_cpu(first);
             let columns = (nrhs - first).min(self.panel.columns().cast::<i64>()).cast::<i32>();
             let area = self.panel.area(columns);
             let transfer = |way, view: View<'k, T>| {
-                let part = view.pinned_by(Value::pinned_in_lane).skip_columns(first);
+                let part = view.with_hint(no_hoisting_on_amd).skip_columns(first);
                 self.block.transfer(way, part, area, [n, columns]);
             };
             k.when(self.launch.is_any(|op| op.reads(Role::B)), || transfer(Move::Load, b));
@@ -114,8 +115,10 @@ impl<'k, T: Real> Batch<'k, T> {
         let schedule =
             Schedule { kind: Kind::Memory { rows_per_lane: schedule.rows_per_lane() }, ..schedule };
         let tile = Tile::new(group.clone(), schedule, n, self.block.indexable(self.matrix));
-        let (a, system) =
-            (self.launch.a.pinned_by(|it| it.pinned().pinned_in_lane()), self.block.system());
+        let (a, system) = (
+            self.launch.a.with_hint(|it| no_hoisting_on_amd(no_hoisting_on_cpu(it))),
+            self.block.system(),
+        );
         tile.share(schedule.loops(), tile.all(), |i| {
             schedule.loops().each(tile.all(), |j| tile.matrix.set(i, j, a.at(system, i, j).load()));
         });
@@ -145,7 +148,7 @@ impl<'k, T: Real> Batch<'k, T> {
             self.tile.in_leader(|| self.block.store_status(statuses, status));
             let fill_with_nan = |j| {
                 let (column, system) =
-                    (x.pinned_by(Value::pinned).skip_columns(j), self.block.system());
+                    (x.with_hint(no_hoisting_on_cpu).skip_columns(j), self.block.system());
                 let store = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
                 self.tile.in_leader(|| k.repeat(0, n, 1, store));
             };

@@ -53,10 +53,10 @@ impl<'k, T: Number> View<'k, T> {
         }
     }
 
-    /// The view with `pin` applied to its layout: [`Value::pinned`] or [`Value::pinned_in_lane`].
-    pub(super) fn pinned_by(self, pin: fn(Offset<'k>) -> Offset<'k>) -> Self {
+    /// The view with one of the builder's hints against hoisting applied to its layout.
+    pub(super) fn with_hint(self, hint: fn(Offset<'k>) -> Offset<'k>) -> Self {
         let [shift, tile, system, row, column] =
-            [self.shift, self.tile, self.system, self.row, self.column].map(pin);
+            [self.shift, self.tile, self.system, self.row, self.column].map(hint);
         Self { shift, tile, system, row, column, ..self }
     }
 

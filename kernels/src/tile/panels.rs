@@ -65,7 +65,7 @@ pub(super) fn eliminate<'k, T: Real>(
     // Now they take the later exchanges. The last step has none.
     if whole.goal == Goal::Factors {
         LOOPS.every(panel, whole.origin..tail_origin, |first_column| {
-            let columns = tile.matrix.corner(0, first_column).anchored().columns(0..panel);
+            let columns = tile.matrix.corner(0, first_column).in_base_register().columns(0..panel);
             LOOPS.each(first_column + panel..tile.n - 1, |step| {
                 exchange(
                     tile.schedule.selects(),
@@ -94,7 +94,8 @@ struct Panel<'a, 'k, T: Real> {
 
 impl<'a, 'k, T: Real> Panel<'a, 'k, T> {
     fn new(tile: &'a Tile<'k, T>, origin: Index<'k>, width: i32) -> Self {
-        let (height, matrix) = (tile.n - origin, tile.matrix.corner(origin, origin).anchored());
+        let (height, matrix) =
+            (tile.n - origin, tile.matrix.corner(origin, origin).in_base_register());
         Self { tile, origin, width, height, matrix: Cell::new(matrix), pivots: RefCell::default() }
     }
 
@@ -131,7 +132,7 @@ impl<'k, T: Real> Rows<'k, T> for Panel<'_, 'k, T> {
     fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Value<'k, T> {
         let step = k.known().expect("a panel's steps are unrolled");
         let mut row = take_by_index(&self.matrix.get().columns(0..self.width), k, position);
-        let panel = self.matrix.get().after(position);
+        let panel = self.matrix.get().dependent_on(position);
         self.matrix.set(panel);
         self.pivots.borrow_mut().push(position);
         for j in step + 1..self.width {
@@ -185,7 +186,7 @@ fn update_strip<'k, T: Real>(
     strip: i32,
 ) {
     (tile.prefetch)(Phase::Factoring);
-    let [l, a] = [origin, first_column].map(|j| tile.matrix.corner(base, j).anchored());
+    let [l, a] = [origin, first_column].map(|j| tile.matrix.corner(base, j).in_base_register());
     let update = |i: Index<'k>, mut row: Vec<Value<'k, T>>, pivot_rows: &[Vec<_>]| {
         for (k, us) in (0..).zip(pivot_rows) {
             let l = l.get(i, k);

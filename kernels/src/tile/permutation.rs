@@ -3,6 +3,7 @@
 //! A matrix in memory turns the swaps into the source of each row once, and then permutes each
 //! right-hand side in one pass. Registers cannot be indexed, so they repeat the swaps instead.
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::{Real, Value};
 
 use super::exchange::exchange;
@@ -95,7 +96,7 @@ impl<'k, T: Real> Permutation<'k, T> {
 
     /// Repeats the exchange of step `k` on these columns.
     pub(crate) fn swap(self, tile: &Tile<'k, T>, columns: &[Vector<'k, T>], k: Index<'k>) {
-        let rows = (k, self.swaps.get(k).pinned_in_lane());
+        let rows = (k, no_hoisting_on_amd(self.swaps.get(k)));
         exchange(tile.schedule.selects(), columns, rows, k + 1..tile.n);
     }
 

@@ -4,6 +4,7 @@
 //! When a row's step comes, its lane copies it to memory, where the whole group can read it. The
 //! copy in registers is dead from then on. Later steps go on updating it, which saves a branch.
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::{Real, Value, Var};
 
 use super::steps::{Candidate, Corner, Direction, Rows, Sweep, Triangle};
@@ -125,8 +126,11 @@ pub(super) fn sweep<'k, T: Real>(
             Direction::Forward => done,
             Direction::Backward => schedule.capacity - 1 - done,
         };
-        let exists =
-            if step < schedule.least { k.constant(true) } else { tile.n.pinned_in_lane().gt(step) };
+        let exists = if step < schedule.least {
+            k.constant(true)
+        } else {
+            no_hoisting_on_amd(tile.n).gt(step)
+        };
         k.when(exists, || take_step(&mut column, k.constant(step)));
     }
 }
@@ -147,7 +151,7 @@ impl<'k, T: Real> Sweep<'k, T> for HeldColumn<'_, 'k, T> {
     ) -> Vec<Value<'k, T>> {
         let (tile, lanes) = (self.tile, self.tile.schedule.lanes().cast_signed());
         let step = k.known().expect("the sweep is unrolled");
-        tile.builder().when(tile.group.rank().pinned_in_lane().eq(step % lanes), || {
+        tile.builder().when(no_hoisting_on_amd(tile.group.rank()).eq(step % lanes), || {
             let y = self.own[(step / lanes) as usize].get();
             self.x.set(k, diagonal.map_or(y, |diagonal| diagonal().divide(y)));
         });

@@ -12,7 +12,7 @@ use inkwell::types::BasicType;
 use lanesolve_abi::internals::{Arch, HOST_SHARED_ALIGN};
 
 use super::scalar::{bytes, llvm_type};
-use super::{Builder, Class, Int, Number, Operand, Value};
+use super::{Builder, Int, Number, Operand, Value};
 use crate::ir::{Op, Raw};
 
 /// The address of a `T` in each lane. Nothing checks that it is in range.
@@ -20,10 +20,10 @@ use crate::ir::{Op, Raw};
 pub struct Ptr<'k, T> {
     pub(crate) k: &'k Builder,
     pub(crate) base: Raw,
-    pub(super) addressing: Addressing<'k>,
+    pub(super) mode: Addressing<'k>,
     /// Each lane has its own copy. On a CPU vector an element is then a whole vector.
     pub(super) private: bool,
-    ty: PhantomData<T>,
+    pub(super) ty: PhantomData<T>,
 }
 
 /// Where each lane points, in elements from the base.
@@ -49,7 +49,7 @@ const SHARED_SPACE: u16 = 3;
 
 impl<'k, T: Number> Ptr<'k, T> {
     pub(crate) fn new(k: &'k Builder, base: Raw) -> Self {
-        Self { k, base, addressing: Addressing::Uniform, private: false, ty: PhantomData }
+        Self { k, base, mode: Addressing::Uniform, private: false, ty: PhantomData }
     }
 
     /// The builder of the kernel that this pointer belongs to.
@@ -62,69 +62,19 @@ impl<'k, T: Number> Ptr<'k, T> {
         let offset = offset.value(self.k).cast::<i64>();
         if offset.varying && self.k.vector_lanes().is_some() {
             let offsets = self.offsets().map_or(offset, |own| own + offset);
-            return Self {
-                addressing: Addressing::Scattered(offsets.raw, self.k.constant(1)),
-                ..self
-            };
+            return Self { mode: Addressing::Scattered(offsets.raw, self.k.constant(1)), ..self };
         }
         let base = self.k.ir.offset(self.k.type_of::<T>(self.private), self.base, offset.raw);
-        Self {
-            base,
-            addressing: if offset.varying { Addressing::Threads } else { self.addressing },
-            ..self
-        }
-    }
-
-    /// `self.at(index * stride)`, in a form that lets a CPU multiply in its scalar registers.
-    #[doc(hidden)]
-    pub fn stepped<I: Int>(self, index: Value<'k, I>, stride: Value<'k, i32>) -> Self {
-        let is_regular = matches!(self.addressing, Addressing::Uniform) && !stride.varying;
-        if is_regular
-            && index.varying
-            && I::CLASS == Class::Signed
-            && self.k.vector_lanes().is_some()
-        {
-            return Self { addressing: Addressing::Scattered(index.raw, stride.cast()), ..self };
-        }
-        self.at(index * stride.cast::<I>())
-    }
-
-    /// The same address, which a CPU then keeps in a register. What is near it takes a short
-    /// displacement, where LLVM would spell out each distance from the stack pointer.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn anchored(self) -> Self {
-        match self.k.vector_lanes() {
-            Some(_) => Self { base: self.k.ir.opaque(self.base), ..self },
-            None => self,
-        }
-    }
-
-    /// The same address, which a CPU vector learns no sooner than the last lane of `index`.
-    ///
-    /// A load that overtakes a store to a late address is a bet that the two differ, and a CPU
-    /// tracks only a few such bets. After a store at `index`, loads through this pointer make none.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn after<I: Int>(self, index: Value<'k, I>) -> Self {
-        // Under a mask, the last lane's index may be poison.
-        let Some(lanes) = self.k.vector_lanes().filter(|_| self.k.mask().is_none()) else {
-            return self;
-        };
-        let ir = &self.k.ir;
-        let last =
-            ir.cast(Op::SExt, ir.extract(index.broadcast_if(true), lanes - 1), ir.int_type(64));
-        let nothing = ir.binary(Op::Mul, last, ir.opaque(ir.int(64, 0)));
-        Self { base: ir.offset(ir.int_type(8), self.base, nothing), ..self }
+        Self { base, mode: if offset.varying { Addressing::Threads } else { self.mode }, ..self }
     }
 
     /// `self.at(lane * stride)`, in a form that lets a CPU use whole-vector accesses.
     pub fn per_lane(self, stride: impl Operand<'k, i64>) -> Self {
         let stride = stride.value(self.k);
         let is_regular =
-            matches!(self.addressing, Addressing::Uniform) && !stride.varying && !self.private;
+            matches!(self.mode, Addressing::Uniform) && !stride.varying && !self.private;
         if is_regular && self.k.vector_lanes().is_some() {
-            return Self { addressing: Addressing::Strided(stride), ..self };
+            return Self { mode: Addressing::Strided(stride), ..self };
         }
         self.at(self.k.lane().cast::<i64>() * stride)
     }
@@ -132,17 +82,17 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// The same address, as one of another type.
     #[track_caller]
     pub fn cast<U: Number>(self) -> Ptr<'k, U> {
-        let Self { k, base, mut addressing, private, .. } = self;
+        let Self { k, base, mut mode, private, .. } = self;
         if let Some(offsets) = self.offsets().filter(|_| T::BITS != U::BITS) {
             assert!(
                 T::BITS > U::BITS,
                 "a CPU vector's varying pointer cannot be cast to a wider type"
             );
-            addressing = Addressing::Scattered(offsets.raw, k.constant(2));
+            mode = Addressing::Scattered(offsets.raw, k.constant(2));
         }
         let interleaved = private && k.vector_lanes().is_some();
         assert!(!interleaved || T::BITS == U::BITS, "a CPU vector's private array keeps its width");
-        Ptr { k, base, addressing, private, ty: PhantomData }
+        Ptr { k, base, mode, private, ty: PhantomData }
     }
 
     /// `other` if `condition` holds, and otherwise this pointer. All three must be uniform, and the
@@ -151,7 +101,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     #[track_caller]
     pub fn or(self, condition: Value<'k, bool>, other: Self) -> Self {
         let is_plain = |it: Self| {
-            matches!(it.addressing, Addressing::Uniform)
+            matches!(it.mode, Addressing::Uniform)
                 && !it.private
                 && it.base.get_type() == self.base.get_type()
         };
@@ -167,7 +117,7 @@ impl<'k, T: Number> Ptr<'k, T> {
         if self.needs_vector_access() {
             return self.vector_load();
         }
-        let varying = self.private || matches!(self.addressing, Addressing::Threads);
+        let varying = self.private || matches!(self.mode, Addressing::Threads);
         Value::new(
             self.k,
             self.k.ir.load(llvm_type::<T>(&self.k.ir), self.base, bytes::<T>()),
@@ -228,7 +178,7 @@ impl<'k, T: Number> Ptr<'k, T> {
 
     /// The offsets of a CPU vector's lanes from the base, unless they are all zero.
     pub(super) fn offsets(self) -> Option<Value<'k, i64>> {
-        match self.addressing {
+        match self.mode {
             Addressing::Uniform | Addressing::Threads => None,
             Addressing::Strided(stride) => Some(self.k.lane().cast::<i64>() * stride),
             Addressing::Scattered(indices, stride) => {
@@ -240,7 +190,7 @@ impl<'k, T: Number> Ptr<'k, T> {
 
     fn needs_vector_access(self) -> bool {
         self.k.vector_lanes().is_some()
-            && (self.private || !matches!(self.addressing, Addressing::Uniform))
+            && (self.private || !matches!(self.mode, Addressing::Uniform))
     }
 }
 

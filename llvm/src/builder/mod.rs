@@ -3,6 +3,7 @@
 mod call;
 mod control;
 mod frame;
+pub mod hints;
 mod memory;
 mod scalar;
 mod stop;

@@ -181,25 +181,6 @@ impl<'k, T: Int> Value<'k, T> {
         self.known_bits()
     }
 
-    /// The same uniform value. On a CPU vector, nothing that is computed from it moves above this
-    /// place: LLVM would otherwise hoist a seldom taken path's arithmetic into the common one.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn pinned(self) -> Self {
-        let is_register =
-            self.k.vector_lanes().is_some() && !self.varying && self.known().is_none();
-        if is_register { self.with(self.k.ir.pinned(self.raw, "r")) } else { self }
-    }
-
-    /// The same value. On an AMD GPU, nothing that is computed from it moves above this place: LLVM
-    /// would otherwise hoist comparisons out of loops, and keep each in scarce scalar registers.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn pinned_in_lane(self) -> Self {
-        let is_amd = matches!(self.k.target().arch, lanesolve_abi::internals::Arch::Amdgcn { .. });
-        if is_amd { self.with(self.k.ir.pinned(self.raw, "v")) } else { self }
-    }
-
     /// The number of bits that are set.
     pub fn count_ones(self) -> Self {
         self.apply("llvm.ctpop", &[])

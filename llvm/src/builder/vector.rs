@@ -124,7 +124,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// nothing for any other pointer.
     pub(super) fn replace_by_blends(pairs: &[(Self, Value<'k, T>)]) -> Option<Vec<Value<'k, T>>> {
         let fits = |(pointer, _): &(Self, _)| {
-            pointer.private && matches!(pointer.addressing, Addressing::Scattered(..))
+            pointer.private && matches!(pointer.mode, Addressing::Scattered(..))
         };
         let this = pairs.first().filter(|_| pairs.iter().all(fits))?.0;
         if this.k.mask().is_some() {
@@ -160,12 +160,12 @@ impl<'k, T: Number> Ptr<'k, T> {
     }
 
     fn unmasked_stride(self) -> Option<Value<'k, i64>> {
-        let Addressing::Strided(stride) = self.addressing else { return None };
+        let Addressing::Strided(stride) = self.mode else { return None };
         (self.k.mask().is_none() && self.lanes() >= Self::PIECE).then_some(stride)
     }
 
     fn is_consecutive(self) -> bool {
-        matches!(self.addressing, Addressing::Strided(stride) if stride.known() == Some(1))
+        matches!(self.mode, Addressing::Strided(stride) if stride.known() == Some(1))
             && self.k.mask().is_none()
     }
 
@@ -182,7 +182,7 @@ impl<'k, T: Number> Ptr<'k, T> {
 
     /// The one vector that all lanes address, or else each lane's.
     fn private_vectors(self) -> Vec<Raw> {
-        let Addressing::Scattered(indices, stride) = self.addressing else {
+        let Addressing::Scattered(indices, stride) = self.mode else {
             return vec![self.base];
         };
         let ir = &self.k.ir;

@@ -20,7 +20,6 @@ const RANK_AND_LANES: u32 = 4;
 
 /// One lane's saved [`LaneGroup`], in memory that the caller of an [`Export`](crate::Export) owns.
 #[derive(Clone, Copy)]
-#[doc(hidden)]
 pub struct GroupHandle<'k>(Ptr<'k, u64>);
 
 impl<'k> GroupHandle<'k> {

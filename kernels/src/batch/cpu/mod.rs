@@ -4,6 +4,7 @@ mod prefetch;
 mod transfer;
 mod vector;
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_cpu;
 use lanesolve_llvm::{LaneGroup, Number, Ptr, Real, Value};
 use transfer::Transfer;
 use vector::Vector;
@@ -23,8 +24,9 @@ const BY_ROWS: i32 = 64;
 
 pub(super) fn on_chip<'k, T: Real>(spec: Spec, launch: Launch<'k, T>) -> OnChip<'k, T> {
     let (k, Spec { family, schedule }) = (launch.n.builder(), spec);
-    // Unless it is pinned, LLVM keeps a counter for each address that follows from it, on every path.
-    let first = (launch.first + k.block().cast::<i64>() * i64::from(k.block_lanes())).pinned();
+    // Without the hint, LLVM keeps a counter for each address that follows from it, on every path.
+    let first =
+        no_hoisting_on_cpu(launch.first + k.block().cast::<i64>() * i64::from(k.block_lanes()));
     let vector =
         Vector { k, spec, first, end: launch.end, prefetch: prefetch::plan(spec, first, launch) };
 

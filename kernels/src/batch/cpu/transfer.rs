@@ -6,6 +6,7 @@
 //! 2. neighbouring systems are adjacent: whole vectors;
 //! 3. otherwise, and where the block crosses a tile or the end of the batch: element by element.
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_cpu;
 use lanesolve_llvm::{Number, Ptr, Value};
 
 use super::prefetch::{self, UNROLLED_ROW};
@@ -43,7 +44,9 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
             (Some(rows), None) if vector.spec.schedule.fits_cpu_registers() => {
                 self.as_one_run((rows, 1), columns.eq(1), || {
                     let is_square = vector.k.constant(self.way == Move::Store) & columns.eq(rows);
-                    self.as_one_run((rows, rows), is_square, || self.pinned().in_any_size());
+                    self.as_one_run((rows, rows), is_square, || {
+                        self.without_hoisting().in_any_size()
+                    });
                 });
             }
             _ => self.in_any_size(),
@@ -114,8 +117,8 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
 
         vector.k.either(
             vector.is_full_and(view.system.eq(1)) & in_one_tile,
-            || self.pinned().by_vectors(),
-            || self.pinned().by_elements(),
+            || self.without_hoisting().by_vectors(),
+            || self.without_hoisting().by_elements(),
         );
     }
 
@@ -182,8 +185,8 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
     }
 
     /// Keeps the address arithmetic of a seldom taken path from being hoisted into the common one.
-    fn pinned(self) -> Self {
-        Self { view: self.view.pinned_by(Value::pinned), ..self }
+    fn without_hoisting(self) -> Self {
+        Self { view: self.view.with_hint(no_hoisting_on_cpu), ..self }
     }
 
     fn transposed(self) -> Self {

@@ -1,5 +1,6 @@
 //! The systems of a CPU block.
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_cpu;
 use lanesolve_llvm::{Builder, Value};
 
 use crate::batch::spec::Spec;
@@ -25,7 +26,8 @@ impl<'k> Vector<'k> {
 
     /// The system of each lane.
     pub(super) fn systems(&self) -> Offset<'k> {
-        (self.first.pinned() + self.k.lane().cast::<i64>()).min(self.end.pinned() - 1)
+        (no_hoisting_on_cpu(self.first) + self.k.lane().cast::<i64>())
+            .min(no_hoisting_on_cpu(self.end) - 1)
     }
 
     /// Whether the block is full and `condition` holds. The condition is the same for every block,
