@@ -16,7 +16,7 @@ pub(super) struct Form {
     pub(super) arrangements: [Arrangement; ROLES],
     /// Whether the result replaces an input, where the operation allows that.
     pub(super) in_place: bool,
-    /// In the device's buffers and on a stream, instead of in slices.
+    /// In the device's buffers and on a stream, instead of in host memory.
     pub(super) on_device: bool,
 }
 
@@ -38,28 +38,7 @@ pub(super) trait Memory {
     fn view_mut<E: Entry>(array: &mut Self::Array<E>) -> ViewMut<'_, E>;
 }
 
-pub(super) struct Heap;
-
-impl Memory for Heap {
-    type Array<E: Entry> = Vec<E>;
-
-    fn store<E: Entry>(&self, values: &[E]) -> Result<Vec<E>> {
-        Ok(values.to_vec())
-    }
-
-    fn load<E: Entry>(&self, array: Vec<E>) -> Result<Vec<E>> {
-        Ok(array)
-    }
-
-    fn view<E: Entry>(array: &Vec<E>) -> View<'_, E> {
-        array.into()
-    }
-
-    fn view_mut<E: Entry>(array: &mut Vec<E>) -> ViewMut<'_, E> {
-        array.into()
-    }
-}
-
+/// A stream stores them on its device. The CPU's buffers are ordinary host memory.
 impl Memory for Stream {
     type Array<E: Entry> = Buffer<E>;
 
@@ -97,11 +76,10 @@ pub(super) fn call<T: Real, M: Memory>(
     for operand in operands.iter().filter(|&it| Some(it) != replaced) {
         let shape = operand.shape(inputs.systems, batch.dims);
         let source = replaced.filter(|_| operand.role == Role::X).unwrap_or(operand).role as usize;
-        match operand.role.is_integer() {
-            true => {
-                integers.push(Stored::new(memory, operand, &inputs.integers[source], shape, form)?)
-            }
-            false => reals.push(Stored::new(memory, operand, &inputs.reals[source], shape, form)?),
+        if operand.role.is_integer() {
+            integers.push(Stored::new(memory, operand, &inputs.integers[source], shape, form)?);
+        } else {
+            reals.push(Stored::new(memory, operand, &inputs.reals[source], shape, form)?);
         }
     }
     let mut views = [const { None }; ROLES];

@@ -10,7 +10,7 @@ use lanesolve_runtime::abi::{Image, Kernel};
 use lanesolve_runtime::{Backend, Choice, Survey};
 
 use super::batch::{Batch, Operands};
-use super::call::{Form, Heap, call};
+use super::call::{Form, call};
 use super::draw::Draw;
 use super::number::Real;
 use super::oracle;
@@ -98,7 +98,7 @@ impl Subject {
         let solver = solver(&self.device, batch.dims.n, kernel)?;
         match form.on_device {
             true => call(&self.stream, &solver.on(&self.stream), batch, form),
-            false => call(&Heap, &solver, batch, form),
+            false => call(&Device::host().stream()?, &solver, batch, form),
         }
     }
 
@@ -116,11 +116,11 @@ impl Subject {
         // The oracle need only see the CPU's answer to these systems once, for all devices.
         static JUDGED: Mutex<Vec<(Draw, &str)>> = Mutex::new(Vec::new());
         let judged = || JUDGED.lock().expect("nothing panics under this lock");
+        let Draw { kind, seed, .. } = draw;
         let key = (Draw { systems: draw.distinct(), ..draw }, T::NAME);
         let (batch, is_new) = (draw.batch::<T>(), !judged().contains(&key));
         let answer = self.answer(&batch, form, kernel).and_then(|it| verified(&batch, it, is_new));
-        answer
-            .with_context(|| format!("{batch}, {:?}, seed {}, {form:?}", draw.kind, draw.seed))?;
+        answer.with_context(|| format!("{batch}, {kind:?}, seed {seed}, {form:?}"))?;
         judged().extend(is_new.then_some(key));
         Ok(())
     }
@@ -142,8 +142,8 @@ pub(super) fn verified<T: Real>(
     answer: Operands<T>,
     asks_oracle: bool,
 ) -> Result<Operands<T>> {
-    let distinct = batch.select(0..batch.distinct);
-    let cpu = call(&Heap, &solver(&Device::host(), batch.dims.n, None)?, &distinct, Form::PACKED)?;
+    let (host, distinct) = (Device::host(), batch.select(0..batch.distinct));
+    let cpu = call(&host.stream()?, &solver(&host, batch.dims.n, None)?, &distinct, Form::PACKED)?;
     if asks_oracle {
         oracle::judge(&distinct, &cpu).context("the CPU's answer")?;
     }

@@ -104,10 +104,8 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
         }
     }
     let [first, others] = [true, false].map(orders);
-    passed(
-        is_reduced,
-        format!("n = {first:?}, and {others:?} after the first operation; one layout each"),
-    )
+    let how = format!("n = {first:?}, and {others:?} after the first operation; one layout each");
+    passed(is_reduced, how)
 }
 
 /// Runs whole blocks that start on sector boundaries, so that a simulator counts the traffic that

@@ -6,7 +6,7 @@ use std::arch::asm;
 use lanesolve_ops::Op::SolveOne;
 
 use super::hosts::hosts;
-use crate::conformance::call::{Form, Heap, call};
+use crate::conformance::call::{Form, call};
 use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
 use crate::conformance::subject::{solver, verified};
@@ -35,7 +35,8 @@ fn subnormal_systems_are_solved_by_threads_that_flush() {
         for systems in [1, 20_001] {
             let batch = Draw::new(SolveOne, Kind::Subnormal, 3, systems).batch::<f64>();
             let solver = solver(&host.device, 3, None).unwrap();
-            let answer = pool.install(|| call(&Heap, &solver, &batch, Form::PACKED)).unwrap();
+            let answer =
+                pool.install(|| call(&host.stream, &solver, &batch, Form::PACKED)).unwrap();
             assert_eq!(pool.broadcast(|_| mode() & FLUSH), [FLUSH; 2]);
             assert_eq!(answer.status(), vec![0; systems]);
             verified(&batch, answer, true).unwrap();

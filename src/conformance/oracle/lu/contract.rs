@@ -24,12 +24,18 @@ pub(super) struct Factors<T> {
     /// 0, unless the factorisation failed.
     pub(super) failure: i32,
     /// Whether the pivots were checked, and one is only rounding noise.
-    pub(super) is_noisy: bool,
+    is_noisy: bool,
+}
+
+impl<T> Factors<T> {
+    pub(super) fn status(&self) -> i32 {
+        if self.failure == 0 && self.is_noisy { self.swaps.len() as i32 + 1 } else { self.failure }
+    }
 }
 
 /// Factors that a caller has stored.
 pub(super) fn stored<T: Real>(lu: &[T], swaps: &[i32]) -> Factors<T> {
-    Factors { lu: lu.to_vec(), swaps: swaps.to_vec(), failure: status(lu, swaps), is_noisy: false }
+    Factors { lu: lu.to_vec(), swaps: swaps.to_vec(), failure: failure(lu, swaps), is_noisy: false }
 }
 
 pub(super) fn factor<T: Real>(a: &[T], n: usize, flags: Flags) -> Factors<T> {
@@ -39,12 +45,12 @@ pub(super) fn factor<T: Real>(a: &[T], n: usize, flags: Flags) -> Factors<T> {
     let mut lu = Vec::from_iter((0..n * n).map(|at| a[at] * sizes[at / n].recip()));
     let swaps = eliminate(&mut lu, n);
     let is_noisy = flags.contains(Flags::CHECK_PIVOTS) && (0..n).any(|k| is_noise(&lu, n, k));
-    let mut failure = status(&lu, &swaps);
-    if equilibrates && failure == 0 {
+    let mut verdict = failure(&lu, &swaps);
+    if equilibrates && verdict == 0 {
         (0..n).for_each(|k| sizes.swap(k, swaps[k] as usize - 1));
-        failure = if unscale(&mut lu, &sizes) { status(&lu, &swaps) } else { -1 };
+        verdict = if unscale(&mut lu, &sizes) { failure(&lu, &swaps) } else { -1 };
     }
-    Factors { lu, swaps, failure, is_noisy }
+    Factors { lu, swaps, failure: verdict, is_noisy }
 }
 
 /// The largest power of two that is at most the row's largest magnitude, within the range in which
@@ -103,8 +109,8 @@ fn eliminate<T: Real>(a: &mut [T], n: usize) -> Vec<i32> {
     swaps
 }
 
-/// The status that the factors decide.
-fn status<T: Real>(lu: &[T], swaps: &[i32]) -> i32 {
+/// The status of an invalid swap or of the first bad pivot, or else 0.
+fn failure<T: Real>(lu: &[T], swaps: &[i32]) -> i32 {
     let n = swaps.len();
     if (1..).zip(swaps).any(|(k, swap)| !(k..=n as i32).contains(swap)) {
         return -1;

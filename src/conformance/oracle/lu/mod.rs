@@ -34,11 +34,10 @@ pub(super) fn judge<T: Real>(batch: &Batch<T>, answer: &Operands<T>) -> Result<(
         true => contract::stored(&inputs[A], inputs.pivots()),
         false => contract::factor(&inputs[A], n, batch.flags),
     };
-    let system = System { op, n, a: &batch.matrices, b: &inputs[B], factors };
     match op {
-        Factor => system.judge_factors(&answer[X], answer.pivots(), answer.status()),
-        Determinant | LogDeterminant | Rcond => system.judge_function(&answer[X], answer.status()),
-        _ => system.judge_solution(&answer[X], answer.status()),
+        Factor => judge_factors(batch, &factors, answer),
+        Determinant | LogDeterminant | Rcond => judge_function(batch, &factors, answer),
+        _ => judge_solution(batch, &factors, answer),
     }
 }
 
@@ -64,90 +63,76 @@ fn expect_in_range(swaps: &[i32]) -> Result<()> {
     Ok(())
 }
 
-/// One system, with the factors that the contract gives it or that the caller gave.
-struct System<'a, T> {
-    op: Op,
-    n: usize,
-    a: &'a [T],
-    b: &'a [T],
-    factors: Factors<T>,
+fn judge_factors<T: Real>(it: &Batch<T>, factors: &Factors<T>, answer: &Operands<T>) -> Result<()> {
+    let (lu, swaps) = (&answer[X], answer.pivots());
+    expect_bits("status", answer.status(), CONTRACT, &[factors.status()])?;
+    if factors.failure != 0 {
+        return expect_in_range(swaps);
+    }
+    expect_bits("pivots", swaps, CONTRACT, &factors.swaps)?;
+    expect_bits("lu", lu, CONTRACT, &factors.lu)?;
+    // They are in LAPACK's format if the textbook can solve with them.
+    let b = column(&it.matrices, it.dims.n, 0);
+    expect_accurate(&it.matrices, &[(textbook::substitute(lu, swaps, &b), b)])
 }
 
-impl<T: Real> System<'_, T> {
-    /// The status is `failure`, unless that is 0 and a pivot is only noise.
-    fn expect_status(&self, found: &[i32], failure: i32) -> Result<()> {
-        let status =
-            if failure == 0 && self.factors.is_noisy { self.n as i32 + 1 } else { failure };
-        expect_bits("status", found, CONTRACT, &[status])
+fn judge_solution<T: Real>(
+    it: &Batch<T>,
+    factors: &Factors<T>,
+    answer: &Operands<T>,
+) -> Result<()> {
+    let (op, n, a, b, x) = (it.op, it.dims.n, &it.matrices, &it.inputs[B], &answer[X]);
+    let (Factors { lu, swaps, failure, .. }, columns) = (factors, x.len() / n);
+    let transposed = matches!(op, SolveTransposed | SubstituteTransposed);
+    let solve = |j| {
+        let b = if op == Inverse { textbook::unit(n, j) } else { column(b, columns, j) };
+        (contract::substitute(lu, swaps, &b, transposed), b)
+    };
+    let solved: Vec<_> = (0..columns).filter(|_| *failure == 0).map(solve).collect();
+    let is_finite = solved.iter().flat_map(|(x, _)| x).all(|x| x.is_finite());
+    let status = if is_finite { factors.status() } else { -1 };
+    expect_bits("status", answer.status(), CONTRACT, &[status])?;
+    if *failure != 0 || !is_finite {
+        return expect_bits("x", x, "a failure", &vec![T::nan(); x.len()]);
     }
-
-    fn judge_factors(&self, lu: &[T], swaps: &[i32], status: &[i32]) -> Result<()> {
-        self.expect_status(status, self.factors.failure)?;
-        if self.factors.failure != 0 {
-            return expect_in_range(swaps);
-        }
-        expect_bits("pivots", swaps, CONTRACT, &self.factors.swaps)?;
-        expect_bits("lu", lu, CONTRACT, &self.factors.lu)?;
-        // They are in LAPACK's format if the textbook can solve with them.
-        let b = column(self.a, self.n, 0);
-        expect_accurate(self.a, &[(textbook::substitute(lu, swaps, &b), b)])
+    for (j, (expected, _)) in solved.iter().enumerate() {
+        expect_bits("x", &column(x, columns, j), CONTRACT, expected)
+            .with_context(|| format!("column {j}"))?;
     }
+    let transpose = transposed.then(|| Vec::from_iter((0..n).flat_map(|j| column(a, n, j))));
+    expect_accurate(transpose.as_ref().unwrap_or(a), &solved)
+}
 
-    fn judge_solution(&self, x: &[T], status: &[i32]) -> Result<()> {
-        let (op, n, columns) = (self.op, self.n, x.len() / self.n);
-        let Factors { lu, swaps, failure, .. } = &self.factors;
-        let transposed = matches!(op, SolveTransposed | SubstituteTransposed);
-        let solve = |j| {
-            let b = if op == Inverse { textbook::unit(n, j) } else { column(self.b, columns, j) };
-            (contract::substitute(lu, swaps, &b, transposed), b)
-        };
-        let solved: Vec<_> = (0..columns).filter(|_| *failure == 0).map(solve).collect();
-        let is_finite = solved.iter().flat_map(|(x, _)| x).all(|x| x.is_finite());
-        let failure = if is_finite { *failure } else { -1 };
-        self.expect_status(status, failure)?;
-        if failure != 0 {
-            return expect_bits("x", x, "a failure", &vec![T::nan(); x.len()]);
-        }
-        for (j, (expected, _)) in solved.iter().enumerate() {
-            expect_bits("x", &column(x, columns, j), CONTRACT, expected)
-                .with_context(|| format!("column {j}"))?;
-        }
-        match transposed {
-            true => expect_accurate(
-                &(0..n).flat_map(|j| column(self.a, n, j)).collect::<Vec<_>>(),
-                &solved,
-            ),
-            false => expect_accurate(self.a, &solved),
-        }
+fn judge_function<T: Real>(
+    it: &Batch<T>,
+    factors: &Factors<T>,
+    answer: &Operands<T>,
+) -> Result<()> {
+    let (op, n, x, failure) = (it.op, it.dims.n, &answer[X], factors.failure);
+    expect_bits("status", answer.status(), CONTRACT, &[factors.status()])?;
+    if failure != 0 {
+        let failed = if failure > 0 { [T::zero(), T::neg_infinity()] } else { [T::nan(); 2] };
+        return expect_bits("x", x, "a failure", &failed[..x.len()]);
     }
-
-    fn judge_function(&self, x: &[T], status: &[i32]) -> Result<()> {
-        let (op, n, failure) = (self.op, self.n, self.factors.failure);
-        self.expect_status(status, failure)?;
-        if failure != 0 {
-            let failed = if failure > 0 { [T::zero(), T::neg_infinity()] } else { [T::nan(); 2] };
-            return expect_bits("x", x, "a failure", &failed[..x.len()]);
+    let textbook::Measures { sign, log, condition } = textbook::measure(&it.matrices, n);
+    let eps = precision(&it.matrices);
+    let relative = 4.0 * eps * (n as f64 * condition + log.abs());
+    if relative > 0.5 {
+        // The matrix is so ill-conditioned that a determinant has no certain digit. Its rcond
+        // must show that.
+        let doubtful = 16.0 * n as f64 * eps;
+        return if op == Rcond { expect_near("rcond", x[0], 0.0, doubtful) } else { Ok(()) };
+    }
+    match op {
+        Rcond => expect_near("rcond", x[0], condition.recip(), relative / condition),
+        Determinant => {
+            let least = (T::min_positive_value() * T::epsilon()).wide();
+            let size = log.exp();
+            expect_near("det", x[0], sign * size, relative * size.min(f64::MAX) + least)
         }
-        let textbook::Measures { sign, log, condition } = textbook::measure(self.a, n);
-        let eps = precision(self.a);
-        let relative = 4.0 * eps * (n as f64 * condition + log.abs());
-        if relative > 0.5 {
-            // The matrix is so ill-conditioned that a determinant has no certain digit. Its rcond
-            // must show that.
-            let doubtful = 16.0 * n as f64 * eps;
-            return if op == Rcond { expect_near("rcond", x[0], 0.0, doubtful) } else { Ok(()) };
-        }
-        match op {
-            Rcond => expect_near("rcond", x[0], condition.recip(), relative / condition),
-            Determinant => {
-                let least = (T::min_positive_value() * T::epsilon()).wide();
-                let size = log.exp();
-                expect_near("det", x[0], sign * size, relative * size.min(f64::MAX) + least)
-            }
-            _ => {
-                expect_near("the sign", x[0], sign, 0.0)?;
-                expect_near("the logarithm", x[1], log, relative)
-            }
+        _ => {
+            expect_near("the sign", x[0], sign, 0.0)?;
+            expect_near("the logarithm", x[1], log, relative)
         }
     }
 }
@@ -170,7 +155,7 @@ fn expect_accurate<T: Real>(a: &[T], solved: &[(Vec<T>, Vec<T>)]) -> Result<()> 
         let bound = (4.0 + 4.0 * theirs).min(THRESHOLD) * underflow;
         ensure!(
             ours <= bound,
-            "the backward error is {ours:.1} eps, and the textbook's {theirs:.1}"
+            "the backward error is {ours:.1} eps; the textbook's is {theirs:.1}"
         );
     }
     Ok(())
