@@ -8,6 +8,8 @@ mod device_library;
 mod distribution;
 mod headers;
 mod matrix;
+mod model;
+mod nvidia;
 mod sim;
 
 use clap::Parser;
@@ -21,6 +23,8 @@ enum Command {
     TestMatrix(matrix::Args),
     /// Runs a program against simulated GPUs
     Sim(sim::Args),
+    /// Counts the machine instructions of GPU kernels, and models their speed on an H100
+    Model(model::Args),
     /// Measures the CPU path against Eigen, OpenBLAS, nalgebra, faer and a textbook loop, or
     /// against an earlier build
     Bench(bench::Options),
@@ -43,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Command::BuildTargets(args) => build_targets::run(&args),
         Command::TestMatrix(args) => matrix::main(&args),
         Command::Sim(args) => sim::main(&args),
+        Command::Model(args) => model::main(&args),
         Command::Bench(options) => bench::main(&options),
         Command::Bindgen(args) => bindgen::run(&args),
         Command::Headers(args) => headers::main(&args),

@@ -22,7 +22,9 @@ use std::process::Command;
 use std::{env, fs, io};
 
 pub use graph::Graph;
-pub use lanesolve_sim_core::{AllocationTraffic, CaptureMode, Counters, Stats, config};
+pub use lanesolve_sim_core::{
+    AllocationTraffic, CaptureMode, Counters, Launch, Stats, config, run_alone,
+};
 pub use lanesolve_sim_cuda::ptx;
 pub use probe::Probe;
 

@@ -105,12 +105,11 @@ pub(crate) fn main(args: &Args) -> Result<()> {
     fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display()))?;
     let folder = tempfile::tempdir_in(&args.out)?;
     let program = crate::sim::build_lanesolve(args.release)?;
-    let target_folder = program.ancestors().nth(2).context("the program is in no target folder")?;
     let setting = Setting {
         full: args.full,
         is_listed,
         sizes: std::env::var_os("LANESOLVE_SIZES").unwrap_or_default().to_string_lossy().parse()?,
-        ptxas: resources::find_ptxas(&target_folder.join("ptxas"), args.fetch_ptxas)?,
+        ptxas: crate::nvidia::PTXAS.find(args.fetch_ptxas)?,
         folder: std::path::absolute(folder.path())?,
         program,
     };

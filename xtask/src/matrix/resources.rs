@@ -1,9 +1,8 @@
 //! What a GPU kernel needs once it is machine code: from NVIDIA's assembler, or from the metadata
 //! of an AMD code object.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
+use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use lanesolve_llvm::Target;
@@ -13,10 +12,7 @@ use serde::Deserialize;
 
 use super::image::{Built, counted};
 use super::report::Cell;
-use super::tool::{is_installed, succeed};
-
-/// Its ptxas takes sm_70 to sm_120. That of CUDA 13 refuses sm_70.
-const PTXAS_PACKAGE: &str = "nvidia-cuda-nvcc-cu12==12.9.*";
+use crate::nvidia::{self, Assembly};
 
 /// On these, no kernel for orders up to [`LEAN_ORDER`] may spill or have a stack.
 pub(super) const LEAN_TARGETS: [&str; 4] = ["sm_80", "sm_90", "gfx90a", "gfx942"];
@@ -31,38 +27,11 @@ pub(super) struct Resources {
     parked_scalars: u32,
 }
 
-/// `$PTXAS`, or the copy in `folder`, which is fetched if asked for, or the one on the path.
-pub(super) fn find_ptxas(folder: &Path, fetch: bool) -> Result<Option<PathBuf>> {
-    let fetched = folder.join("nvidia/cuda_nvcc/bin/ptxas");
-    let named = env::var_os("PTXAS").map(PathBuf::from);
-    if fetch && named.is_none() && !is_installed(&fetched) {
-        let mut pip = Command::new("python3");
-        pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", PTXAS_PACKAGE]);
-        succeed(pip.arg("--target").arg(folder)).context("cannot fetch ptxas")?;
-    }
-    if let Some(named) = &named {
-        ensure!(is_installed(named), "PTXAS is {named:?}, which does not run");
-    }
-    Ok(named.or_else(|| [fetched, "ptxas".into()].into_iter().find(|it| is_installed(it))))
-}
-
 pub(super) fn assemble(ptxas: &Path, target: &Target, kernel: &Built) -> Result<Resources> {
     let cubin = tempfile::NamedTempFile::new()?;
-    let mut command = Command::new(ptxas);
-    command.args(["-v", "-arch", target.name, "-o"]).arg(cubin.path()).arg(&kernel.code);
-    let log = String::from_utf8(succeed(&mut command)?.stderr)?;
-    ensure!(log.contains(&format!("entry function '{}'", kernel.name)), "no entry in\n{log}");
-    read_log(&log).with_context(|| format!("cannot read the figures in\n{log}"))
-}
-
-fn read_log(log: &str) -> Option<Resources> {
-    let before = |unit: &str| log.split_once(unit)?.0.split_whitespace().last()?.parse().ok();
-    Some(Resources {
-        registers: before(" registers")?,
-        spilled_bytes: before(" bytes spill stores")?,
-        stack_bytes: before(" bytes stack frame")?,
-        parked_scalars: 0,
-    })
+    let Assembly { registers, spilled_bytes, stack_bytes, .. } =
+        nvidia::assemble(ptxas, target.name, (&kernel.name, &kernel.code), cubin.path())?;
+    Ok(Resources { registers, spilled_bytes, stack_bytes, parked_scalars: 0 })
 }
 
 #[derive(Deserialize)]
@@ -136,20 +105,16 @@ pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
 
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
     use lanesolve_ops::{Flags, Key, Scalar};
 
     use super::*;
 
     #[test]
-    fn a_spill_is_read_from_the_log_and_fails_a_lean_target() {
-        let log = "    24 bytes stack frame, 16 bytes spill stores, 8 bytes spill loads\n\
-                   ptxas info    : Used 255 registers, used 1 barriers";
-        let spilled = || read_log(log).unwrap();
-        assert_eq!(
-            spilled(),
-            Resources { registers: 255, spilled_bytes: 16, stack_bytes: 24, parked_scalars: 0 }
-        );
-
+    fn a_spill_fails_a_lean_target() {
+        let spilled =
+            || Resources { registers: 255, spilled_bytes: 16, stack_bytes: 24, parked_scalars: 0 };
         let fails = |target, n, resources| {
             let (scalar, flags) = (Scalar::F64, Flags::empty());
             let key = Key { scalar, min_n: n, max_n: n, systems: 1, scratch: 0, lanes: 1, flags };

@@ -6,6 +6,7 @@
 //!
 //! Nothing here is shared with the kernel generator, so that the two cannot share a mistake.
 
+mod alone;
 mod banks;
 pub mod config;
 mod context;
@@ -21,6 +22,7 @@ mod program;
 mod shadow;
 mod stats;
 
+pub use alone::run_alone;
 pub use context::{Access, Context};
 pub use counters::{AllocationTraffic, Counters};
 pub use driver::{

@@ -1,0 +1,92 @@
+//! One call to model, and the kernel that an H100 would run for it.
+
+use std::env::consts::ARCH;
+use std::fmt;
+
+use anyhow::{Context, Result};
+use lanesolve_kernels::internals::{Sizes, catalogue};
+use lanesolve_llvm::{Arch, Kernel, Target};
+use lanesolve_ops::{Dims, Extent, Flags, Key, Op, Role, Scalar};
+
+use super::h100;
+
+/// How every operand of a batch lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Layout {
+    /// Packed systems, each by rows
+    Rows,
+    /// Packed systems, each by columns
+    Columns,
+    /// A struct of arrays
+    Soa,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Case {
+    pub(crate) op: Op,
+    pub(crate) scalar: Scalar,
+    pub(crate) n: u32,
+    pub(crate) layout: Layout,
+    /// The right-hand sides, if the operation takes any number of them.
+    pub(crate) nrhs: u32,
+    pub(crate) flags: Flags,
+    /// Whether the entries are small integers, among which the search for a pivot finds many ties.
+    pub(crate) has_ties: bool,
+}
+
+/// A kernel that can do a case.
+#[derive(Clone)]
+pub(super) struct Choice {
+    pub(super) kernel: Kernel,
+    pub(super) key: Key,
+    /// The operation that the kernel is asked for: the case's, or its special case.
+    pub(super) op: Op,
+}
+
+/// The latest of the shipped NVIDIA images that an H100 can load.
+pub(crate) fn shipped_image() -> &'static Target {
+    let capability = |target: &Target| match target.arch {
+        Arch::Nvptx { sm, .. } if sm <= h100::CAPABILITY => Some(sm),
+        _ => None,
+    };
+    Target::defaults(ARCH).max_by_key(|it| capability(it)).expect("there are default targets")
+}
+
+impl Case {
+    /// A call without options, on random matrices, with one right-hand side.
+    pub(crate) const fn new(op: Op, scalar: Scalar, n: u32, layout: Layout) -> Self {
+        Self { op, scalar, n, layout, nrhs: 1, flags: Flags::empty(), has_ties: false }
+    }
+
+    pub(super) fn dims(self) -> Dims {
+        let (n, x) = (self.n as usize, self.op.operand(Role::X).expect("there is a result"));
+        Dims { n, nrhs: x.extents[1].of(Dims { n, nrhs: self.nrhs as usize }) }
+    }
+
+    /// The first kernel that fits, as the library chooses it.
+    pub(super) fn choose(self, image: &'static Target, sizes: &Sizes) -> Result<Choice> {
+        let (kernels, narrowed) = (catalogue(image, sizes), self.op.narrowed(self.dims()));
+        let fitting = |op: Op, kernel: &Kernel| {
+            let tag = |name: &str| kernel.tags().iter().find(|it| it.0 == name).map(|it| it.1);
+            let key = tag(op.name()).and(Key::from_tags(tag))?;
+            let fits = key.scalar == self.scalar
+                && (key.min_n..=key.max_n).contains(&self.n)
+                && key.flags.contains(self.flags);
+            fits.then(|| Choice { kernel: kernel.clone(), key, op })
+        };
+        let mut ops = [Some(narrowed), narrowed.general()].into_iter().flatten();
+        let found = ops.find_map(|op| kernels.iter().find_map(|kernel| fitting(op, kernel)));
+        found.with_context(|| format!("no kernel for {} does {self}", image.name))
+    }
+}
+
+/// Such as `solve-f64-8-rows`.
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { op, scalar, n, layout, nrhs, .. } = self;
+        let has_nrhs = op.operands().iter().any(|it| it.extents.contains(&Extent::Nrhs));
+        let columns = if has_nrhs && *nrhs > 1 { format!("x{nrhs}") } else { String::new() };
+        let name = format!("{}-{}-{n}{columns}-{layout:?}", op.name(), scalar.name());
+        f.write_str(&name.to_lowercase())
+    }
+}
