@@ -17,6 +17,9 @@ pub(crate) struct Args {
     /// Run only these cases or groups, such as hard or kernels/solve_f64_9
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     only: Vec<String>,
+    /// Print the names of the cases instead of running them
+    #[arg(long, conflicts_with = "json")]
+    list: bool,
 }
 
 #[derive(Serialize)]
@@ -56,10 +59,14 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     let mut plans: Vec<_> = subjects.iter().map(conformance::cases).collect();
     for path in &args.only {
         let exists = plans.iter().flatten().any(|case| case.is_under(path));
-        ensure!(exists, "no case or group is named {path:?}; --verbose lists the cases");
+        ensure!(exists, "no case or group is named {path:?}; --list prints their names");
     }
     for (subject, plan) in subjects.iter().zip(&mut plans) {
         plan.retain(|case| args.only.is_empty() || args.only.iter().any(|it| case.is_under(it)));
+        if args.list {
+            plan.iter().try_for_each(|case| writeln!(io::stdout(), "{}", case.name))?;
+            continue;
+        }
         let bar = common.console.progress(plan.len(), "cases");
         let run =
             |case: &conformance::Case| Case { name: case.name.clone(), verdict: case.run(subject) };
@@ -72,6 +79,9 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
             simulated: subject.simulated,
             cases: bar.wrap_iter(plan.iter()).map(run).collect(),
         });
+    }
+    if args.list {
+        return Ok(Outcome::Success);
     }
     common.console.result(&report, |out| report.print(out, common.console.verbose))?;
     let mut cases = report.devices.iter().flat_map(|device| &device.cases);

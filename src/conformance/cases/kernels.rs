@@ -1,12 +1,12 @@
 //! Cases for each kernel of the device's images, whether or not a solver would choose it.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use lanesolve_ops::{Extent, Key, Op, Role, Scalar};
 use lanesolve_runtime::abi::Kernel;
 
 use super::summary;
-use crate::catalogue::key;
-use crate::conformance::arrangement::Arrangement::{self, Packed, StructOfArrays};
+use crate::catalogue::{image, key};
+use crate::conformance::arrangement::Arrangement::{self, ColumnMajor, Packed, StructOfArrays};
 use crate::conformance::call::Form;
 use crate::conformance::case::{Case, Verdict, passed, skipped};
 use crate::conformance::draw::Draw;
@@ -19,6 +19,9 @@ const QUICK_ORDER: usize = 9;
 
 /// Above this order one system takes a simulator seconds, and the oracle nearly as long.
 const HEAVY_ORDER: usize = 32;
+
+/// A simulator runs the occupancy cases up to this order, only to show that they work.
+const SIMULATED_OCCUPANCY_ORDER: usize = 3;
 
 /// More right-hand sides than a CPU holds at once, or a GPU beside its smallest or largest matrices.
 const MANY: usize = 19;
@@ -46,6 +49,7 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
     };
     let mut cases = vec![case("kernels", every_op::<T>)];
     if it.full && !it.device.is_host() {
+        cases.push(case("occupancy", full_occupancy::<T>));
         cases.push(case("whole-blocks/packed", |it, kernel, key| {
             whole_blocks::<T>(it, kernel, key, Packed)
         }));
@@ -106,6 +110,27 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
     let [first, others] = [true, false].map(orders);
     let how = format!("n = {first:?}, and {others:?} after the first operation; one layout each");
     passed(is_reduced, how)
+}
+
+/// Runs each operation on twice the blocks that the GPU can hold at once. A missing barrier may only
+/// show when warps compete for a multiprocessor, or when a block inherits another's shared memory.
+fn full_occupancy<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
+    let (least, most, ops) = (key.min_n as usize, key.max_n as usize, ops(kernel));
+    if it.simulated && most > SIMULATED_OCCUPANCY_ORDER {
+        return skipped("the simulator finds races without filling the device");
+    }
+    let image = image(&it.device, ops[0].method())?.context("the kernel has no image")?;
+    let resident = it.device.function(image, kernel)?.max_resident_blocks()? as usize;
+    let blocks = if it.simulated { 1 } else { 2 * resident };
+    for (index, op) in ops.into_iter().enumerate() {
+        let n = if index == 0 || most <= HEAVY_ORDER { most } else { least };
+        let draw = Draw::new(op, Kind::Mixed, n, blocks * key.systems as usize + 1);
+        for arrangement in [Packed, ColumnMajor] {
+            let form = Form { on_device: true, ..Form::all(arrangement) };
+            it.check_draw::<T>(draw, form, Some(kernel))?;
+        }
+    }
+    passed(it.simulated, format!("2 blocks instead of {}", 2 * resident + 1))
 }
 
 /// Runs whole blocks that start on sector boundaries, so that a simulator counts the traffic that
