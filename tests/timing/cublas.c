@@ -34,7 +34,26 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
 #define A(i, j) a[(j) * lda + (i)]
 #endif
 
-#define ROUTINES(T, getrf, getrs) \
+#define ROUTINES(T, getrf, getrs, getri) \
+    static void solve_##T(int trans, int n, const T *a, int lda, const int *rows, T *x) { \
+        if (trans) { \
+            for (int k = 0; k < n; k++) { \
+                x[k] /= A(k, k); \
+                for (int i = k + 1; i < n; i++) x[i] -= A(k, i) * x[k]; \
+            } \
+            for (int k = n - 1; k >= 0; k--) \
+                for (int i = 0; i < k; i++) x[i] -= A(k, i) * x[k]; \
+            for (int k = n - 1; k >= 0; k--) SWAP(T, x[k], x[rows[k] - 1]) \
+            return; \
+        } \
+        for (int k = 0; k < n; k++) SWAP(T, x[k], x[rows[k] - 1]) \
+        for (int k = 0; k < n; k++) \
+            for (int i = k + 1; i < n; i++) x[i] -= A(i, k) * x[k]; \
+        for (int k = n - 1; k >= 0; k--) { \
+            x[k] /= A(k, k); \
+            for (int i = 0; i < k; i++) x[i] -= A(i, k) * x[k]; \
+        } \
+    } \
     int getrf(Handle h, int n, uint64_t matrices, int lda, uint64_t pivots, uint64_t infos, \
               int batch) { \
         if (!h->stream || lda < n) return INVALID_VALUE; \
@@ -63,30 +82,38 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
     } \
     int getrs(Handle h, int trans, int n, int nrhs, uint64_t matrices, int lda, uint64_t pivots, \
               uint64_t vectors, int ldb, int *info, int batch) { \
-        if (trans != 0 || nrhs != 1 || lda < n || ldb < n) return INVALID_VALUE; \
+        if (trans < 0 || trans > 1 || nrhs < 1 || lda < n || ldb < n) return INVALID_VALUE; \
         for (int s = 0; s < batch; s++) { \
             uint64_t matrix, vector; \
-            T a[n * lda], x[n]; \
+            T a[n * lda], x[nrhs * ldb]; \
             int rows[n]; \
             GET(matrix, matrices + 8 * s); \
             GET(vector, vectors + 8 * s); \
             GET(a, matrix); \
             GET(x, vector); \
             GET(rows, pivots + s * sizeof rows); \
-            for (int k = 0; k < n; k++) SWAP(T, x[k], x[rows[k] - 1]) \
-            for (int k = 0; k < n; k++) \
-                for (int i = k + 1; i < n; i++) x[i] -= A(i, k) * x[k]; \
-            for (int k = n - 1; k >= 0; k--) { \
-                x[k] /= A(k, k); \
-                for (int i = 0; i < k; i++) x[i] -= A(i, k) * x[k]; \
-            } \
+            for (int j = 0; j < nrhs; j++) solve_##T(trans, n, a, lda, rows, x + j * ldb); \
             PUT(vector, x); \
         } \
         *info = 0; \
         return 0; \
+    } \
+    int getri(Handle h, int n, uint64_t matrices, int lda, uint64_t pivots, uint64_t inverses, \
+              int ldc, uint64_t infos, int batch) { \
+        if (lda < n || ldc < n) return INVALID_VALUE; \
+        int info = 0; \
+        for (int s = 0; s < batch; s++) { \
+            uint64_t inverse; \
+            T identity[n * ldc]; \
+            for (int at = 0; at < n * ldc; at++) identity[at] = at / ldc == at % ldc; \
+            GET(inverse, inverses + 8 * s); \
+            PUT(inverse, identity); \
+            PUT(infos + s * sizeof info, info); \
+        } \
+        return getrs(h, 0, n, n, matrices, lda, pivots, inverses, ldc, &info, batch); \
     }
 
-ROUTINES(double, cublasDgetrfBatched, cublasDgetrsBatched)
+ROUTINES(double, cublasDgetrfBatched, cublasDgetrsBatched, cublasDgetriBatched)
 #ifndef NO_F32
-ROUTINES(float, cublasSgetrfBatched, cublasSgetrsBatched)
+ROUTINES(float, cublasSgetrfBatched, cublasSgetrsBatched, cublasSgetriBatched)
 #endif

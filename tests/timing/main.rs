@@ -1,29 +1,18 @@
-//! `lanesolve demo` and `lanesolve bench`, on the host and on simulated GPUs. No time is judged.
+//! `lanesolve demo`, `lanesolve bench` and the GPU kit, on the host and on simulated GPUs. No time
+//! is judged.
 
-use std::env::{join_paths, split_paths};
-use std::process::{Command, Output};
+mod kit;
+mod rig;
 
-use lanesolve_sim::Sim;
+use std::process::Command;
+
+use lanesolve::internals::ops::Op;
+use rig::{add_cublas, exits, has, on};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// The command, on a machine with these simulated GPUs.
 fn lanesolve(gpus: &str, arguments: &str) -> Command {
-    let mut command = Sim::new(gpus).command(env!("CARGO_BIN_EXE_lanesolve"));
-    for variable in ["LANESOLVE_DEVICE", "LANESOLVE_OFFLOAD", "OMP_TARGET_OFFLOAD"] {
-        command.env_remove(variable);
-    }
-    command.args(arguments.split(' '));
-    command
-}
-
-/// Standard output and standard error.
-#[track_caller]
-fn exits(code: i32, command: &mut Command) -> [String; 2] {
-    let Output { status, stdout, stderr } = command.output().unwrap();
-    let texts = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(status.code(), Some(code), "{texts:#?}");
-    texts
+    on(gpus, env!("CARGO_BIN_EXE_lanesolve"), arguments)
 }
 
 #[track_caller]
@@ -31,28 +20,15 @@ fn json(command: &mut Command) -> Value {
     serde_json::from_str(&exits(0, command.arg("--json"))[0]).unwrap()
 }
 
-#[track_caller]
-fn has(text: &str, words: &[&str]) {
-    words.iter().for_each(|words| assert!(text.contains(words), "{words:?} is not in\n{text}"));
-}
-
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
-/// `bench` on an sm_90 whose cuBLAS is the stand-in, compiled with `define`. It has the name that
-/// is tried first, so it hides any real one.
+/// `bench` on an sm_90 whose cuBLAS is the stand-in, compiled with `define`.
 fn with_cublas(define: &str, arguments: &str) -> (TempDir, Command) {
     let mut command = lanesolve("sm_90", &format!("bench --sizes 3,9 {arguments}"));
-    let path = command.get_envs().find(|it| it.0 == "LD_LIBRARY_PATH").unwrap().1.unwrap();
-    let (folder, path) = (TempDir::new().unwrap(), Vec::from_iter(split_paths(path)));
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-D", define]);
-    cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/timing/cublas.c"));
-    cc.arg("-L").arg(&path[0]).arg("-lcuda").arg("-o").arg(folder.path().join("libcublas.so.12"));
-    exits(0, &mut cc);
-    let path = [folder.path().to_owned()].into_iter().chain(path);
-    command.env("LD_LIBRARY_PATH", join_paths(path).unwrap());
+    let folder = TempDir::new().unwrap();
+    add_cublas(&mut command, folder.path(), define);
     (folder, command)
 }
 
@@ -101,7 +77,7 @@ fn bench_compares_the_kernels_of_the_host() {
 #[test]
 fn bench_says_that_simulated_times_mean_nothing() {
     let [out, err] = exits(0, &mut lanesolve("gfx942", "bench --sizes 3,16 --kernels"));
-    has(&out, &["hip:0", "absent: ", "(80%)", "(55%)", "(3)", "x the first", "mean nothing"]);
+    has(&out, &["hip:0", "absent: ", "(90%)", "(70%)", "(6)", "x the first", "mean nothing"]);
     has(&err, &["warning: the device is simulated"]);
 }
 
@@ -130,4 +106,37 @@ fn bench_goes_on_without_a_cublas_that_does_not_start() {
     let report = json(&mut with_cublas("cublasCreate_v2=hidden", "--types f64").1);
     assert_eq!(report["cublas_absent"], "the library lacks cublasCreate_v2");
     assert!(report["results"][1]["cublas"].is_null());
+}
+
+#[test]
+fn bench_runs_and_verifies_every_operation_in_both_orders() {
+    for order in ["--types f32", "--column-major"] {
+        let report = json(&mut with_cublas("RIGHT", &format!("--ops all --systems 2 {order}")).1);
+        let rows = report["results"].as_array().unwrap();
+        assert_eq!(rows.len(), 2 * Op::ALL.len());
+        for (row, op) in rows.iter().step_by(2).zip(Op::ALL) {
+            assert_eq!(row["op"], op.name());
+            let lacks_peer = matches!(op, Op::Determinant | Op::LogDeterminant | Op::Rcond);
+            assert_eq!(row["cublas"].is_null(), lacks_peer, "{row}");
+        }
+    }
+}
+
+#[test]
+fn bench_credits_an_operation_with_each_of_its_operands() {
+    let report = json(&mut lanesolve("", "bench --sizes 3 --systems 9 --ops Factor,Determinant"));
+    for (row, bytes) in [(0, 72.0 + 72.0 + 12.0), (1, 72.0 + 8.0)] {
+        let kernel = &report["results"][row]["kernels"][0];
+        let each = number(&kernel["bytes_per_second"]) / number(&kernel["systems_per_second"]);
+        assert!((each - bytes).abs() < 1e-6, "{kernel}");
+    }
+}
+
+#[test]
+fn with_csv_bench_keeps_the_figures_of_those_that_did_not_fail() {
+    let [out, err] = exits(3, &mut with_cublas("WRONG", "--csv --ops SolveOne,Factor").1);
+    has(&err, &["cuBLAS in f64 at n = 9: the backward", "Factor: cuBLAS in f64 at n = 3: the res"]);
+    let lines = Vec::from_iter(out.lines().map(|line| Vec::from_iter(line.split(','))));
+    assert!(lines.iter().all(|line| line.len() == lines[0].len()), "{out}");
+    assert_eq!(Vec::from_iter(lines.iter().map(|line| line[4]))[1..], ["chosen"; 4]);
 }

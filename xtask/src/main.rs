@@ -7,6 +7,7 @@ mod compat;
 mod device_library;
 mod distribution;
 mod headers;
+mod kit;
 mod matrix;
 mod model;
 mod nvidia;
@@ -28,6 +29,8 @@ enum Command {
     /// Measures the CPU path against Eigen, OpenBLAS, nalgebra, faer and a textbook loop, or
     /// against an earlier build
     Bench(bench::Options),
+    /// Writes a folder whose one script checks and measures lanesolve on a machine with a GPU
+    GpuKit(kit::Args),
     /// Regenerates the HIP bindings from ROCm's header
     Bindgen(bindgen::Args),
     /// Regenerates the C header and the Fortran module from src/capi
@@ -49,6 +52,7 @@ fn main() -> anyhow::Result<()> {
         Command::Sim(args) => sim::main(&args),
         Command::Model(args) => model::main(&args),
         Command::Bench(options) => bench::main(&options),
+        Command::GpuKit(args) => kit::main(&args),
         Command::Bindgen(args) => bindgen::run(&args),
         Command::Headers(args) => headers::main(&args),
         Command::Install(args) => distribution::install::main(&args),

@@ -48,7 +48,12 @@ pub(crate) fn main(args: &Args) -> Result<()> {
 
 /// Builds the command line, and gives its path.
 pub(crate) fn build_lanesolve(release: bool) -> Result<PathBuf> {
-    let output = Command::new(env!("CARGO"))
+    build_lanesolve_with(&mut Command::new(env!("CARGO")), release)
+}
+
+/// [`build_lanesolve`], with a `cargo` that has an environment of its own.
+pub(crate) fn build_lanesolve_with(cargo: &mut Command, release: bool) -> Result<PathBuf> {
+    let output = cargo
         .args(["build", "--bin", "lanesolve", "--message-format", "json-render-diagnostics"])
         .args(release.then_some("--release"))
         .arg("--manifest-path")

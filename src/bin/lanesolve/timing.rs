@@ -56,22 +56,30 @@ impl fmt::Display for Setting {
 impl Rig {
     /// Under `auto` it takes the first usable GPU, however small the work.
     pub(crate) fn open(common: &Common) -> Result<Self> {
-        let Choice { device, image, warnings, .. } =
-            Choice::new(common.device.as_deref(), CATALOGUE)?;
+        let Choice { device, warnings, .. } = Choice::new(common.device.as_deref(), CATALOGUE)?;
         common.warn_of_passed_over(&warnings);
+        let this = Self::on(&device)?;
+        if this.setting.simulated {
+            common.console.warn("the device is simulated: results count, but times mean nothing");
+        }
+        Ok(this)
+    }
+
+    pub(crate) fn host() -> Result<Self> {
+        Self::on(&Device::host())
+    }
+
+    fn on(device: &Device) -> Result<Self> {
         let facts = device.facts();
         let setting = Setting {
             device: facts.id.to_string(),
             name: facts.name.clone(),
             architecture: facts.architecture.to_string(),
             driver: facts.driver_version(),
-            image: image.target.name,
+            image: device.image(CATALOGUE)?.target.name,
             threads: device.is_host().then(rayon::current_num_threads),
             simulated: facts.name.starts_with("Simulated "),
         };
-        if setting.simulated {
-            common.console.warn("the device is simulated: results count, but times mean nothing");
-        }
         Ok(Self { stream: device.stream()?, setting })
     }
 

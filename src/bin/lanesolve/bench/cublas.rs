@@ -9,18 +9,39 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use anyhow::{Context, Result, ensure};
+use lanesolve::internals::ops::{Op, Role};
 use lanesolve::runtime::Element;
 use lanesolve::{Buffer, Span, Stream};
 use libloading::Library;
 
+use super::work::{Operands, Task};
 use crate::compute::Scalar;
-use crate::timing::{Batch, Rig};
+use crate::timing::Rig;
 
 /// The older first, since CUDA 13 dropped Volta.
 const NAMES: [&str; 2] = ["libcublas.so.12", "libcublas.so.13"];
 
-/// `CUBLAS_OP_N`.
-const NO_TRANSPOSE: c_int = 0;
+/// The batched routines of cuBLAS.
+#[derive(Clone, Copy)]
+enum Routine {
+    Getrf,
+    Getrs { transposed: bool },
+    Getri,
+}
+
+/// The calls with which cuBLAS does an operation, if it can.
+fn routines(op: Op) -> Option<&'static [Routine]> {
+    use Routine::*;
+    Some(match op {
+        Op::SolveOne | Op::Solve => &[Getrf, Getrs { transposed: false }],
+        Op::SolveTransposed => &[Getrf, Getrs { transposed: true }],
+        Op::Factor => &[Getrf],
+        Op::SubstituteOne | Op::Substitute => &[Getrs { transposed: false }],
+        Op::SubstituteTransposed => &[Getrs { transposed: true }],
+        Op::Inverse => &[Getrf, Getri],
+        _ => return None,
+    })
+}
 
 type Handle = *mut c_void;
 /// A pointer to device memory.
@@ -120,87 +141,92 @@ impl Drop for Cublas<'_> {
     }
 }
 
-/// The memory in which cuBLAS solves a copy of a batch.
+/// The memory in which cuBLAS works on a copy of a batch.
 pub(super) struct Workspace<'a, T> {
     cublas: &'a Cublas<'a>,
-    n: c_int,
-    systems: c_int,
+    routines: &'static [Routine],
+    task: Task,
     lu: Buffer<T>,
     x: Buffer<T>,
     lu_pointers: Buffer<u64>,
     x_pointers: Buffer<u64>,
     pivots: Buffer<i32>,
-    has_run: bool,
 }
 
 impl<'a, T: Scalar> Workspace<'a, T> {
-    pub(super) fn new(cublas: &'a Cublas, rig: &Rig, n: usize, systems: usize) -> Result<Self> {
-        let device = rig.device();
-        let (lu, x) = (device.buffer(systems * n * n)?, device.buffer(systems * n)?);
+    /// There is none for an operation that cuBLAS lacks.
+    pub(super) fn new(cublas: &'a Cublas, rig: &Rig, task: Task) -> Result<Option<Self>> {
+        let Some(routines) = routines(task.op) else { return Ok(None) };
+        let (device, Task { n, systems, .. }) = (rig.device(), task);
+        let (lu, x) = (device.buffer(task.len(Role::A))?, device.buffer(task.len(Role::X))?);
         let pointers = |to: &Buffer<T>| {
             let (first, bytes) = (Span::from(to).address(), to.len() / systems * size_of::<T>());
             rig.upload(&Vec::from_iter((0..systems).map(|it| first + (it * bytes) as u64)))
         };
-        Ok(Self {
-            cublas,
-            n: n.try_into()?,
-            systems: systems.try_into()?,
-            lu_pointers: pointers(&lu)?,
-            x_pointers: pointers(&x)?,
-            pivots: device.buffer(systems * n)?,
-            has_run: false,
-            lu,
-            x,
-        })
+        let (lu_pointers, x_pointers) = (pointers(&lu)?, pointers(&x)?);
+        let pivots = device.buffer(systems * n)?;
+        Ok(Some(Self { cublas, routines, task, lu, x, lu_pointers, x_pointers, pivots }))
     }
 
-    /// Solves `batch`, and gives the seconds of the two calls alone: the copies that preserve the
-    /// inputs are not charged to cuBLAS.
+    /// Runs `batch`, and gives the seconds of cuBLAS's calls alone: the copies that preserve the
+    /// inputs are not charged to it.
     pub(super) fn run(
         &mut self,
         rig: &Rig,
-        batch: &mut Batch<T>,
-        other: &mut Batch<T>,
+        batch: &mut Operands<T>,
+        other: &mut Operands<T>,
     ) -> Result<f64> {
-        if !std::mem::replace(&mut self.has_run, true) {
-            // The first call loads its kernels.
-            self.run(rig, other, batch)?;
+        let (op, stream) = (self.task.op, &rig.stream);
+        if op.reads(Role::B) {
+            stream.copy(&batch.b, &mut self.x)?;
         }
-        rig.stream.copy(&batch.b, &mut self.x)?;
-        rig.stream.copy(&batch.a, &mut self.lu)?;
+        if op.reads(Role::Pivots) {
+            stream.copy(&batch.pivots, &mut self.pivots)?;
+            // getrs gives no statuses.
+            stream.fill(&mut batch.status, 0)?;
+        }
+        stream.copy(&batch.a, &mut self.lu)?;
         // This displaces those copies from the caches. The batches are equal.
-        rig.stream.copy(&batch.a, &mut other.a)?;
-        let seconds = rig.time(|| self.enqueue(&mut batch.status));
+        stream.copy(&batch.a, &mut other.a)?;
+        let seconds =
+            rig.time(|| self.routines.iter().try_for_each(|&it| self.enqueue(it, &batch.status)));
         // The runtime does not know of cuBLAS's work, so no buffer may be dropped before it ends.
-        rig.stream.synchronize()?;
-        rig.stream.copy(&self.x, &mut batch.x)?;
+        stream.synchronize()?;
+        stream.copy(if op == Op::Factor { &self.lu } else { &self.x }, &mut batch.x)?;
         seconds
     }
 
-    fn enqueue(&mut self, status: &mut Buffer<i32>) -> Result<()> {
-        let [getrf, getrs] = match size_of::<T>() {
-            4 => ["cublasSgetrfBatched", "cublasSgetrsBatched"],
-            _ => ["cublasDgetrfBatched", "cublasDgetrsBatched"],
-        };
-        let Self { cublas: &Cublas { library, handle, .. }, n, systems, .. } = *self;
+    fn enqueue(&self, routine: Routine, status: &Buffer<i32>) -> Result<()> {
+        let name =
+            |stem| format!("cublas{}{stem}Batched", if size_of::<T>() == 4 { 'S' } else { 'D' });
+        let Cublas { library, handle, .. } = *self.cublas;
+        let [systems, n, nrhs] = self.task.shape(Role::X);
+        let (systems, n, nrhs) = (systems.try_into()?, n.try_into()?, nrhs.try_into()?);
         let (lu, x) = (address(&self.lu_pointers), address(&self.x_pointers));
         let (pivots, status) = (address(&self.pivots), address(status));
-        // Unlike getrf's statuses, this one is on the host, and only reports a bad argument.
+        // Unlike the other routines' statuses, getrs's is on the host, and reports a bad argument.
         let mut info = 0;
-        // SAFETY: these are the signatures of cublas_api.h. Every array has the size that n and
-        // `systems` imply, and all their uses are on the handle's stream.
+        // SAFETY: these are the signatures of cublas_api.h, where CUBLAS_OP_T is 1. Every array has
+        // the size that the task implies, and all their uses are on the handle's stream.
         unsafe {
-            call!(
-                library, getrf, handle => Handle, n => c_int, lu => Address, n => c_int,
-                pivots => Address, status => Address, systems => c_int,
-            )?;
-            call!(
-                library, getrs, handle => Handle, NO_TRANSPOSE => c_int, n => c_int, 1 => c_int,
-                lu => Address, n => c_int, pivots => Address, x => Address, n => c_int,
-                &raw mut info => *mut c_int, systems => c_int,
-            )?;
+            match routine {
+                Routine::Getrf => call!(
+                    library, &name("getrf"), handle => Handle, n => c_int, lu => Address,
+                    n => c_int, pivots => Address, status => Address, systems => c_int,
+                ),
+                Routine::Getrs { transposed } => call!(
+                    library, &name("getrs"), handle => Handle, transposed.into() => c_int,
+                    n => c_int, nrhs => c_int, lu => Address, n => c_int, pivots => Address,
+                    x => Address, n => c_int, &raw mut info => *mut c_int, systems => c_int,
+                ),
+                Routine::Getri => call!(
+                    library, &name("getri"), handle => Handle, n => c_int, lu => Address,
+                    n => c_int, pivots => Address, x => Address, n => c_int, status => Address,
+                    systems => c_int,
+                ),
+            }?;
         }
-        ensure!(info == 0, "{getrs} refused its argument {}", info.unsigned_abs());
+        ensure!(info == 0, "{} refused its argument {}", name("getrs"), info.unsigned_abs());
         Ok(())
     }
 }

@@ -1,150 +1,215 @@
-//! The contest at one order: a copy, our kernels and cuBLAS, in turn, round after round.
+//! The contest for one operation at one order: a copy, our kernels and cuBLAS, in turn, round
+//! after round.
 //!
 //! Two batches take turns, and each timed run follows untimed work on the other. So it does not
 //! find its data in a cache, and a GPU is busy while the run is being enqueued. A run's output is
 //! cleared before it, and each contestant's last is verified.
 
-use std::mem::take;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use lanesolve::internals::{self, ops::Op};
 use lanesolve::{Buffer, Solver};
-use lanesolve_formats::zeros;
 use rayon::prelude::*;
 
 use super::cublas::{Cublas, Workspace};
+use super::work::{Inputs, Operands, Task};
 use crate::compute::Scalar;
-use crate::timing::{Batch, Rig, accepted, median};
+use crate::timing::{Rig, median};
+
+/// The size of one batch. It is five times the L2 cache of an H100.
+const BATCH_BYTES: usize = 256 << 20;
+
+/// A batch of large systems is made bigger, until each multiprocessor has this many.
+const PROCESSOR_SYSTEMS: usize = 8;
+
+/// A GPU lowers its clocks while it waits for the host, so it works this long before it is timed.
+const WARM_UP: Duration = Duration::from_millis(100);
 
 pub(super) struct Plan<'a> {
     pub(super) rig: &'a Rig,
+    /// Where the operands lie, and whose clock and copy are used: `rig`, or the host.
+    pub(super) memory: &'a Rig,
     pub(super) cublas: Option<&'a Cublas<'a>>,
     pub(super) every_kernel: bool,
-    /// Without it, as many as fill `batch_bytes`.
+    pub(super) column_major: bool,
+    pub(super) ties: bool,
     pub(super) systems: Option<usize>,
-    pub(super) batch_bytes: usize,
     pub(super) rounds: usize,
 }
 
 pub(super) struct Measurement {
     pub(super) scalar: &'static str,
-    pub(super) n: usize,
-    pub(super) systems: usize,
-    /// What a solve must move for one system: A, b and x.
+    pub(super) task: Task,
     pub(super) system_bytes: usize,
     /// Bytes read plus bytes written, each second.
     pub(super) copy_bandwidth: f64,
     /// The one that a solver takes comes first.
-    pub(super) kernels: Vec<(&'static str, Timed)>,
+    pub(super) kernels: Vec<Timed>,
     pub(super) cublas: Option<Timed>,
+    /// Why the other contestants have no figures.
+    pub(super) failures: Vec<Error>,
 }
 
-/// One contestant's median time for a batch, and its worst backward error.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Timed {
+    pub(super) name: &'static str,
+    /// The median time for a batch.
     pub(super) seconds: f64,
-    pub(super) backward_error: f64,
+    /// The whole time of its first turn, in which the driver compiles or loads its code.
+    pub(super) first_use_seconds: f64,
+    pub(super) backward_error: Option<f64>,
 }
 
 enum Contestant<'a, T> {
-    Kernel(&'static str, Solver<T>),
+    Kernel(Solver<T>),
     Cublas(Box<Workspace<'a, T>>),
 }
 
-impl<T: Scalar> Contestant<'_, T> {
-    fn name(&self) -> &'static str {
-        match self {
-            Self::Kernel(name, _) => name,
-            Self::Cublas(_) => "cuBLAS",
-        }
-    }
-
-    /// Solves `batch`, and gives the seconds.
-    fn run(&mut self, rig: &Rig, [batch, other]: &mut [Batch<T>; 2]) -> Result<f64> {
-        // A contestant that writes nothing must not pass on another's result.
-        rig.stream.fill(&mut batch.x, T::default())?;
-        rig.stream.fill(&mut batch.status, -1)?;
-        match self {
-            Self::Kernel(_, solver) => {
-                let solver = solver.on(&rig.stream);
-                let solve =
-                    |it: &mut Batch<T>| solver.solve(&it.a, &it.b, &mut it.x, &mut it.status);
-                solve(other)?;
-                rig.time(|| Ok(solve(batch)?))
-            }
-            Self::Cublas(workspace) => workspace.run(rig, batch, other),
-        }
-    }
-
-    /// The worst backward error of its solutions.
-    fn verify(&self, rig: &Rig, n: usize, Batch { a, b, x, status }: &Batch<T>) -> Result<f64> {
-        let solver = Solver::with_device(n, rig.device())?.on(&rig.stream);
-        accepted::<T>(match self {
-            Self::Kernel(..) => solver.verify(a, b, x, status),
-            // It reads by columns, so it has solved with the transposes.
-            Self::Cublas(_) => solver.verify_transposed(a, b, x, status),
-        }?)
-    }
+/// A contestant, and how it has done so far.
+struct Entry<'a, T> {
+    name: &'static str,
+    contestant: Contestant<'a, T>,
+    first_use_seconds: f64,
+    times: Vec<f64>,
+    /// The backward error of a solve, once that is known.
+    outcome: Result<Option<f64>>,
 }
 
 impl Plan<'_> {
-    pub(super) fn measure<T: Scalar>(&self, n: usize) -> Result<Measurement> {
-        let rig = self.rig;
-        let system_bytes = (n * n + 2 * n) * size_of::<T>();
-        let systems = self.systems.unwrap_or((self.batch_bytes / system_bytes).max(1));
-        let (a, b) = (random::<T>(systems * n * n, 1)?, random::<T>(systems * n, 2)?);
-        let mut batches = [rig.batch(&a, &b, systems)?, rig.batch(&a, &b, systems)?];
-        let mut contestants = self.contestants(n, systems)?;
+    /// It fails if the kernel that a solver takes does.
+    pub(super) fn measure<T: Scalar>(&self, op: Op, n: usize) -> Result<Measurement> {
+        let what = |name| format!("{name} in {} at n = {n}", T::NAME);
+        let system_bytes = Task { op, n, systems: 1 }.system_bytes::<T>();
+        let systems = self.systems.map_or_else(|| self.fitting(system_bytes), Ok)?;
+        let (task, memory) = (Task { op, n, systems }, self.memory);
+        let inputs = Inputs::<T>::new(task, self.ties)?;
+        let mut batches = [inputs.upload(memory, systems)?, inputs.upload(memory, systems)?];
+        let mut entries = self.entries(&batches[0])?;
 
-        let (mut copies, mut times) = (Vec::new(), vec![Vec::new(); contestants.len()]);
-        let mut timed = Vec::new();
+        for entry in &mut entries {
+            let start = Instant::now();
+            entry.outcome = self.turn(&mut entry.contestant, &mut batches).map(|_| None);
+            entry.first_use_seconds = start.elapsed().as_secs_f64();
+        }
+        let (start, own) = (Instant::now(), &mut entries[0]);
+        let has_clocks = !self.rig.device().is_host() && !self.rig.setting.simulated;
+        while has_clocks && own.outcome.is_ok() && start.elapsed() < WARM_UP {
+            own.outcome = self.turn(&mut own.contestant, &mut batches).map(|_| None);
+        }
+        let mut copies = Vec::new();
         for round in 1..=self.rounds {
-            // The batches are equal, so copying one over the other changes nothing.
-            let [one, other] = &mut batches;
-            copy(rig, &other.a, &mut one.a)?;
-            copies.push(rig.time(|| copy(rig, &one.a, &mut other.a))?);
-            for (contestant, times) in contestants.iter_mut().zip(&mut times) {
-                let name = contestant.name();
-                let what = || format!("{name} in {} at n = {n}", T::NAME);
-                batches.swap(0, 1);
-                times.push(contestant.run(rig, &mut batches).with_context(what)?);
-                if round == self.rounds {
-                    let backward_error =
-                        contestant.verify(rig, n, &batches[0]).with_context(what)?;
-                    timed.push(Timed { seconds: median(take(times)), backward_error });
+            // A kernel that traps ruins the context, and its error says more than the copy's.
+            match (time_copy(memory, &mut batches), entries.iter().position(Entry::has_failed)) {
+                (Err(_), Some(at)) => {
+                    return Err(entries.swap_remove(at).finish(what).unwrap_err());
                 }
+                (seconds, _) => copies.push(seconds?),
+            }
+            for entry in entries.iter_mut().filter(|entry| !entry.has_failed()) {
+                let turn = self.turn(&mut entry.contestant, &mut batches);
+                entry.outcome = turn.and_then(|seconds| {
+                    entry.times.push(seconds);
+                    // cuBLAS reads by columns, whatever our layout is.
+                    let is_peer = matches!(entry.contestant, Contestant::Cublas(_));
+                    match round == self.rounds {
+                        true => batches[0].verify(
+                            memory,
+                            &inputs,
+                            is_peer || self.column_major,
+                            is_peer,
+                        ),
+                        false => Ok(None),
+                    }
+                });
             }
         }
 
-        let cublas = self.cublas.and_then(|_| timed.pop());
-        Ok(Measurement {
-            scalar: T::NAME,
-            n,
-            systems,
-            system_bytes,
-            copy_bandwidth: 2.0 * size_of_val(&a[..]) as f64 / median(copies),
-            kernels: contestants.iter().map(Contestant::name).zip(timed).collect(),
-            cublas,
-        })
+        let (mut kernels, mut cublas, mut failures) = (Vec::new(), None, Vec::new());
+        for entry in entries {
+            match (matches!(entry.contestant, Contestant::Cublas(_)), entry.finish(what)) {
+                (_, Err(error)) if kernels.is_empty() => return Err(error),
+                (_, Err(error)) => failures.push(error),
+                (true, Ok(timed)) => cublas = Some(timed),
+                (false, Ok(timed)) => kernels.push(timed),
+            }
+        }
+        let copy_bandwidth = (2 * batches[0].a.len() * size_of::<T>()) as f64 / median(copies);
+        let scalar = T::NAME;
+        Ok(Measurement { scalar, task, system_bytes, copy_bandwidth, kernels, cublas, failures })
     }
 
-    /// cuBLAS comes last.
-    fn contestants<T: Scalar>(&self, n: usize, systems: usize) -> Result<Vec<Contestant<'_, T>>> {
-        let device = self.rig.device();
-        let kernels = internals::kernels::<T>(device, Op::SolveOne, n)?;
+    /// The systems in a batch. Both batches, and cuBLAS's copy of one, must fit with room to spare.
+    fn fitting(&self, system_bytes: usize) -> Result<usize> {
+        let least = PROCESSOR_SYSTEMS * self.rig.device().facts().multiprocessors as usize;
+        let most = self.memory.device().available_bytes()? as usize / 8 / system_bytes;
+        Ok((BATCH_BYTES / system_bytes).max(least).min(most).max(1))
+    }
+
+    /// The kernel that a solver takes comes first.
+    fn entries<T: Scalar>(&self, batch: &Operands<T>) -> Result<Vec<Entry<'_, T>>> {
+        let (device, Task { op, n, .. }) = (self.rig.device(), batch.task);
+        let kernels = internals::kernels::<T>(device, op, n)?;
         let (own, others) = kernels
             .split_first()
-            .with_context(|| format!("this build has no kernel for n = {n}"))?;
-        let mut all = vec![Contestant::Kernel(own.name, Solver::with_device(n, device)?)];
+            .with_context(|| format!("this build has no kernel for {} at n = {n}", op.name()))?;
+        let mut all = vec![(own.name, Contestant::Kernel(Solver::with_device(n, device)?))];
         for kernel in others.iter().filter(|_| self.every_kernel) {
             let solver = internals::solver_with_kernel(n, device, kernel, &Default::default())?;
-            all.push(Contestant::Kernel(kernel.name, solver));
+            all.push((kernel.name, Contestant::Kernel(solver)));
         }
         if let Some(cublas) = self.cublas {
-            all.push(Contestant::Cublas(Box::new(Workspace::new(cublas, self.rig, n, systems)?)));
+            let workspace = Workspace::new(cublas, self.rig, batch.task)?;
+            all.extend(workspace.map(|it| ("cuBLAS", Contestant::Cublas(Box::new(it)))));
         }
-        Ok(all)
+        let entry = |(name, contestant)| Entry {
+            name,
+            contestant,
+            first_use_seconds: 0.0,
+            times: Vec::new(),
+            outcome: Ok(None),
+        };
+        Ok(all.into_iter().map(entry).collect())
     }
+
+    /// Exchanges the batches, runs the first, and gives the seconds.
+    fn turn<T: Scalar>(
+        &self,
+        contestant: &mut Contestant<'_, T>,
+        batches: &mut [Operands<T>; 2],
+    ) -> Result<f64> {
+        batches.swap(0, 1);
+        let [batch, other] = batches;
+        // A contestant that writes nothing must not pass on another's result.
+        self.memory.stream.fill(&mut batch.x, T::default())?;
+        self.memory.stream.fill(&mut batch.status, -1)?;
+        match contestant {
+            Contestant::Kernel(solver) => {
+                let solver = solver.on(&self.rig.stream);
+                other.run(&solver, self.column_major)?;
+                self.memory.time(|| batch.run(&solver, self.column_major))
+            }
+            Contestant::Cublas(workspace) => workspace.run(self.rig, batch, other),
+        }
+    }
+}
+
+impl<T> Entry<'_, T> {
+    fn has_failed(&self) -> bool {
+        self.outcome.is_err()
+    }
+
+    fn finish(self, what: impl Fn(&'static str) -> String) -> Result<Timed> {
+        let Self { name, first_use_seconds, times, outcome, .. } = self;
+        let backward_error = outcome.with_context(|| what(name))?;
+        Ok(Timed { name, seconds: median(times), first_use_seconds, backward_error })
+    }
+}
+
+/// The batches are equal, so copying one over the other changes nothing.
+fn time_copy<T: Scalar>(rig: &Rig, [one, other]: &mut [Operands<T>; 2]) -> Result<f64> {
+    copy(rig, &other.a, &mut one.a)?;
+    rig.time(|| copy(rig, &one.a, &mut other.a))
 }
 
 /// A copy within the device. The host's uses all the threads that its solves do.
@@ -161,14 +226,4 @@ fn copy<T: Scalar>(rig: &Rig, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()
         let to = unsafe { to.span(range.clone())?.assume_mut() };
         Ok(rig.stream.copy(from.span(range)?, to)?)
     })
-}
-
-/// Numbers from -1 to 1, the same in every run.
-fn random<T: Scalar>(len: usize, seed: u64) -> Result<Vec<T>> {
-    let mut values = zeros(len)?;
-    values.par_chunks_mut(1 << 16).enumerate().for_each(|(chunk, values)| {
-        let mut random = fastrand::Rng::with_seed(seed << 32 | chunk as u64);
-        values.fill_with(|| T::from_f64(2.0 * random.f64() - 1.0));
-    });
-    Ok(values)
 }

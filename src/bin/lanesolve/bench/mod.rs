@@ -1,23 +1,26 @@
 //! The `bench` subcommand: a device's throughput, against its copy bandwidth and cuBLAS.
 //!
-//! A figure is reported only if the run that it timed gave accurate solutions.
+//! A figure is reported only if the run that it timed gave right results.
 
 mod cublas;
 mod measure;
 mod report;
+mod work;
 
-use anyhow::Result;
+use std::io::{self, Write};
+
+use anyhow::{Result, anyhow};
+use clap::builder::PossibleValuesParser;
 use clap::{ValueEnum, value_parser};
+use lanesolve::internals::ops::Op;
 use lanesolve::runtime::Backend;
 
 use crate::common::{Common, Outcome};
 use crate::timing::Rig;
 use cublas::Cublas;
 use measure::Plan;
-use report::Report;
+use report::{CSV_HEADER, Report};
 
-/// The size of one batch. It is five times the L2 cache of an H100.
-const BATCH_BYTES: usize = 256 << 20;
 const ROUNDS: u16 = 9;
 
 /// A simulator only shows that the command works.
@@ -37,6 +40,27 @@ pub(crate) struct Args {
     /// The types to measure
     #[arg(long, value_name = "TYPE,...", value_delimiter = ',', default_value = "f64")]
     types: Vec<Type>,
+    /// The operations to measure
+    #[arg(
+        long,
+        value_name = "OP,...",
+        value_delimiter = ',',
+        default_value = Op::SolveOne.name(),
+        value_parser = PossibleValuesParser::new(Op::ALL.map(Op::name).into_iter().chain(["all"])),
+    )]
+    ops: Vec<String>,
+    /// Store the matrices by columns
+    #[arg(long)]
+    column_major: bool,
+    /// Use matrices in which the candidates for every pivot tie
+    #[arg(long)]
+    ties: bool,
+    /// Keep the operands in host memory, so that each call crosses the bus
+    #[arg(long)]
+    host_memory: bool,
+    /// Print each figure at once, as a line of CSV, and go on after a failure
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
     /// Also measure every other built-in kernel that fits each n
     #[arg(long)]
     kernels: bool,
@@ -55,35 +79,64 @@ enum Type {
 }
 
 pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
-    let rig = Rig::open(common)?;
+    let (rig, host, console) = (Rig::open(common)?, Rig::host()?, common.console);
     let simulated = rig.setting.simulated;
     let cublas = match rig.device().id().backend {
+        Backend::Cuda if args.host_memory => Err(anyhow!("it takes no operands in host memory")),
         Backend::Cuda => Cublas::open(&rig.stream),
-        _ => Err(anyhow::anyhow!("this is not a CUDA device")),
+        _ => Err(anyhow!("this is not a CUDA device")),
     };
-    let rounds = args.rounds.unwrap_or(if simulated { 1 } else { ROUNDS }).into();
-    let mut report = Report::new(&rig, cublas.as_ref().map(Cublas::version), rounds);
     let plan = Plan {
         rig: &rig,
+        memory: if args.host_memory { &host } else { &rig },
         cublas: cublas.as_ref().ok(),
         every_kernel: args.kernels,
+        column_major: args.column_major,
+        ties: args.ties,
         systems: args.systems.map(|it| it as usize).or(simulated.then_some(SIMULATED_SYSTEMS)),
-        // Both batches, and cuBLAS's copy of one, must fit with room to spare.
-        batch_bytes: BATCH_BYTES.min(rig.device().available_bytes()? as usize / 8),
-        rounds,
+        rounds: args.rounds.unwrap_or(if simulated { 1 } else { ROUNDS }).into(),
     };
+    let mut report = Report::new(&plan, cublas.as_ref().map(Cublas::version));
+    let is_named = |op: &Op| args.ops.iter().any(|name| name == op.name() || name == "all");
+    let mut contests = Vec::new();
+    for op in Op::ALL.into_iter().filter(is_named) {
+        for &scalar in &args.types {
+            contests.extend(args.sizes.iter().map(|&n| (op, scalar, usize::from(n))));
+        }
+    }
 
-    let progress = common.console.progress(args.types.len() * args.sizes.len(), "sizes");
-    for scalar in &args.types {
-        for &n in &args.sizes {
-            report.add(match scalar {
-                Type::F64 => plan.measure::<f64>(n.into())?,
-                Type::F32 => plan.measure::<f32>(n.into())?,
-            });
-            progress.inc(1);
+    let mut outcome = Outcome::Success;
+    if args.csv {
+        writeln!(io::stdout(), "{CSV_HEADER}")?;
+    }
+    let progress = console.progress(contests.len(), "sizes");
+    for (op, scalar, n) in progress.wrap_iter(contests.into_iter()) {
+        let measured = match scalar {
+            Type::F64 => plan.measure::<f64>(op, n),
+            Type::F32 => plan.measure::<f32>(op, n),
+        };
+        let failures = match measured {
+            Ok(measurement) => {
+                let row = report.add(&measurement);
+                if args.csv {
+                    progress.suspend(|| row.print_csv(&mut io::stdout()))?;
+                }
+                measurement.failures
+            }
+            Err(error) => vec![error],
+        };
+        for error in failures {
+            let error = if op == Op::SolveOne { error } else { error.context(op.name()) };
+            if !args.csv {
+                return Err(error);
+            }
+            console.error(&error);
+            outcome = Outcome::SomeFailed;
         }
     }
     drop(progress);
-    common.console.result(&report, |out| report.print(out, common.console.verbose))?;
-    Ok(Outcome::Success)
+    if !args.csv {
+        console.result(&report, |out| report.print(out, console.verbose))?;
+    }
+    Ok(outcome)
 }

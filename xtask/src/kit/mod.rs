@@ -1,0 +1,95 @@
+//! `cargo xtask gpu-kit`: a folder with the command line and the script `run.sh`, which is all that
+//! a machine with a GPU needs.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::distribution::run;
+use crate::sim::build_lanesolve_with;
+
+/// A kit must be small enough to copy to a borrowed machine.
+const MOST_BYTES: u64 = 60_000_000;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The folder to write [default: gpu-kit in Cargo's target folder]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Build without optimising the Rust code, which is only good for trying the script
+    #[arg(long)]
+    debug: bool,
+}
+
+pub(crate) fn main(Args { out, debug }: &Args) -> Result<()> {
+    let setting = |name, default: &str| {
+        env::var(name).ok().filter(|it| !it.is_empty()).unwrap_or(default.into())
+    };
+    let sizes = setting("LANESOLVE_SIZES", "default,rivals");
+    let mut cargo = Command::new(env!("CARGO"));
+    let program = build_lanesolve_with(cargo.env("LANESOLVE_SIZES", &sizes), !debug)?;
+    let target = program.ancestors().nth(2).context("the program is in no target folder")?;
+    let out = out.clone().unwrap_or_else(|| target.join("gpu-kit"));
+
+    let mut git = Command::new("git");
+    git.args(["-C", env!("CARGO_MANIFEST_DIR"), "describe", "--always", "--dirty"]);
+    let build = format!(
+        "lanesolve {}, commit {}, LANESOLVE_TARGETS={}, LANESOLVE_SIZES={sizes}{}\n",
+        env!("CARGO_PKG_VERSION"),
+        run(&mut git).as_deref().map_or("unknown", str::trim),
+        setting("LANESOLVE_TARGETS", "default"),
+        if *debug { ", not optimised" } else { "" },
+    );
+    let bytes = write(&out, &program, &build)
+        .with_context(|| format!("cannot write a kit to {}", out.display()))?;
+    println!(
+        "wrote {} ({:.1} MB); copy it to the GPU's machine, and start run.sh",
+        out.display(),
+        bytes as f64 / 1e6
+    );
+    Ok(())
+}
+
+/// Writes the kit's files, and gives their total size. Any other file in the folder stays.
+fn write(folder: &Path, program: &Path, build: &str) -> Result<u64> {
+    let texts = [("run.sh", include_str!("run.sh"), 0o755), ("build.txt", build, 0o644)];
+    let bytes = program.metadata()?.len() + texts.iter().map(|it| it.1.len() as u64).sum::<u64>();
+    ensure!(
+        bytes < MOST_BYTES,
+        "it would have {bytes} bytes, but must stay under {MOST_BYTES}; name fewer targets in \
+         LANESOLVE_TARGETS"
+    );
+    fs::create_dir_all(folder)?;
+    fs::copy(program, folder.join("lanesolve"))?;
+    for (name, text, mode) in texts {
+        fs::write(folder.join(name), text)?;
+        fs::set_permissions(folder.join(name), fs::Permissions::from_mode(mode))?;
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kit_has_a_script_that_starts_and_a_limit_on_its_size() {
+        let folder = tempfile::tempdir().unwrap();
+        let (program, kit) = (folder.path().join("program"), folder.path().join("kit"));
+        let file = fs::File::create(&program).unwrap();
+        file.set_len(MOST_BYTES).unwrap();
+        assert!(write(&kit, &program, "").unwrap_err().to_string().contains("must stay under"));
+        assert!(!kit.exists());
+
+        file.set_len(1000).unwrap();
+        let bytes = write(&kit, &program, "a build").unwrap();
+        let sizes = fs::read_dir(&kit).unwrap().map(|it| it.unwrap().metadata().unwrap().len());
+        assert_eq!(sizes.sum::<u64>(), bytes);
+        assert_eq!(kit.join("run.sh").metadata().unwrap().permissions().mode() & 0o111, 0o111);
+        let help = run(Command::new("bash").arg(kit.join("run.sh")).arg("--help")).unwrap();
+        assert!(help.starts_with("Usage: run.sh"));
+    }
+}
