@@ -80,9 +80,9 @@ pub(crate) fn assemble(
     read_log(&log, time).with_context(|| format!("cannot read the figures in\n{log}"))
 }
 
-/// The listing of a cubin's code, with each instruction's encoding.
+/// The listing of a cubin, with each instruction's encoding.
 pub(crate) fn disassemble(nvdisasm: &Path, cubin: &Path) -> Result<String> {
-    let options = ["--print-code", "--print-instruction-encoding"];
+    let options = ["--print-instruction-encoding", "--no-dataflow"];
     Ok(String::from_utf8(succeed(Command::new(nvdisasm).args(options).arg(cubin))?.stdout)?)
 }
 

@@ -9,7 +9,7 @@ use lanesolve_kernels::internals::Sizes;
 use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::Role;
 use lanesolve_sim::{ptx, run_alone};
-use lanesolve_sim_sass::{self as sass, Instruction};
+use lanesolve_sim_sass as sass;
 use rayon::prelude::*;
 
 use super::batch::Batch;
@@ -17,6 +17,9 @@ use super::case::{Case, Choice};
 use super::estimate::{Estimate, Workload};
 use super::h100;
 use crate::nvidia::{self, Assembly};
+
+const SUSPECTS: &str = "the machine code does not do what the PTX does; either \
+                        xtask/simulator/sass misreads an instruction, or ptxas has made a mistake";
 
 /// Where kernels come from, and what turns them into machine code.
 pub(crate) struct Toolchain {
@@ -32,7 +35,7 @@ pub(crate) struct Machine {
     pub(crate) assembly: Assembly,
     pub(super) block_lanes: u32,
     pub(super) ptx: String,
-    pub(super) code: Vec<Instruction>,
+    pub(super) sass: sass::Kernel,
 }
 
 pub(crate) struct Modelled {
@@ -71,7 +74,7 @@ impl Toolchain {
             name: name.to_owned(),
             assembly: nvidia::assemble(&self.ptxas, h100::ARCH, (name, &source), &cubin)?,
             block_lanes: kernel.block().lanes(self.image),
-            code: sass::parse(&nvidia::disassemble(&self.nvdisasm, &cubin)?)?,
+            sass: sass::Kernel::parse(&nvidia::disassemble(&self.nvdisasm, &cubin)?)?,
             ptx,
         })
     }
@@ -98,13 +101,10 @@ fn run(case: Case, choice: &Choice, kernel: &Arc<Machine>) -> Result<Modelled> {
     });
     let expected = expected.map_err(|finding| anyhow!("the PTX simulator found: {finding}"))?;
     let mut memory = batch.memory.clone();
-    let traces = sass::run(&kernel.code, &launch, &mut memory);
-    let traces = traces.context("xtask/simulator/sass cannot run the machine code")?;
+    let traces = sass::run(&kernel.sass, &launch, &mut memory);
+    let traces = traces.context(SUSPECTS)?;
     if let Some(operand) = batch.difference([&expected, &memory]) {
-        bail!(
-            "the machine code and the PTX give different values of `{operand}`; \
-             xtask/simulator/sass has probably misread an instruction"
-        );
+        bail!("{SUSPECTS}: the values of `{operand}` differ");
     }
 
     let block_warps = block_lanes.div_ceil(32);
@@ -119,6 +119,6 @@ fn run(case: Case, choice: &Choice, kernel: &Arc<Machine>) -> Result<Modelled> {
         kernel: kernel.clone(),
         systems: workload.systems,
         resident_warps: workload.resident_blocks * block_warps,
-        estimate: Estimate::new(&kernel.code, &traces, workload),
+        estimate: Estimate::new(&kernel.sass.code, &traces, workload),
     })
 }

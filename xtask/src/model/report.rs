@@ -38,7 +38,7 @@ pub(super) fn table(cases: &[Modelled], has_bounds: bool) -> String {
 
 /// The opcodes by their share of the work, and then the code with each instruction's count.
 pub(super) fn listing(it: &Modelled) -> String {
-    let counted = || it.kernel.code.iter().zip(&it.estimate.counts);
+    let counted = || it.kernel.sass.code.iter().zip(&it.estimate.counts);
     let per_system = |count: u64| count as f64 / it.systems as f64;
     let mut opcodes = BTreeMap::<_, u64>::new();
     for (instruction, &(issued, _)) in counted().filter(|(_, count)| count.0 > 0) {

@@ -17,7 +17,7 @@ mod warp;
 
 use anyhow::Result;
 
-pub use listing::{Control, Instruction, parse};
+pub use listing::{Control, Instruction, Kernel};
 pub use memory::Launch;
 pub use traffic::{Level, Traffic};
 pub use warp::Step;
@@ -29,13 +29,14 @@ use warp::Warp;
 pub type Trace = Vec<Vec<Step>>;
 
 /// Runs the blocks one after the other. `global` is the memory at [`Launch::global_address`].
-pub fn run(code: &[Instruction], launch: &Launch, global: &mut [u8]) -> Result<Vec<Trace>> {
+pub fn run(kernel: &Kernel, launch: &Launch, global: &mut [u8]) -> Result<Vec<Trace>> {
     let run_block = |block| {
         let mut memory = Memory::new(launch, global);
         let warps = 0..launch.block_lanes.div_ceil(32);
-        let mut warps = Vec::from_iter(warps.map(|warp| Warp::new(launch, block, warp)));
+        let mut warps =
+            Vec::from_iter(warps.map(|warp| Warp::new(launch, &kernel.tables, block, warp)));
         while warps.iter().any(Warp::is_live) {
-            warps.iter_mut().try_for_each(|warp| warp.run_to_barrier(code, &mut memory))?;
+            warps.iter_mut().try_for_each(|warp| warp.run_to_barrier(&kernel.code, &mut memory))?;
         }
         Ok(warps.into_iter().map(|warp| warp.steps).collect())
     };

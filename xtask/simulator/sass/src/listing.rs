@@ -1,8 +1,8 @@
-//! Reads what `nvdisasm --print-code --print-instruction-encoding` prints.
+//! Reads what `nvdisasm --print-instruction-encoding` prints.
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::operand::{Kind, Operand};
 
@@ -88,10 +88,33 @@ impl Instruction {
     }
 }
 
-/// The instructions of a listing that has one kernel.
-pub fn parse(listing: &str) -> Result<Vec<Instruction>> {
+/// The machine code of one kernel.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Its instructions, with those of the routines that it calls.
+    pub code: Vec<Instruction>,
+    /// Constant bank 2, in which ptxas keeps jump tables and some numbers.
+    pub(crate) tables: Vec<u8>,
+}
+
+impl Kernel {
+    /// Reads the listing of a cubin that has one kernel.
+    pub fn parse(listing: &str) -> Result<Self> {
+        let sections = |name| listing.split(".section\t").filter(move |it| it.starts_with(name));
+        let [text] = Vec::from_iter(sections(".text."))[..] else {
+            bail!("the listing must have exactly one kernel");
+        };
+        let rows = sections(".nv.constant2").flat_map(str::lines);
+        let bytes = rows.filter_map(|row| row.split_once(".byte")).flat_map(|it| it.1.split(','));
+        let byte = |text: &str| u8::from_str_radix(text.trim().trim_start_matches("0x"), 16);
+        let tables = bytes.map(byte).collect::<Result<_, _>>().context("a constant is no byte")?;
+        Ok(Self { code: instructions(text)?, tables })
+    }
+}
+
+fn instructions(section: &str) -> Result<Vec<Instruction>> {
     let (mut labels, mut found) = (Vec::new(), Vec::new());
-    let mut lines = listing.lines().map(str::trim);
+    let mut lines = section.lines().map(str::trim);
     while let Some(line) = lines.next() {
         if let Some(label) = line.strip_suffix(':') {
             labels.push((label, found.len()));
@@ -99,20 +122,20 @@ pub fn parse(listing: &str) -> Result<Vec<Instruction>> {
             line.strip_prefix("/*").and_then(|it| it.split_once("*/"))
         {
             let is_next = usize::from_str_radix(address, 16) == Ok(16 * found.len());
-            ensure!(is_next, "the listing has a gap or a second kernel at: {line}");
-            let parts = || {
-                let (text, low) = rest.split_once(';')?;
-                Some((text.trim(), [word(low)?, word(lines.next()?)?]))
-            };
-            found.push({ parts }().with_context(|| format!("no encoding follows: {line}"))?);
+            ensure!(is_next, "the listing has a gap before: {line}");
+            let (text, low) = rest.split_once(';').unwrap_or_default();
+            let encoding = word(low).zip(lines.next().and_then(word));
+            let (low, high) = encoding.with_context(|| format!("no encoding follows: {line}"))?;
+            found.push((text.trim(), [low, high]));
         }
     }
-    ensure!(!found.is_empty(), "the listing has no instruction");
     let places = HashMap::from_iter(labels.iter().copied());
     let parse = |(text, encoding)| Instruction::parse(text, encoding, &places);
     let mut code = Vec::from_iter(found.into_iter().map(parse));
     for (label, index) in labels {
-        code.iter_mut().skip(index).take(1).for_each(|it| it.labels.push(label.to_owned()));
+        if let Some(instruction) = code.get_mut(index) {
+            instruction.labels.push(label.to_owned());
+        }
     }
     Ok(code)
 }

@@ -21,8 +21,10 @@ pub(crate) enum Kind {
     Integer(i64),
     /// The bits of an `f32`, or the high word of an `f64`.
     Float(u32),
-    /// The terms of a sum, as in `[R2.64+0x10]` or `c[0x0][R4+0x210]`.
+    /// The terms of a sum, as in `[R2.64+0x10]`.
     Address(Vec<Operand>),
+    /// A constant bank, and the terms of an address in it, as in `c[0x0][R4+0x210]`.
+    Constant(usize, Vec<Operand>),
     /// The index of an instruction.
     Label(usize),
     /// Anything else, such as `SR_TID.X` or `B0`.
@@ -52,8 +54,14 @@ impl Operand {
         let is_negative = text.starts_with('-');
         let kind = if let Some(&index) = labels.get(text.trim_matches(['`', '(', ')'])) {
             Kind::Label(index)
-        } else if let Some(terms) = address(bare) {
-            Kind::Address(terms.split('+').map(|it| Self::parse(it, 0, labels)).collect())
+        } else if let Some((space, terms)) =
+            bare.strip_suffix(']').and_then(|it| it.rsplit_once('['))
+        {
+            let terms = terms.split('+').map(|it| Self::parse(it, 0, labels)).collect();
+            match space.strip_prefix("c[0x").map(|it| it.trim_end_matches(']').parse()) {
+                Some(Ok(bank)) => Kind::Constant(bank, terms),
+                _ => Kind::Address(terms),
+            }
         } else if let Some(Ok(size)) = bare.strip_prefix("0x").map(|it| i64::from_str_radix(it, 16))
         {
             Kind::Integer(if is_negative { -size } else { size })
@@ -84,12 +92,6 @@ impl Operand {
         let Kind::Name(name) = &self.kind else { return None };
         name.trim_start_matches(char::is_alphabetic).parse().ok()
     }
-}
-
-/// The terms of an address. Of the constant banks, only the one with the arguments is known.
-fn address(text: &str) -> Option<&str> {
-    let (space, terms) = text.strip_suffix(']')?.rsplit_once('[')?;
-    (!space.starts_with('c') || space == "c[0x0]").then_some(terms)
 }
 
 fn register(name: &str, letter: char, (fixed, its_number): (&str, usize)) -> Option<Register> {

@@ -10,8 +10,8 @@ const UNIFORM: usize = 32;
 pub(crate) struct Registers {
     words: Vec<[u32; UNIFORM + 1]>,
     predicates: [[bool; UNIFORM + 1]; TRUE + 1],
-    /// Constant bank 0, which has the launch's shape and arguments.
-    constants: Vec<u8>,
+    /// The constant banks.
+    constants: Vec<Vec<u8>>,
 }
 
 /// The lanes of a mask, rising.
@@ -29,7 +29,7 @@ fn column(register: Register, lane: usize) -> usize {
 }
 
 impl Registers {
-    pub(crate) fn new(constants: Vec<u8>) -> Self {
+    pub(crate) fn new(constants: Vec<Vec<u8>>) -> Self {
         let mut predicates = [[false; UNIFORM + 1]; TRUE + 1];
         predicates[TRUE].fill(true);
         Self { words: vec![[0; UNIFORM + 1]; ZERO + 1], predicates, constants }
@@ -41,10 +41,10 @@ impl Registers {
             &Kind::Register(it) => self.words[(it.number + part).min(ZERO)][column(it, lane)],
             Kind::Integer(value) => (value >> (32 * part)) as u32,
             Kind::Float(bits) => *bits,
-            Kind::Address(_) => {
+            &Kind::Constant(bank, _) => {
                 let at = self.address(lane, operand)? as usize + 4 * part;
-                let bytes = self.constants.get(at..).and_then(<[u8]>::first_chunk);
-                u32::from_le_bytes(*bytes.context("it reads beyond the arguments")?)
+                let bytes = self.constants.get(bank).and_then(|bank| bank.get(at..)?.first_chunk());
+                u32::from_le_bytes(*bytes.context("the constant is unknown")?)
             }
             other => bail!("{other:?} has no known value"),
         })
@@ -82,7 +82,9 @@ impl Registers {
     }
 
     pub(crate) fn address(&self, lane: usize, operand: &Operand) -> Result<u64> {
-        let Kind::Address(terms) = &operand.kind else { bail!("{operand:?} is no address") };
+        let (Kind::Address(terms) | Kind::Constant(_, terms)) = &operand.kind else {
+            bail!("{operand:?} is no address")
+        };
         let is_wide = terms.iter().any(|term| term.suffix == "64");
         let mut sum = 0u64;
         for term in terms {

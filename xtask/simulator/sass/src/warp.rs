@@ -57,12 +57,12 @@ pub(crate) struct Warp {
 }
 
 impl Warp {
-    pub(crate) fn new(launch: &Launch, block: u32, warp: u32) -> Self {
+    pub(crate) fn new(launch: &Launch, tables: &[u8], block: u32, warp: u32) -> Self {
         let lanes = !u32::MAX.unbounded_shl(launch.block_lanes - 32 * warp);
         Self {
             block,
             first_thread: 32 * warp as usize,
-            registers: Registers::new(launch.constants()),
+            registers: Registers::new(vec![launch.constants(), Vec::new(), tables.to_vec()]),
             paths: vec![Path { index: 0, lanes }],
             members: [0; 16],
             steps: Vec::new(),
@@ -143,6 +143,17 @@ impl Warp {
             ("RET", [offset, label]) => {
                 let offset = self.registers.integer(first, offset)? as usize;
                 jump = Path { index: target(label)? + offset / 16, lanes: active };
+            }
+            ("BRX", [address, offset, ..]) => {
+                let destination = |lane| {
+                    let [address, offset] =
+                        [address, offset].map(|it| self.registers.integer(lane, it));
+                    anyhow::Ok(address?.wrapping_add(offset?).wrapping_add(16 * (step.index + 1)))
+                };
+                let address = destination(first)?;
+                let agreeing = select(active, |lane| Ok(destination(lane)? == address))?;
+                ensure!(agreeing == active, "a table that parts a warp is not simulated");
+                jump = Path { index: address as usize / 16, lanes: active };
             }
             ("BSSY", [barrier, _]) => self.members[number(barrier)?] = active,
             ("BREAK", [.., barrier]) => self.members[number(barrier)?] &= !active,
