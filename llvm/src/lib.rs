@@ -31,6 +31,7 @@ mod ir;
 mod kernel;
 mod lanes;
 mod machine;
+mod ptx;
 
 pub use builder::{
     Argument, Builder, Callback, Int, Number, Operand, Ptr, Real, Scalar, Value, Var,

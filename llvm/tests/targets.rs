@@ -50,3 +50,16 @@ fn a_kernel_is_the_same_alone_and_beside_the_targets_that_share_its_work() {
         assert!(kernels[0].code() == kernel.compile(target).unwrap().code(), "{}", target.name);
     }
 }
+
+/// ptxas can miscompile the product of a high word that was unpacked.
+#[test]
+fn ptx_takes_a_high_word_by_a_shift() {
+    let kernel = Kernel::new("high", Block::team(32), |k| {
+        let (a, b) = (k.pointer::<u64>("a").at(k.lane()).load(), k.param::<u64>("b"));
+        let high = ((a * b) >> 32).cast::<u32>();
+        k.pointer::<u32>("out").at(k.lane()).store(high * k.param::<u32>("c"));
+    });
+    let compiled = kernel.compile(Target::named("sm_70").unwrap()).unwrap();
+    let ptx = String::from_utf8_lossy(compiled.code());
+    assert!(ptx.contains("shr.u64 high") && !ptx.contains("mov.b64 {"), "{ptx}");
+}

@@ -9,7 +9,7 @@ use super::Error;
 use super::cache::Cache;
 use crate::builder::Signature;
 use crate::machine::Machine;
-use crate::{Builder, Kernel, code_object};
+use crate::{Builder, Kernel, code_object, ptx};
 
 /// One kernel for one target.
 pub struct Compiled {
@@ -111,6 +111,8 @@ fn lower(
     })?;
     if is_gfx950 {
         code_object::relabel_as_gfx950(&mut code);
+    } else if let Arch::Nvptx { .. } = target.arch {
+        code = ptx::shift_high_words(&code);
     }
     Ok((optimised, code))
 }

@@ -58,6 +58,8 @@ impl Library {
                     emit,
                 )?),
             };
+            let is_ptx = matches!(target.arch, Arch::Nvptx { .. });
+            let code = code.map(|it| if is_ptx { crate::ptx::shift_high_words(&it) } else { it });
             Ok(Self { code, portable_ir: target.warp_lanes().map(|_| portable(&ir)) })
         };
         compile().map_err(|message| Error::Kernel {
