@@ -8,12 +8,9 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::abi::Operation;
-use crate::contestant::Contestant;
+use crate::contestant::{Contestant, GROUP};
 use crate::memory::{Memory, Slots};
 use crate::{Real, accuracy};
-
-/// Batches are odd multiples of this: whole vectors for all, and no power of two as a stride.
-pub const GROUP: usize = 16;
 
 /// The length of a turn, unless its operands would take too much of a ring.
 const TURN_SECONDS: f64 = 2e-3;

@@ -9,14 +9,16 @@ use rayon::prelude::*;
 
 use crate::Real;
 use crate::abi::{Job, Operation, Peer, Routine};
-use crate::contest::GROUP;
 use crate::loaded::{Calls, Loaded};
 use crate::memory::{Memory, Operands, Slots, Storage};
 use crate::peers::Peers;
 
 pub const OURS: &str = "lanesolve";
 
-/// Of a peer's batch that several threads share.
+/// Batches are odd multiples of this: whole vectors for all, and no power of two as a stride.
+pub const GROUP: usize = 16;
+
+/// The pieces that a peer's batch is cut into, when several threads share it.
 const PIECES: usize = 64;
 
 enum Method<T> {

@@ -107,7 +107,7 @@ fn main() -> Result<()> {
 
     let (met, all) = report.score();
     ensure!(all > 0, "none of these sections has any of these sizes");
-    report.write(&out)?;
+    report.write(&out, |tables| plot::Plot(tables).to_string())?;
     let seconds = start.elapsed().as_secs();
     println!("{met} of {all} targets met, in {seconds} s. The results are in {}.", out.display());
     ensure!(met == all || !options.strict, "a target was missed");

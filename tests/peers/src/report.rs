@@ -7,8 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::plot;
-
 #[derive(Serialize)]
 pub struct Report {
     setting: Vec<(&'static str, String)>,
@@ -161,9 +159,10 @@ impl Report {
         (checks.clone().filter(|check| check.verdict != Verdict::Missed).count(), checks.count())
     }
 
-    pub fn write(&self, folder: &Path) -> Result<()> {
+    /// `draw` turns the tables of the solve into SVG.
+    pub fn write(&self, folder: &Path, draw: impl Fn(&[&Table]) -> String) -> Result<()> {
         let solves = Vec::from_iter(self.tables.iter().filter(|table| table.id == "solve"));
-        let plot = (!solves.is_empty()).then(|| ("bench.svg", plot::Plot(&solves).to_string()));
+        let plot = (!solves.is_empty()).then(|| ("bench.svg", draw(&solves)));
         let files =
             [("bench.json", serde_json::to_string_pretty(self)?), ("bench.md", self.to_string())];
         for (name, text) in files.into_iter().chain(plot) {

@@ -15,6 +15,7 @@ mod driver;
 mod finding;
 mod gpu;
 mod grid;
+mod info;
 mod memory;
 mod order;
 pub mod probe;
@@ -30,7 +31,8 @@ pub use driver::{
 };
 pub use finding::{Finding, Kind};
 pub use gpu::{Gpu, Vendor};
+pub use info::{KernelInfo, Param};
 pub use memory::{Residence, Space};
 pub use order::{Ordering, Scope, lanes};
-pub use program::{KernelInfo, Launch, Param, Pause, Place, Program, Warp};
+pub use program::{Launch, Pause, Place, Program, Warp};
 pub use stats::Stats;
