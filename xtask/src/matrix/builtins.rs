@@ -4,6 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use lanesolve_llvm::{Arch, Target};
+use lanesolve_ops::Method;
 
 use super::image::{Built, counted};
 use super::report::Cell;
@@ -13,8 +14,11 @@ const INEXACT_IR: &[&str] =
     &[" fast ", " contract ", " reassoc ", " afn ", " arcp ", "llvm.fmuladd", "preserve-sign"];
 const INEXACT_PTX: &[&str] = &[".ftz", ".approx", "div.full"];
 
+/// LU's search for a pivot must use this. Another method may pass all its data through memory.
+const SHUFFLE: &str = "shfl.sync";
+
 /// How a group within a warp joins, synchronises and exchanges.
-const NVIDIA_GROUP: &[&str] = &["activemask", "match.any.sync", "bar.warp.sync", "shfl.sync"];
+const NVIDIA_GROUP: &[&str] = &["activemask", "match.any.sync", "bar.warp.sync", SHUFFLE];
 const AMD_GROUP: &[&str] = &[
     "llvm.amdgcn.ballot",
     "llvm.amdgcn.readfirstlane",
@@ -43,6 +47,8 @@ pub(super) fn check(target: &Target, kernels: &[Built]) -> Result<Cell> {
                 lanes if Some(lanes) <= target.warp_lanes() => needed.extend(group),
                 _ => {}
             }
+            let is_lu = Method::Lu.ops().iter().any(|&op| kernel.can_do(op));
+            needed.retain(|&word| is_lu || word != SHUFFLE);
         }
         let (name, has) = (&kernel.name, |word: &&&str| text.contains(**word));
         findings
