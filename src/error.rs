@@ -79,7 +79,7 @@ pub enum Error {
 
     /// The build has no kernel for the call.
     #[error(
-        "the {target} image has no kernel for {task} in {scalar} at n = {n}; rebuild with LANESOLVE_SIZES unset"
+        "the {target} image has no kernel for {task} in {scalar} at n = {n}; the method's cargo feature is off, or its kernels exceed the device's limits"
     )]
     #[non_exhaustive]
     NoKernel { target: &'static str, task: &'static str, scalar: &'static str, n: usize },

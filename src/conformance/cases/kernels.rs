@@ -108,7 +108,8 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
         }
     }
     let [first, others] = [true, false].map(orders);
-    let how = format!("n = {first:?}, and {others:?} after the first operation; one layout each");
+    let how =
+        format!("the first operation at n = {first:?}, others at {others:?}; one layout each");
     passed(is_reduced, how)
 }
 
