@@ -12,6 +12,20 @@ use crate::operand::Operand;
 use crate::view::AnyView;
 use crate::{Error, Result};
 
+/// Writes out a loop over the places and the operands of an operation, which the compiler would not
+/// unroll. In a caller that knows its operation, each turn then sees only constants.
+macro_rules! unrolled {
+    (for ($place:ident, $operand:ident) in $op:ident $body:block) => {
+        unrolled!($place, $operand, $op, $body, 0 1 2 3 4)
+    };
+    ($place:ident, $operand:ident, $op:ident, $body:block, $($each:literal)*) => {{
+        const { assert!([$($each),*].len() == Role::ALL.len()) };
+        $(if let ($place, Some($operand)) = ($each, $op.operands().get($each)) $body)*
+    }};
+}
+#[cfg(any(test, feature = "capi"))]
+pub(crate) use unrolled;
+
 /// An operation, and an operand for each role.
 ///
 /// The operands have the types and shapes that the operation needs, its outputs are borrowed
@@ -26,12 +40,12 @@ pub(crate) struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// A call that has no systems.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn empty(op: Op, scalar: Scalar, n: usize) -> Self {
-        let mut operands = [Operand::unused(element(scalar)); Role::ALL.len()];
-        for role in Role::ALL.into_iter().filter(|role| role.is_integer()) {
-            operands[role as usize].element = ScalarKind::I32;
-        }
+        let unused = |role| Operand::unused(element(role, scalar));
+        // A loop or a `map` would be left to run time.
+        let [a, b, x, pivots, status] = Role::ALL;
+        let operands = [unused(a), unused(b), unused(x), unused(pivots), unused(status)];
         Self { op, flags: Flags::empty(), n, operands }
     }
 
@@ -45,33 +59,46 @@ impl<'a> Call<'a> {
         n: usize,
         views: &[Option<AnyView<'a>>],
     ) -> Result<Self> {
-        let (operands, mut call) = (op.operands(), Self::empty(op, scalar, n));
-        let misfit = |operand| Error::Operand { op: op.name(), operand };
-        let (Some(Some(status)), true) = (views.last(), views.len() == operands.len()) else {
-            return Err(misfit("status"));
+        let misfit = |operand| Err(Error::Operand { op: op.name(), operand });
+        let (Some(Some(status)), true) = (views.last(), views.len() == op.operands().len()) else {
+            return misfit("status");
         };
         let systems = statuses(status)?.geometry.shape[0];
-        let x = operands.iter().position(|it| it.role == Role::X).and_then(|at| views[at].as_ref());
 
-        // The first operand that has right-hand sides gives their number: by its layout, or else by
-        // the layout of X, or else by its length.
-        let mut nrhs = None;
-        for (operand, view) in operands.iter().zip(views) {
-            let view = view.as_ref().or(x.filter(|_| operand.access == Access::Replaceable));
-            let view = view.filter(|view| view.element == call[operand.role].element);
-            let view = view.ok_or_else(|| misfit(operand.name))?;
-            if operand.is_output() && !view.is_writable {
-                return Err(misfit(operand.name));
+        // The first layout that has right-hand sides gives their number, or else the first length.
+        let (mut by_layout, mut by_length) = (None, None);
+        unrolled!(for (place, operand) in op {
+            if let (Some(view), [rows, Extent::Nrhs]) = (&views[place], operand.extents) {
+                let column = systems.saturating_mul(rows.of(Dims { n, nrhs: 0 })).max(1);
+                by_layout = by_layout.or(view.columns());
+                by_length = by_length.or(Some((view.len(), column)));
             }
-            if nrhs.is_none() && operand.extents[1] == Extent::Nrhs {
-                let rows = operand.extents[0].of(Dims { n, nrhs: 0 });
-                let by_length = || view.len().div_ceil(systems.saturating_mul(rows).max(1));
-                nrhs =
-                    Some(view.columns().or(x.and_then(AnyView::columns)).unwrap_or_else(by_length));
+        });
+        // The usual case does without a division, which all that follows would wait for.
+        let divide =
+            |(len, column): (usize, _)| if len == column { 1 } else { len.div_ceil(column) };
+        let dims = Dims { n, nrhs: by_layout.or_else(|| by_length.map(divide)).unwrap_or(0) };
+
+        let (mut call, mut replaceable) = (Self::empty(op, scalar, n), None);
+        unrolled!(for (place, operand) in op {
+            if operand.access == Access::Replaceable {
+                replaceable = Some((operand, views[place].is_none()));
             }
-            let shape = operand.shape(systems, Dims { n, nrhs: nrhs.unwrap_or(0) });
-            call[operand.role] = view.expect(operand.name, shape)?;
-        }
+            match &views[place] {
+                None if operand.access == Access::Replaceable => {}
+                Some(view)
+                    if view.element == element(operand.role, scalar)
+                        && (view.is_writable || !operand.is_output()) =>
+                {
+                    let shape = operand.shape(systems, dims);
+                    if let (Role::X, Some((input, true))) = (operand.role, replaceable) {
+                        call[input.role] = view.expect(input.name, shape)?;
+                    }
+                    call[operand.role] = view.expect(operand.name, shape)?;
+                }
+                _ => return misfit(operand.name),
+            }
+        });
         call.op = op.narrowed(call.dims());
         Ok(call)
     }
@@ -86,10 +113,19 @@ impl<'a> Call<'a> {
         Dims { n: self.n, nrhs: self[Role::X].geometry.shape[2] }
     }
 
+    /// Roughly the floating-point operations of the whole batch.
+    #[inline(always)]
+    pub(crate) fn flops(&self) -> u64 {
+        let systems = if self.dims().nrhs == 0 { 0 } else { self.systems() as u64 };
+        self.op.flops(self.dims()).saturating_mul(systems)
+    }
+
     /// The device of the first operand that is on a GPU.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn first_gpu(&self) -> Option<&'a Device> {
-        self.operands.iter().find_map(|operand| operand.memory.gpu())
+        let [a, b, x, pivots, status] = &self.operands;
+        let floats = a.memory.gpu().or(b.memory.gpu()).or(x.memory.gpu());
+        floats.or(pivots.memory.gpu()).or(status.memory.gpu())
     }
 
     /// The operands that are on a GPU, by name.
@@ -136,17 +172,18 @@ impl IndexMut<Role> for Call<'_> {
     }
 }
 
-/// The element of a call's floating-point operands.
+/// The element of a call's operand in this role.
 #[inline]
-pub(crate) const fn element(scalar: Scalar) -> ScalarKind {
+pub(crate) const fn element(role: Role, scalar: Scalar) -> ScalarKind {
     match scalar {
+        _ if role.is_integer() => ScalarKind::I32,
         Scalar::F32 => ScalarKind::F32,
         Scalar::F64 => ScalarKind::F64,
     }
 }
 
 /// Checks that the statuses are contiguous, since kernels index them by the system's number.
-#[inline]
+#[inline(always)]
 pub(crate) fn statuses<'a>(view: &AnyView<'a>) -> Result<Operand<'a>> {
     let systems = view.len();
     let status = view.expect("status", [systems, 1, 1])?;

@@ -60,8 +60,19 @@ impl Engine {
         })
     }
 
+    /// Runs a call on host memory, if this is the host and the call is work for exactly one launch.
+    /// Says whether it did.
+    #[inline(always)]
+    pub(crate) fn try_on_host(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<bool> {
+        match &self.eager {
+            Some(eager) if call.systems() > 0 && call.dims().nrhs > 0 => self
+                .launcher(call.op, call.flags, stream)?
+                .try_on_host(stream.unwrap_or(eager), call),
+            _ => Ok(false),
+        }
+    }
+
     /// Runs a call that has systems, and whose operands are on the host or on this device.
-    #[inline]
     pub(crate) fn run(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
         if call.dims().nrhs == 0 {
             return self.clear_status(call, stream);
@@ -70,7 +81,7 @@ impl Engine {
         match (&self.eager, stream) {
             (Some(eager), stream) => {
                 let stream = stream.unwrap_or(eager);
-                launcher.launch_on_host(stream, call)?;
+                launcher.launch(stream, call, &mut Scratch::default())?;
                 Ok(stream.synchronize()?)
             }
             (None, Some(stream)) if call.host_bytes() == 0 => self.launch(launcher, stream, call),

@@ -7,7 +7,7 @@ use lanesolve_ops::{Dims, Key, Op, Param, Role, Stride};
 use lanesolve_runtime::internals::launch_unchecked;
 use lanesolve_runtime::{Arg, Function, Grid, Span, Stream};
 
-use crate::call::{Call, element};
+use crate::call::Call;
 use crate::operand::{Memory, Operand, Word};
 use crate::scratch::Scratch;
 use crate::{Error, Result};
@@ -48,7 +48,7 @@ impl Launcher {
         if !kernel.binary.params.iter().map(|param| param.name).eq(names) {
             return Err(Error::Parameters { kernel: kernel.name });
         }
-        let args = this.arguments(&Call::empty(op, key.scalar, 0), 0..0, &this.no_scratch())?;
+        let args = this.host_arguments(&Call::empty(op, key.scalar, 0));
         lanesolve_runtime::internals::check_arguments(&this.function, &args)?;
         Ok(this)
     }
@@ -61,18 +61,20 @@ impl Launcher {
         blocks.next_power_of_two().min(self.max_blocks) * block_words
     }
 
-    /// Runs `call` on a stream of the host, where every operand must be.
-    #[inline]
-    pub(crate) fn launch_on_host(&self, stream: &Stream, call: &Call<'_>) -> Result<()> {
-        let systems = call.systems();
-        if systems > self.max_blocks * self.key.systems as usize {
-            return self.launch(stream, call, &mut Scratch::default());
+    /// Runs `call` to its end on a stream of the host, where every operand must be, unless it needs
+    /// several launches. Says whether it did. The call must have systems.
+    #[inline(always)]
+    pub(crate) fn try_on_host(&self, stream: &Stream, call: &Call<'_>) -> Result<bool> {
+        if call.systems() > self.max_blocks * self.key.systems as usize {
+            return Ok(false);
         }
-        let grid = self.grid(call, systems);
-        let args = self.arguments(call, 0..systems, &self.no_scratch())?;
+        let grid = self.grid(call.op, call.dims(), call.systems());
+        let args = self.host_arguments(call);
         // SAFETY: as in `launch`. `new` has checked the parameters, a CPU's kernel has no scratch,
         // and the grid is within the limit.
-        unsafe { Ok(launch_unchecked(stream, &self.function, grid, args)?) }
+        unsafe { launch_unchecked(stream, &self.function, grid, args)? };
+        stream.synchronize()?;
+        Ok(true)
     }
 
     /// Enqueues `call`, every operand of which the stream's device must be able to reach.
@@ -83,14 +85,20 @@ impl Launcher {
         scratch: &mut Scratch,
     ) -> Result<()> {
         let (systems, block_systems) = (call.systems(), self.key.systems as usize);
-        let mut memory = self.no_scratch();
+        let mut memory = Operand::unused(call[Role::A].element);
         if let len @ 1.. = self.scratch_len(systems) {
             memory.memory = Memory::Gpu(Span::from(scratch.at_least(stream.device(), len)?), 0);
+        }
+        let scratch = memory.pointer(true)?;
+        let mut pointers = [scratch; Role::ALL.len()];
+        for role in Role::ALL {
+            pointers[role as usize] = call[role].pointer(call.op.writes(role))?;
         }
         let most = self.max_blocks * block_systems;
         for first in (0..systems).step_by(most) {
             let part = first..systems.min(first + most);
-            let (grid, args) = (self.grid(call, part.len()), self.arguments(call, part, &memory)?);
+            let grid = self.grid(call.op, call.dims(), part.len());
+            let args = self.arguments(call, part, |role| pointers[role as usize], scratch);
             // SAFETY: the kernel touches only the entries of its part of the systems, which a `Call`
             // may read and write as its operation does, and the scratch of its blocks. Buffers wait
             // for their uses, the host runs launches at once, and foreign memory is its owner's promise.
@@ -99,9 +107,16 @@ impl Launcher {
         Ok(())
     }
 
-    #[inline]
-    fn no_scratch(&self) -> Operand<'static> {
-        Operand::unused(element(self.key.scalar))
+    #[inline(always)]
+    fn host_arguments<'a>(&self, call: &Call<'a>) -> [Arg<'a>; Param::COUNT] {
+        let scratch = Operand::unused(call[Role::A].element).host_pointer();
+        self.arguments(
+            call,
+            0..call.systems(),
+            #[inline(always)]
+            |role| call[role].host_pointer(),
+            scratch,
+        )
     }
 
     // Inlined, this writes each argument straight to the word that the kernel reads.
@@ -110,14 +125,9 @@ impl Launcher {
         &self,
         call: &Call<'a>,
         systems: Range<usize>,
-        scratch: &Operand<'a>,
-    ) -> Result<[Arg<'a>; Param::COUNT]> {
-        let mut pointers = [scratch.pointer(true)?; Role::ALL.len() + 1];
-        for role in Role::ALL {
-            // Only a GPU orders the uses of memory, so only there does it matter what is written.
-            let written = call[role].memory.gpu().is_some() && call.op.writes(role);
-            pointers[role as usize] = call[role].pointer(written)?;
-        }
+        pointer: impl Fn(Role) -> Arg<'a>,
+        scratch: Arg<'a>,
+    ) -> [Arg<'a>; Param::COUNT] {
         let (mut args, mut count) = ([Arg::value(0); Param::COUNT], 0);
         Param::each(
             #[inline(always)]
@@ -127,24 +137,23 @@ impl Launcher {
                     Param::Options => Arg::value(call.flags.bits()),
                     Param::First => Arg::value(systems.start as i64),
                     Param::End => Arg::value(systems.end as i64),
-                    Param::Data(role) => pointers[role as usize],
-                    Param::Scratch => pointers[Role::ALL.len()],
+                    Param::Data(role) => pointer(role),
+                    Param::Scratch => scratch,
                     _ => shape_argument(call, param),
                 };
                 count += 1;
             },
         );
-        Ok(args)
+        args
     }
 
     #[inline]
-    fn grid(&self, call: &Call<'_>, systems: usize) -> Grid {
+    fn grid(&self, op: Op, dims @ Dims { n, .. }: Dims, systems: usize) -> Grid {
         let block_systems = self.key.systems as usize;
         if systems <= block_systems {
             return Grid::new(1);
         }
-        let dims @ Dims { n, .. } = call.dims();
-        let system = call.op.flops(dims).saturating_add(ELEMENT_FLOPS * (n * n) as u64);
+        let system = op.flops(dims).saturating_add(ELEMENT_FLOPS * (n * n) as u64);
         let grain = GRAIN_FLOPS / system.saturating_mul(block_systems as u64);
         Grid::new(systems.div_ceil(block_systems) as u32).grain(grain as u32)
     }

@@ -136,7 +136,8 @@ impl Layout {
         };
         let end =
             self.offset.checked_add_signed(reach.end).filter(|&end| end <= isize::MAX as usize);
-        Ok((geometry, start..end.ok_or(Error::TooLarge { shape: self.shape })?))
+        let Some(end) = end else { return Err(Error::TooLarge { shape: self.shape }) };
+        Ok((geometry, start..end))
     }
 
     #[inline]
@@ -155,7 +156,8 @@ impl Layout {
         }
         let times = |stride: isize, count: usize| {
             let product = isize::try_from(count).ok().and_then(|count| stride.checked_mul(count));
-            product.ok_or(Error::TooLarge { shape })
+            let Some(product) = product else { return Err(Error::TooLarge { shape }) };
+            Ok(product)
         };
         let along = times(1, width)?;
         let across = times(along, leading)?;
@@ -220,47 +222,66 @@ impl Geometry {
             + column as isize * self.column
     }
 
-    /// The tightest range of distances that holds every entry.
-    #[inline]
-    pub(crate) fn reach(&self) -> Result<Range<isize>> {
+    /// The number of its entries, if they follow each other without gaps, by rows or by columns.
+    /// That is the usual layout, and spares a small call the two checks below.
+    #[inline(always)]
+    fn dense_len(&self) -> Option<isize> {
         let [systems, rows, columns] = self.shape;
-        if systems == 0 || rows == 0 || columns == 0 {
-            return Ok(0..0);
-        }
-        let reach = || {
-            if systems > 1 << UNTILED {
-                return None;
-            }
-            let last =
-                |count: usize, stride: isize| stride.checked_mul((count - 1).try_into().ok()?);
-            // The last tile may be partly filled, so it is bounded apart from the full ones.
-            let tiles = ((systems - 1) >> self.shift) + 1;
-            let base = last(tiles, self.tile)?;
-            let tip =
-                base.checked_add(last(systems - ((tiles - 1) << self.shift), self.system)?)?;
-            let (mut low, mut high) = (base.min(tip), base.max(tip));
-            if tiles > 1 {
-                let (across, within) =
-                    (last(tiles - 1, self.tile)?, last(self.width(), self.system)?);
-                low = low.min(across.min(0).checked_add(within.min(0))?);
-                high = high.max(across.max(0).checked_add(within.max(0))?);
-            }
-            for step in [last(rows, self.row)?, last(columns, self.column)?] {
-                low = low.checked_add(step.min(0))?;
-                high = high.checked_add(step.max(0))?;
-            }
-            Some(low..high.checked_add(1)?)
-        };
-        reach().ok_or(Error::TooLarge { shape: self.shape })
+        let system = rows.checked_mul(columns)?;
+        let len = system.checked_mul(systems).filter(|&len| len <= 1 << UNTILED)?;
+        let strides = (self.system as usize, self.row as usize, self.column as usize);
+        let is_dense = strides == (system, columns, 1) || strides == (system, 1, rows);
+        (is_dense && self.shift == UNTILED).then_some(len as isize)
     }
 
-    /// Refuses a geometry in which two entries might share an element. Each stride must step over
-    /// all that the smaller ones reach, so a few exotic interleavings are refused needlessly.
-    #[inline]
-    pub(crate) fn check_distinct(&self) -> Result<()> {
+    /// The tightest range of distances that holds every entry.
+    #[inline(always)]
+    pub(crate) fn reach(&self) -> Result<Range<isize>> {
+        match self.dense_len().map(|len| 0..len).or_else(|| self.strided_reach()) {
+            Some(reach) => Ok(reach),
+            None => Err(Error::TooLarge { shape: self.shape }),
+        }
+    }
+
+    fn strided_reach(self) -> Option<Range<isize>> {
         let [systems, rows, columns] = self.shape;
         if systems == 0 || rows == 0 || columns == 0 {
+            return Some(0..0);
+        } else if systems > 1 << UNTILED {
+            return None;
+        }
+        // The least and the greatest of some distances, once each is repeated `count` times.
+        let repeated = |(low, high): (isize, isize), count: usize, stride: isize| {
+            let step = stride.checked_mul((count - 1).try_into().ok()?)?;
+            Some((low.checked_add(step.min(0))?, high.checked_add(step.max(0))?))
+        };
+        // The last tile may be partly filled, so it is bounded apart from the earlier ones.
+        let earlier = (systems - 1) >> self.shift;
+        let base = self.tile.checked_mul(earlier as isize)?;
+        let mut ends = repeated((base, base), systems - (earlier << self.shift), self.system)?;
+        if earlier > 0 {
+            let full = repeated(repeated((0, 0), earlier, self.tile)?, self.width(), self.system)?;
+            ends = (ends.0.min(full.0), ends.1.max(full.1));
+        }
+        let (low, high) = repeated(repeated(ends, rows, self.row)?, columns, self.column)?;
+        Some(low..high.checked_add(1)?)
+    }
+
+    /// Refuses a geometry in which two entries might share an element.
+    #[inline(always)]
+    pub(crate) fn check_distinct(&self) -> Result<()> {
+        if self.dense_len().is_some() || self.strides_nest() {
             return Ok(());
+        }
+        Err(Error::SelfOverlap { shape: self.shape, strides: [self.system, self.row, self.column] })
+    }
+
+    /// Whether each stride steps over all that the smaller ones reach. That is enough for distinct
+    /// entries, though a few exotic interleavings have them without it.
+    fn strides_nest(self) -> bool {
+        let [systems, rows, columns] = self.shape;
+        if systems == 0 || rows == 0 || columns == 0 {
+            return true;
         }
         let axes = [
             (self.column.unsigned_abs(), columns - 1),
@@ -268,16 +289,12 @@ impl Geometry {
             (self.system.unsigned_abs(), systems.min(self.width()) - 1),
             (self.tile.unsigned_abs(), (systems - 1) >> self.shift),
         ];
-        for (at, &(stride, _)) in axes.iter().enumerate().filter(|(_, axis)| axis.1 > 0) {
+        axes.iter().enumerate().filter(|(_, axis)| axis.1 > 0).all(|(at, &(stride, _))| {
             let smaller =
                 axes.iter().enumerate().filter(|&(other, it)| other != at && it.0 <= stride);
             let reaches = smaller.map(|(_, (stride, steps))| stride.saturating_mul(*steps));
-            if stride <= reaches.fold(0, usize::saturating_add) {
-                let strides = [self.system, self.row, self.column];
-                return Err(Error::SelfOverlap { shape: self.shape, strides });
-            }
-        }
-        Ok(())
+            stride > reaches.fold(0, usize::saturating_add)
+        })
     }
 }
 

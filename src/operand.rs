@@ -111,25 +111,30 @@ impl<'a> Operand<'a> {
         Self { memory: self.memory.moved(distance), geometry, ..*self }
     }
 
-    /// Its address, as a kernel's argument.
-    #[inline]
-    pub(crate) fn pointer(&self, written: bool) -> Result<Arg<'a>> {
+    /// Its address, as the argument of a kernel on the host.
+    #[inline(always)]
+    pub(crate) fn host_pointer(&self) -> Arg<'a> {
+        let Memory::Host(origin) = self.memory else { unreachable!("the operand is on a GPU") };
         match self.element {
-            ScalarKind::F64 => self.pointer_to::<f64>(written),
-            ScalarKind::F32 => self.pointer_to::<f32>(written),
-            _ => self.pointer_to::<i32>(written),
+            ScalarKind::F64 => Arg::pointer(origin.cast::<f64>()),
+            ScalarKind::F32 => Arg::pointer(origin.cast::<f32>()),
+            _ => Arg::pointer(origin.cast::<i32>()),
         }
     }
 
-    #[inline]
-    fn pointer_to<T: Element>(&self, written: bool) -> Result<Arg<'a>> {
-        Ok(match self.memory {
-            Memory::Host(origin) => Arg::pointer(origin.cast::<T>()),
-            Memory::Gpu(span, origin) => {
-                // SAFETY: an operand is aligned for its element.
-                let span: Span<'a, T> = unsafe { reinterpret(span.span(origin..)?) };
-                if written { Arg::write(span) } else { Arg::read(span) }
-            }
-        })
+    /// Its address, as the argument of any kernel. A GPU orders the uses of memory by `written`.
+    pub(crate) fn pointer(&self, written: bool) -> Result<Arg<'a>> {
+        fn typed<T: Element>(span: Span<'_, Word>, written: bool) -> Arg<'_> {
+            // SAFETY: an operand is aligned for its element.
+            let span: Span<'_, T> = unsafe { reinterpret(span) };
+            if written { Arg::write(span) } else { Arg::read(span) }
+        }
+        let Memory::Gpu(span, origin) = self.memory else { return Ok(self.host_pointer()) };
+        let typed = match self.element {
+            ScalarKind::F64 => typed::<f64>,
+            ScalarKind::F32 => typed::<f32>,
+            _ => typed::<i32>,
+        };
+        Ok(typed(span.span(origin..)?, written))
     }
 }

@@ -124,11 +124,16 @@ impl Placement {
         Ok(Self { home, host, ..self.clone() })
     }
 
-    /// The device for a batch in host memory that takes `flops` operations.
+    /// Whether a batch in host memory that takes `flops` operations might leave the home device.
     #[inline]
+    pub(crate) fn may_offload(&self, flops: u64) -> bool {
+        flops >= OFFLOAD_FLOPS && self.offload.is_some()
+    }
+
+    /// The device for such a batch.
     pub(crate) fn for_host_data(&self, flops: u64) -> Result<&Device> {
         match &self.offload {
-            Some(search) if flops >= OFFLOAD_FLOPS => self.offloaded(search),
+            Some(search) if self.may_offload(flops) => self.offloaded(search),
             _ => Ok(&self.home),
         }
     }

@@ -15,8 +15,9 @@ use crate::{Options, Result, Scalar};
 
 /// Solves batches of systems of one order n, in `f32` or `f64`.
 ///
-/// It holds its kernels and their memory, so only the first call of each kind and size allocates.
-/// It is cheap to clone, and any number of threads may call it at once.
+/// It holds its kernels and their memory, so only the first call of each kind and size allocates,
+/// apart from a few bytes in a call that is shared among threads. It is cheap to clone, and any
+/// number of threads may call it at once.
 ///
 /// # Operands
 ///

@@ -128,7 +128,7 @@ impl<'a> AnyView<'a> {
     }
 
     /// Checks that it has the shape that a call needs.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect(
         &self,
         operand: &'static str,
@@ -140,7 +140,8 @@ impl<'a> AnyView<'a> {
                 Geometry::packed(expected)
             }
             Form::Flat(len) => return Err(Error::Length { operand, len, expected }),
-            Form::Shaped(geometry) if geometry.shape == expected => geometry,
+            // Tuples are compared in registers, and arrays through memory.
+            Form::Shaped(geometry) if (systems, rows, columns) == geometry.shape.into() => geometry,
             Form::Shaped(Geometry { shape: found, .. }) => {
                 return Err(Error::Shape { operand, found, expected });
             }

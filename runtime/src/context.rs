@@ -73,7 +73,7 @@ impl Context {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_current<T>(&self, calls: impl FnOnce(&dyn Plugin) -> Outcome<T>) -> Outcome<T> {
         let previous = self.plugin.enter()?;
         let outcome = calls(&*self.plugin);

@@ -75,17 +75,21 @@ impl Stream {
     ///
     /// [`Error::Fault`], once, if one of its kernels found a misuse; [`Error::Poisoned`] if any
     /// kernel on the device trapped.
-    #[inline]
+    #[inline(always)]
     pub fn synchronize(&self) -> Result<()> {
         if !self.device.0.is_synchronous() {
-            let checked = self.check_not_capturing("be waited for");
-            // Any other failure must not leave work running, since its memory may be borrowed.
-            if !matches!(checked, Err(Error::Capturing { .. })) {
-                self.drain()?;
-            }
-            checked?;
+            self.wait_for_gpu()?;
         }
         self.queue.fault_word.take(self.device.id())
+    }
+
+    fn wait_for_gpu(&self) -> Result<()> {
+        let checked = self.check_not_capturing("be waited for");
+        // Any other failure must not leave work running, since its memory may be borrowed.
+        if !matches!(checked, Err(Error::Capturing { .. })) {
+            self.drain()?;
+        }
+        checked
     }
 
     /// Sets `event` to the point after the work enqueued so far.

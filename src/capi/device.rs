@@ -10,8 +10,6 @@ use lanesolve_runtime::internals::WorkerLease;
 use lanesolve_runtime::{Device, Stream};
 
 use super::failure::{Failure, Outcome, code, guard, lend};
-use super::view::RawView;
-use super::view::memory::DEVICE_MEMORY;
 use crate::dispatch::Dispatcher;
 use crate::placement::Placement;
 use crate::settings::Settings;
@@ -36,13 +34,15 @@ impl Solvers {
 
     #[inline]
     pub(super) fn dispatcher(&self, scalar: Scalar, n: usize) -> Outcome<&Dispatcher> {
+        let place = self.dispatchers[scalar as usize].get(n.wrapping_sub(1));
+        place.and_then(OnceLock::get).map_or_else(|| self.new_dispatcher(scalar, n), |it| Ok(it))
+    }
+
+    #[cold]
+    fn new_dispatcher(&self, scalar: Scalar, n: usize) -> Outcome<&Dispatcher> {
         let settings = Settings { scalar, ..Settings::new::<f64>(n, &self.options)? };
-        let place = &self.dispatchers[scalar as usize][n - 1];
-        if let Some(dispatcher) = place.get() {
-            return Ok(dispatcher);
-        }
         let dispatcher = Box::new(Dispatcher::new(self.placement.clone(), settings)?);
-        Ok(place.get_or_init(|| dispatcher))
+        Ok(self.dispatchers[scalar as usize][n - 1].get_or_init(|| dispatcher))
     }
 
     /// Where the largest batches go.
@@ -50,30 +50,23 @@ impl Solvers {
         Ok(self.placement.for_host_data(u64::MAX)?)
     }
 
-    /// The caller's stream, if any of the views is in the memory of its GPU.
+    /// The caller's stream, for a call whose view `name` is in device memory.
     ///
     /// # Safety
-    /// `raw` must then be null, or a stream of that GPU that outlives the result.
-    #[inline]
-    pub(super) unsafe fn stream<'a>(
-        &self,
-        mut views: impl Iterator<Item = (&'a str, &'a RawView)>,
-        raw: *mut c_void,
-    ) -> Outcome<Option<Stream>> {
-        let Some((name, _)) = views.find(|(_, view)| view.memory == DEVICE_MEMORY) else {
-            return Ok(None);
-        };
+    /// `raw` must be null, or a stream of the GPU that outlives the result.
+    pub(super) unsafe fn stream(&self, name: &str, raw: *mut c_void) -> Outcome<Stream> {
         let device = self.device()?;
         if device.is_host() {
             let message = format!("{name} is in device memory, but the device is the host");
             return Err(Failure(code::ERROR_UNAVAILABLE, message));
         }
         // SAFETY: passed on from the caller.
-        Ok(Some(unsafe { device.foreign_stream(raw) }?))
+        Ok(unsafe { device.foreign_stream(raw) }?)
     }
 }
 
 /// Runs the body of an export that takes a device.
+#[inline(always)]
 pub(super) fn with(device: Option<&Handle>, body: impl FnOnce(&Solvers) -> Outcome) -> c_int {
     guard(|| {
         let handle = device.ok_or_else(|| Failure::null("device"))?;

@@ -33,21 +33,25 @@ pub(super) struct Failure(pub(super) c_int, pub(super) String);
 pub(super) type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
+    #[cold]
     pub(super) fn argument(message: impl Display) -> Self {
         Self(code::ERROR_ARGUMENT, message.to_string())
     }
 
     /// What is wrong with the argument `name`.
+    #[cold]
     pub(super) fn about(name: &str, why: impl Display) -> Self {
         Self::argument(format_args!("{name}: {why}"))
     }
 
+    #[cold]
     pub(super) fn null(name: &str) -> Self {
         Self::argument(format_args!("{name} is null"))
     }
 }
 
 impl From<Error> for Failure {
+    #[cold]
     fn from(error: Error) -> Self {
         match error {
             Error::Runtime(error) => error.into(),
@@ -98,6 +102,7 @@ pub(super) fn lend(place: &'static LocalKey<RefCell<CString>>, text: &str) -> *c
 }
 
 /// Runs the body of an export, and turns its failure or panic into a code and a message.
+#[inline(always)]
 pub(super) fn guard(body: impl FnOnce() -> Outcome) -> c_int {
     let Failure(code, message) = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => return code::OK,

@@ -30,10 +30,16 @@ pub(super) unsafe extern "C" fn lanesolve_solve(
     status: Option<&RawView>,
     stream: *mut c_void,
 ) -> c_int {
-    // SAFETY: the header's conditions.
-    unsafe {
-        plain(device, by_form(form, Op::Solve, Op::SolveTransposed), &[a, b, x, status], stream)
-    }
+    with(device, |solvers| {
+        let views = [a, b, x, status];
+        // SAFETY: the header's conditions.
+        unsafe {
+            match is_transposed(form)? {
+                false => run(solvers, Op::Solve, Flags::empty(), &views, stream),
+                true => run(solvers, Op::SolveTransposed, Flags::empty(), &views, stream),
+            }
+        }
+    })
 }
 
 /// Factors P A = L U as LAPACK's `getrf` does, with 1-based pivots. `lu` may be `a`.
@@ -47,7 +53,9 @@ pub(super) unsafe extern "C" fn lanesolve_factor(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { plain(device, Ok(Op::Factor), &[a, lu, pivots, status], stream) }
+    with(device, |solvers| unsafe {
+        run(solvers, Op::Factor, Flags::empty(), &[a, lu, pivots, status], stream)
+    })
 }
 
 /// As `lanesolve_solve`, from the factors of A, as LAPACK's `getrs` does. `x` may be `b`.
@@ -62,15 +70,16 @@ pub(super) unsafe extern "C" fn lanesolve_substitute(
     status: Option<&RawView>,
     stream: *mut c_void,
 ) -> c_int {
-    // SAFETY: the header's conditions.
-    unsafe {
-        plain(
-            device,
-            by_form(form, Op::Substitute, Op::SubstituteTransposed),
-            &[lu, pivots, b, x, status],
-            stream,
-        )
-    }
+    with(device, |solvers| {
+        let views = [lu, pivots, b, x, status];
+        // SAFETY: the header's conditions.
+        unsafe {
+            match is_transposed(form)? {
+                false => run(solvers, Op::Substitute, Flags::empty(), &views, stream),
+                true => run(solvers, Op::SubstituteTransposed, Flags::empty(), &views, stream),
+            }
+        }
+    })
 }
 
 /// Inverts A. `inverse` may be `a`.
@@ -83,7 +92,9 @@ pub(super) unsafe extern "C" fn lanesolve_inverse(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { plain(device, Ok(Op::Inverse), &[a, inverse, status], stream) }
+    with(device, |solvers| unsafe {
+        run(solvers, Op::Inverse, Flags::empty(), &[a, inverse, status], stream)
+    })
 }
 
 /// Writes det A, as 1 x 1. That of a singular system is 0.
@@ -96,7 +107,9 @@ pub(super) unsafe extern "C" fn lanesolve_determinant(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { plain(device, Ok(Op::Determinant), &[a, determinant, status], stream) }
+    with(device, |solvers| unsafe {
+        run(solvers, Op::Determinant, Flags::empty(), &[a, determinant, status], stream)
+    })
 }
 
 /// Writes the sign of det A and the natural logarithm of its magnitude, as 2 x 1.
@@ -109,7 +122,9 @@ pub(super) unsafe extern "C" fn lanesolve_log_determinant(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { plain(device, Ok(Op::LogDeterminant), &[a, sign_and_log, status], stream) }
+    with(device, |solvers| unsafe {
+        run(solvers, Op::LogDeterminant, Flags::empty(), &[a, sign_and_log, status], stream)
+    })
 }
 
 /// Writes the reciprocal of the condition number in the 1-norm, as 1 x 1.
@@ -122,7 +137,9 @@ pub(super) unsafe extern "C" fn lanesolve_rcond(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { plain(device, Ok(Op::Rcond), &[a, rcond, status], stream) }
+    with(device, |solvers| unsafe {
+        run(solvers, Op::Rcond, Flags::empty(), &[a, rcond, status], stream)
+    })
 }
 
 /// The operations of `lanesolve_run`, each with its views in order. These values are fixed.
@@ -178,21 +195,10 @@ pub(super) unsafe extern "C" fn lanesolve_run(
     })
 }
 
-/// Runs an operation without options. Safety: the header's conditions.
-#[inline(always)]
-unsafe fn plain(
-    device: Option<&Handle>,
-    op: Outcome<Op>,
-    views: &[Option<&RawView>],
-    stream: *mut c_void,
-) -> c_int {
-    // SAFETY: passed on from the caller.
-    with(device, |solvers| unsafe { run(solvers, op?, Flags::empty(), views, stream) })
-}
-
 /// Safety: the header's conditions.
+// Each export has a copy of it, in which the table's row and the loops over it are folded away.
 #[inline(always)]
-unsafe fn run(
+pub(super) unsafe fn run(
     solvers: &Solvers,
     op: Op,
     flags: Flags,
@@ -201,17 +207,25 @@ unsafe fn run(
 ) -> Outcome {
     // SAFETY: passed on from the caller.
     unsafe {
-        with_call(solvers, (op, Purpose::Run), views, stream, |dispatcher, call, stream| {
-            call.flags = flags;
-            Ok(dispatcher.run(call, stream)?)
-        })
+        with_call(
+            solvers,
+            (op, Purpose::Run),
+            views,
+            stream,
+            #[inline(always)]
+            |dispatcher, call, stream| {
+                call.flags = flags;
+                Ok(dispatcher.run(call, stream)?)
+            },
+        )
     }
 }
 
-pub(super) fn by_form<R>(form: c_int, plain: R, transposed: R) -> Outcome<R> {
+#[inline]
+pub(super) fn is_transposed(form: c_int) -> Outcome<bool> {
     match form {
-        form::PLAIN => Ok(plain),
-        form::TRANSPOSED => Ok(transposed),
+        form::PLAIN => Ok(false),
+        form::TRANSPOSED => Ok(true),
         _ => Err(Failure::argument(format_args!(
             "form is {form}, but must be LANESOLVE_PLAIN or LANESOLVE_TRANSPOSED"
         ))),

@@ -2,9 +2,10 @@
 
 use std::ffi::c_int;
 
-use super::device::Handle;
-use super::operations::form::PLAIN;
-use super::operations::lanesolve_solve;
+use lanesolve_ops::{Flags, Op};
+
+use super::device::{Handle, with};
+use super::operations::run;
 use super::view::element::{F32, F64, I32};
 use super::view::lanesolve_row_major;
 
@@ -22,7 +23,7 @@ pub(super) unsafe extern "C" fn lanesolve_solve_f64(
     status: *mut i32,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { solve_packed(device, F64, [batch, n, nrhs], [a, b, x], status) }
+    unsafe { solve_packed(device, [batch, n, nrhs], [a, b, x], status) }
 }
 
 #[unsafe(no_mangle)]
@@ -37,21 +38,23 @@ pub(super) unsafe extern "C" fn lanesolve_solve_f32(
     status: *mut i32,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    unsafe { solve_packed(device, F32, [batch, n, nrhs], [a, b, x], status) }
+    unsafe { solve_packed(device, [batch, n, nrhs], [a, b, x], status) }
 }
 
 /// Safety: the header's conditions.
 unsafe fn solve_packed<T>(
     device: Option<&Handle>,
-    code: i32,
     [batch, n, nrhs]: [usize; 3],
     [a, b, x]: [*const T; 3],
     status: *mut i32,
 ) -> c_int {
-    let [a, b, x] = [(a, n), (b, nrhs), (x, nrhs)]
-        .map(|(data, columns)| lanesolve_row_major(data.cast(), code, batch, n, columns));
-    let status = lanesolve_row_major(status.cast(), I32, batch, 1, 1);
-    let stream = std::ptr::null_mut();
-    // SAFETY: passed on from the caller.
-    unsafe { lanesolve_solve(device, PLAIN, Some(&a), Some(&b), Some(&x), Some(&status), stream) }
+    with(device, |solvers| {
+        let code = if size_of::<T>() == 4 { F32 } else { F64 };
+        let view =
+            |data: *const T, columns| lanesolve_row_major(data.cast(), code, batch, n, columns);
+        let status = lanesolve_row_major(status.cast(), I32, batch, 1, 1);
+        let views = [Some(&view(a, n)), Some(&view(b, nrhs)), Some(&view(x, nrhs)), Some(&status)];
+        // SAFETY: passed on from the caller.
+        unsafe { run(solvers, Op::Solve, Flags::empty(), &views, std::ptr::null_mut()) }
+    })
 }

@@ -4,12 +4,11 @@ use std::ffi::c_void;
 
 use lanesolve_ops::{Access, Op, Operand, Role};
 use lanesolve_runtime::Stream;
-use lanesolve_runtime::abi::internals::ScalarKind;
 
 use super::device::Solvers;
 use super::failure::{Failure, Outcome};
 use super::view::{RawView, scalar};
-use crate::call::{Call, element};
+use crate::call::{Call, element, unrolled};
 use crate::dispatch::Dispatcher;
 
 /// The most views that an operation has.
@@ -40,44 +39,46 @@ pub(super) unsafe fn with_call(
     let matrix = given[0].ok_or_else(|| Failure::null(operands[0].name))?;
     let (scalar, n) = (scalar(operands[0].name, matrix.r#type)?, matrix.rows);
     let dispatcher = solvers.dispatcher(scalar, n)?;
-    let named = operands.iter().zip(given).filter_map(|(it, &raw)| Some((it.name, raw?)));
-    // SAFETY: passed on from the caller.
-    let stream = unsafe { solvers.stream(named, stream) }?;
-    let gpu = stream.as_ref().map(Stream::device);
+    let mut on_gpu = None;
+    unrolled!(for (at, operand) in op {
+        if on_gpu.is_none() && given[at].is_some_and(RawView::is_on_device) {
+            // SAFETY: passed on from the caller.
+            on_gpu = Some(unsafe { solvers.stream(operand.name, stream) }?);
+        }
+    });
+    let gpu = on_gpu.as_ref().map(Stream::device);
 
     let (mut views, mut bounds) = ([const { None }; MOST_VIEWS], [const { 0..0 }; MOST_VIEWS]);
-    for (at, (operand, raw)) in operands.iter().zip(given).enumerate() {
-        let raw = raw.ok_or_else(|| Failure::null(operand.name))?;
-        let kind = if operand.role.is_integer() { ScalarKind::I32 } else { element(scalar) };
+    unrolled!(for (at, operand) in op {
+        let raw = given[at].ok_or_else(|| Failure::null(operand.name))?;
+        let kind = element(operand.role, scalar);
         let is_written = purpose == Purpose::Run && operand.is_output();
         // SAFETY: passed on from the caller.
         let (view, own) = unsafe { raw.check(operand.name, kind, is_written, gpu) }?;
         views[at].insert(view).is_writable = operand.is_output();
-        for (earlier, other) in bounds[..at].iter().enumerate() {
-            if purpose == Purpose::Run
-                && other.start.max(own.start) < other.end.min(own.end)
-                && let Some(other) = given[earlier]
+        bounds[at] = own.clone();
+        unrolled!(for (before, earlier) in op {
+            if before < at
+                && (is_written || purpose == Purpose::Run && earlier.is_output())
+                && (own.start < bounds[before].end && bounds[before].start < own.end)
+                && !(own.is_empty() || bounds[before].is_empty())
+                && let Some(other) = given[before]
             {
-                check_apart((operand, raw), (&operands[earlier], other))?;
+                check_apart((operand, *raw), (earlier, *other))?;
             }
-        }
-        bounds[at] = own;
-    }
-    body(dispatcher, &mut Call::new(op, scalar, n, &views[..operands.len()])?, stream.as_ref())
+        });
+    });
+    body(dispatcher, &mut Call::new(op, scalar, n, &views[..operands.len()])?, on_gpu.as_ref())
 }
 
-/// Of two views whose bounds meet, refuses an output that overlaps the other, unless it works in
-/// place.
+/// Refuses an output and another view, whose bounds meet, if they overlap without working in place.
 fn check_apart(
-    (later, raw): (&Operand, &RawView),
-    (earlier, other): (&Operand, &RawView),
+    (later, raw): (&Operand, RawView),
+    (earlier, other): (&Operand, RawView),
 ) -> Outcome {
     let is_in_place =
         later.role == Role::X && earlier.access == Access::Replaceable && raw == other;
-    if (later.is_output() || earlier.is_output())
-        && !is_in_place
-        && raw.memory == other.memory
-        && raw.footprint()?.overlaps(&other.footprint()?)
+    if !is_in_place && raw.memory == other.memory && raw.footprint()?.overlaps(&other.footprint()?)
     {
         return Err(Failure::argument(format_args!("{} overlaps {}", later.name, earlier.name)));
     }

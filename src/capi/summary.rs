@@ -9,7 +9,7 @@ use lanesolve_runtime::abi::internals::ScalarKind;
 
 use super::device::{Handle, with};
 use super::failure::{Failure, Outcome};
-use super::operations::by_form;
+use super::operations::is_transposed;
 use super::request::{Purpose, with_call};
 use super::view::RawView;
 use crate::call::{Call, statuses};
@@ -40,7 +40,8 @@ pub(super) unsafe extern "C" fn lanesolve_summarize(
     with(device, |solvers| {
         let status = status.ok_or_else(|| Failure::null("status"))?;
         // SAFETY: the header's conditions.
-        let stream = unsafe { solvers.stream([("status", status)].into_iter(), stream) }?;
+        let stream = status.is_on_device().then(|| unsafe { solvers.stream("status", stream) });
+        let stream = stream.transpose()?;
         let gpu = stream.as_ref().map(Stream::device);
         // SAFETY: as above.
         let (status, _) = unsafe { status.check("status", ScalarKind::I32, false, gpu) }?;
@@ -66,7 +67,7 @@ pub(super) unsafe extern "C" fn lanesolve_verify(
     stream: *mut c_void,
 ) -> c_int {
     with(device, |solvers| {
-        let is_transposed = by_form(form, false, true)?;
+        let is_transposed = is_transposed(form)?;
         let verify = |dispatcher: &Dispatcher, call: &mut Call<'_>, stream: Option<&Stream>| {
             if is_transposed {
                 let geometry = &mut call[Role::A].geometry;

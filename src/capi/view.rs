@@ -58,6 +58,7 @@ pub(super) struct RawView {
 }
 
 /// A stride that overflows is kept large, so that the call which is given the view refuses it.
+#[inline]
 fn stride(elements: usize) -> isize {
     elements.try_into().unwrap_or(isize::MAX)
 }
@@ -114,6 +115,16 @@ fn wrong(name: &str, field: &str, found: i32, right: &str) -> Failure {
     Failure::about(name, format_args!("its {field} is {found}, but must be {right}"))
 }
 
+/// The addresses of the elements that a [reach](Geometry::reach) holds, unless they overflow.
+#[inline(always)]
+fn addresses(origin: usize, reach: Range<isize>, element_bytes: usize) -> Option<Range<usize>> {
+    // A reach starts at or below 0, and ends at or above it.
+    let below = reach.start.checked_mul(-(element_bytes as isize))?;
+    let above = reach.end.checked_mul(element_bytes as isize)?;
+    below.checked_add(above)?;
+    Some(origin.checked_sub(below as usize)?..origin.checked_add(above as usize)?)
+}
+
 impl RawView {
     /// Checks the argument `name` on its own, for elements of this `kind`. Also gives the tightest
     /// range of addresses that holds its entries.
@@ -148,10 +159,7 @@ impl RawView {
             let why = format!("it is not aligned to {element_bytes} bytes");
             return Err(Failure::about(name, why));
         }
-        let address =
-            |at: isize| origin.checked_add_signed(at.checked_mul(element_bytes as isize)?);
-        let bounds = address(reach.start).zip(address(reach.end)).map(|(start, end)| start..end);
-        let Some(bounds) = bounds.filter(|bounds| bounds.len() <= isize::MAX as usize) else {
+        let Some(bounds) = addresses(origin, reach, element_bytes) else {
             return Err(refuse(Error::TooLarge { shape: geometry.shape }));
         };
         if is_written {
@@ -175,13 +183,17 @@ impl RawView {
         Ok((view, bounds))
     }
 
+    pub(super) fn is_on_device(&self) -> bool {
+        self.memory == DEVICE_MEMORY
+    }
+
     /// Where the entries of a checked view lie.
     pub(super) fn footprint(&self) -> Outcome<Footprint> {
         let element_bytes = if self.r#type == F64 { 8 } else { 4 };
         Ok(Footprint { origin: self.data.addr(), geometry: self.geometry()?, element_bytes })
     }
 
-    #[inline]
+    #[inline(always)]
     fn geometry(&self) -> Result<Geometry, Error> {
         let strides = [self.system_stride, self.row_stride, self.column_stride];
         let plain = Geometry::strided([self.systems, self.rows, self.columns], strides);

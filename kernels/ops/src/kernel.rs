@@ -94,10 +94,12 @@ impl Param {
         visit(Self::End);
         visit(Self::N);
         visit(Self::Nrhs);
-        for role in &Role::ALL[..Role::Status as usize] {
-            Self::each_of_view(*role, &mut visit);
-        }
-        visit(Self::Data(Role::Status));
+        let [a, b, x, pivots, status] = Role::ALL;
+        Self::each_of_view(a, &mut visit);
+        Self::each_of_view(b, &mut visit);
+        Self::each_of_view(x, &mut visit);
+        Self::each_of_view(pivots, &mut visit);
+        visit(Self::Data(status));
         visit(Self::Scratch);
     }
 

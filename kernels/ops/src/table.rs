@@ -50,13 +50,13 @@ macro_rules! methods {
             }
 
             /// Its operands, in the order of the APIs' arguments. The statuses come last.
-            #[inline]
+            #[inline(always)]
             pub const fn operands(self) -> &'static [Operand] {
                 match self {$($(Self::$op => const { &[$($operand,)* STATUS] },)*)*}
             }
 
             /// Roughly the floating-point operations for one system.
-            #[inline]
+            #[inline(always)]
             pub fn flops(self, dims: Dims) -> u64 {
                 match self {$($(Self::$op => $flops(dims),)*)*}
             }
@@ -191,7 +191,9 @@ mod tests {
             let count = |is: &dyn Fn(&&Operand) -> bool| op.operands().iter().filter(is).count();
             assert!(Role::ALL.iter().all(|&role| count(&|it| it.role == role) <= 1), "{op:?}");
             assert!(count(&|it| it.access == Access::Replaceable) <= 1, "{op:?}");
+            let place = |role| op.operands().iter().position(|it| it.role == role);
             for input in op.operands().iter().filter(|it| it.access == Access::Replaceable) {
+                assert!(place(input.role) < place(Role::X), "{op:?}");
                 assert!(input.extents == x.extents && !input.role.is_integer(), "{op:?}");
             }
         }
