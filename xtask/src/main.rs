@@ -12,6 +12,7 @@ mod matrix;
 mod model;
 mod nvidia;
 mod sim;
+mod tool;
 
 use clap::Parser;
 

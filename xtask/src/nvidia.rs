@@ -1,4 +1,4 @@
-//! NVIDIA's assembler and disassembler: finding them, running them, and reading ptxas's figures.
+//! What NVIDIA's driver would make of our PTX: the image that it loads, and its machine code.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -6,8 +6,9 @@ use std::time::Duration;
 use std::{env, io, mem};
 
 use anyhow::{Context, Result, ensure};
+use lanesolve_llvm::{Arch, Target};
 
-use crate::matrix::tool::{is_installed, succeed};
+use crate::tool::{is_installed, succeed};
 
 /// A program in one of NVIDIA's Python packages.
 pub(crate) struct Tool {
@@ -54,6 +55,15 @@ impl Tool {
     pub(crate) fn absent(&self) -> String {
         format!("{} is absent; pass --fetch-ptxas, or set {}", self.name, self.name.to_uppercase())
     }
+}
+
+/// The latest of the shipped images that a GPU of this compute capability can load.
+pub(crate) fn shipped_image(capability: u32) -> &'static Target {
+    let loadable = Target::defaults(env::consts::ARCH).filter_map(|target| match target.arch {
+        Arch::Nvptx { sm, .. } if sm <= capability => Some((sm, target)),
+        _ => None,
+    });
+    loadable.max_by_key(|it| it.0).expect("the earliest PTX is built by default").1
 }
 
 /// What ptxas says of a kernel.

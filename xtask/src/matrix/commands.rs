@@ -12,7 +12,7 @@ use lanesolve_sim::Sim;
 use super::Setting;
 use super::report::{Cell, Row, Stage};
 use super::suite::Machine;
-use super::tool::{errors, output, succeed};
+use crate::tool::{errors, output, succeed};
 
 fn build_targets(targets: &str, out: &Path) -> Result<Command> {
     let mut command = Command::new(env::current_exe()?);

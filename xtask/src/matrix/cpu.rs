@@ -12,7 +12,7 @@ use lanesolve_ops::{Dims, Flags, Op, Param, Role, Scalar, Stride};
 
 use super::image::{Built, counted};
 use super::report::Cell;
-use super::tool::succeed;
+use crate::tool::succeed;
 
 pub(super) fn compiler(machine: &str) -> String {
     if machine == ARCH { "cc".into() } else { format!("{machine}-linux-gnu-gcc") }

@@ -10,9 +10,9 @@ mod image;
 mod models;
 pub(crate) mod report;
 mod resources;
+mod speed;
 mod suite;
 mod target;
-pub(crate) mod tool;
 
 use std::fs;
 use std::path::PathBuf;
@@ -25,6 +25,7 @@ use lanesolve_llvm::{Arch, Target};
 use rayon::prelude::*;
 
 use self::report::{Matrix, Row};
+use crate::nvidia::{NVDISASM, PTXAS};
 
 /// The NVIDIA GPUs that get a row unless others are named.
 const NVIDIA_ROWS: [u32; 8] = [70, 75, 80, 86, 89, 90, 100, 120];
@@ -40,7 +41,7 @@ pub(crate) struct Args {
     /// Assembles and executes every kernel that is shipped, instead of a sample
     #[arg(long)]
     full: bool,
-    /// Installs NVIDIA's assembler into target/, with pip
+    /// Installs NVIDIA's assembler and disassembler into target/, with pip
     #[arg(long)]
     fetch_ptxas: bool,
     /// Builds `lanesolve` in the release profile
@@ -61,6 +62,7 @@ pub(crate) struct Setting {
     /// The `lanesolve` command.
     pub(crate) program: PathBuf,
     pub(crate) ptxas: Option<PathBuf>,
+    nvdisasm: Option<PathBuf>,
     /// An empty folder, which is removed at the end.
     pub(crate) folder: PathBuf,
 }
@@ -83,6 +85,7 @@ fn jobs() -> Vec<(&'static str, bool, Job)> {
             jobs.push((name, true, Box::new(|it| commands::refused(it, name, refusal))));
         }
     }
+    jobs.push((speed::ROW, true, Box::new(speed::row)));
     jobs.push(("repeatable", true, Box::new(commands::repeats)));
     jobs
 }
@@ -109,7 +112,8 @@ pub(crate) fn main(args: &Args) -> Result<()> {
         full: args.full,
         is_listed,
         sizes: std::env::var_os("LANESOLVE_SIZES").unwrap_or_default().to_string_lossy().parse()?,
-        ptxas: crate::nvidia::PTXAS.find(args.fetch_ptxas)?,
+        ptxas: PTXAS.find(args.fetch_ptxas)?,
+        nvdisasm: NVDISASM.find(args.fetch_ptxas)?,
         folder: std::path::absolute(folder.path())?,
         program,
     };

@@ -14,9 +14,12 @@ use super::image::{Built, counted};
 use super::report::Cell;
 use crate::nvidia::{self, Assembly};
 
-/// On these, no kernel for orders up to [`LEAN_ORDER`] may spill or have a stack.
+/// On these, no kernel for orders up to [`LEAN_ORDER`] may have more than
+/// [`LEAN_BYTES`] of spills or of stack.
 pub(super) const LEAN_TARGETS: [&str; 4] = ["sm_80", "sm_90", "gfx90a", "gfx942"];
 pub(super) const LEAN_ORDER: u32 = 32;
+/// A spill this small can be the price of another resident block.
+const LEAN_BYTES: u32 = 32;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Resources {
@@ -93,7 +96,8 @@ pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
             let text = format!(
                 "{name}: {registers} registers, {spilled_bytes} bytes spilled, {stack_bytes} of stack"
             );
-            if is_bound { findings.push(text) } else { notes += &format!("; {text}") }
+            let is_over = is_bound && *spilled_bytes.max(stack_bytes) > LEAN_BYTES;
+            if is_over { findings.push(text) } else { notes += &format!("; {text}") }
         }
         if is_bound && *parked_scalars > 0 {
             findings.push(format!("{name}: {parked_scalars} scalar registers spilled"));
@@ -112,9 +116,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_spill_fails_a_lean_target() {
+    fn a_large_spill_fails_a_lean_target() {
         let spilled =
-            || Resources { registers: 255, spilled_bytes: 16, stack_bytes: 24, parked_scalars: 0 };
+            || Resources { registers: 255, spilled_bytes: 36, stack_bytes: 24, parked_scalars: 0 };
         let fails = |target, n, resources| {
             let (scalar, flags) = (Scalar::F64, Flags::empty());
             let key = Key { scalar, min_n: n, max_n: n, systems: 1, scratch: 0, lanes: 1, flags };
@@ -135,6 +139,9 @@ mod tests {
             [("sm_90", 32), ("sm_90", 33), ("sm_75", 32)].map(|(on, n)| fails(on, n, spilled())),
             [true, false, false]
         );
+        let using =
+            |(spilled_bytes, stack_bytes)| Resources { spilled_bytes, stack_bytes, ..spilled() };
+        assert_eq!([(32, 32), (0, 40)].map(|it| fails("sm_90", 32, using(it))), [false, true]);
         let parked = |parked_scalars| Resources {
             spilled_bytes: 0,
             stack_bytes: 0,

@@ -8,7 +8,7 @@ use lanesolve_sim::Sim;
 use serde::Deserialize;
 
 use super::report::Cell;
-use super::tool::{errors, output, succeed};
+use crate::tool::{errors, output, succeed};
 
 /// The program, and the machine that it runs on.
 pub(super) struct Machine {

@@ -13,8 +13,9 @@ use super::image::{Built, Depth, build, counted};
 use super::report::{Cell, Row, Stage};
 use super::resources::{self, LEAN_ORDER, LEAN_TARGETS, Resources};
 use super::suite::Machine;
-use super::tool::is_installed;
 use super::{Setting, builtins, costs, cpu};
+use crate::nvidia::{PTXAS, shipped_image};
+use crate::tool::is_installed;
 
 /// One of each kind of GPU code. Their simulation goes deepest.
 const REFERENCE_GPUS: [&str; 3] = ["sm_90", "gfx942", "gfx11-generic"];
@@ -38,7 +39,7 @@ pub(super) fn row(setting: &Setting, target: &'static Target) -> Row {
         .with(Stage::Builtins, builtins::check(target, &built));
     let row = match target.arch {
         Arch::Cpu { machine, .. } => return job.cpu(row, machine, &built),
-        Arch::Nvptx { .. } => job.nvidia(row, &built),
+        Arch::Nvptx { sm, .. } => job.nvidia(row, &built, shipped_image(sm)),
         Arch::Amdgcn { .. } => {
             job.measure(row, &built, |it| resources::read_code_object(target, it))
         }
@@ -70,13 +71,11 @@ impl Job<'_> {
     }
 
     /// Assembles the row's own PTX, and the shipped PTX that its driver would compile.
-    fn nvidia(&self, row: Row, own: &[Built]) -> Row {
+    fn nvidia(&self, row: Row, own: &[Built], shipped: &'static Target) -> Row {
         let Some(ptxas) = &self.setting.ptxas else {
-            let cell = Cell::Missing("ptxas is absent; pass --fetch-ptxas, or set PTXAS".into());
+            let cell = Cell::Missing(PTXAS.absent());
             return row.with(Stage::Assembles, cell.clone()).with(Stage::Registers, cell);
         };
-        let is_ptx = |target: &&Target| matches!(target.arch, Arch::Nvptx { .. });
-        let shipped = Target::defaults(ARCH).find(is_ptx).expect("PTX is built by default");
         let depth = if self.setting.full { Depth::All } else { self.depth(self.is_lean()) };
         let kernels = depth.choose(catalogue(shipped, &self.sizes()));
         let others = match self.is_shipped() {

@@ -79,7 +79,7 @@ impl<'a> Batch<'a> {
             let (value, size) = match param {
                 Param::Op => word(self.choice.op.code()),
                 Param::Options => word(self.case.flags.bits()),
-                Param::First | Param::Stride(_, Stride::Tile) => long(0),
+                Param::First => long(0),
                 Param::End => long(self.systems()),
                 Param::N => word(self.case.n),
                 Param::Nrhs => long(self.case.dims().nrhs),
@@ -88,8 +88,14 @@ impl<'a> Batch<'a> {
                 }
                 Param::Shift(_) => word(Param::UNTILED),
                 Param::Stride(role, stride) => {
-                    let strides = place(role).map_or([0, 0, 1], |it| self.strides(it.0));
-                    long(strides[stride as usize - Stride::System as usize])
+                    let [system, row, column] =
+                        place(role).map_or([0, 0, 1], |it| self.strides(it.0));
+                    long(match stride {
+                        Stride::Tile => 0,
+                        Stride::System => system,
+                        Stride::Row => row,
+                        Stride::Column => column,
+                    })
                 }
                 Param::Scratch => long(address as usize + self.scratch),
             };
@@ -137,4 +143,28 @@ fn entry(
 fn is_nan(bytes: &[u8]) -> bool {
     bytes.try_into().is_ok_and(|it| f32::from_le_bytes(it).is_nan())
         || bytes.try_into().is_ok_and(|it| f64::from_le_bytes(it).is_nan())
+}
+
+#[cfg(test)]
+mod tests {
+    use lanesolve_kernels::internals::Sizes;
+    use lanesolve_ops::Op;
+
+    use super::*;
+    use crate::nvidia::shipped_image;
+
+    #[test]
+    fn a_changed_bit_is_found_and_the_status_is_not_credited() {
+        let case = Case::new(Op::Solve, Scalar::F64, 3, Layout::Columns);
+        let choice = case.choose(shipped_image(90), &Sizes::default()).unwrap();
+        assert_eq!(choice.op, Op::SolveOne);
+        let batch = Batch::new(case, &choice);
+        assert_eq!(batch.bytes_per_system(|role| role != Role::Status), 8.0 * 15.0);
+        assert_eq!(batch.difference([&batch.memory; 2]), None);
+        for (operand, place) in &batch.places {
+            let mut changed = batch.memory.clone();
+            changed[place.start] ^= 1;
+            assert_eq!(batch.difference([&batch.memory, &changed]), Some(operand.name));
+        }
+    }
 }

@@ -1,14 +1,11 @@
 //! One call to model, and the kernel that an H100 would run for it.
 
-use std::env::consts::ARCH;
 use std::fmt;
 
 use anyhow::{Context, Result};
 use lanesolve_kernels::internals::{Sizes, catalogue};
-use lanesolve_llvm::{Arch, Kernel, Target};
+use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::{Dims, Extent, Flags, Key, Op, Role, Scalar};
-
-use super::h100;
 
 /// How every operand of a batch lies in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -41,15 +38,6 @@ pub(super) struct Choice {
     pub(super) key: Key,
     /// The operation that the kernel is asked for: the case's, or its special case.
     pub(super) op: Op,
-}
-
-/// The latest of the shipped NVIDIA images that an H100 can load.
-pub(crate) fn shipped_image() -> &'static Target {
-    let capability = |target: &Target| match target.arch {
-        Arch::Nvptx { sm, .. } if sm <= h100::CAPABILITY => Some(sm),
-        _ => None,
-    };
-    Target::defaults(ARCH).max_by_key(|it| capability(it)).expect("there are default targets")
 }
 
 impl Case {

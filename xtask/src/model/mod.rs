@@ -7,6 +7,8 @@ mod estimate;
 mod h100;
 pub(crate) mod measure;
 mod report;
+#[cfg(test)]
+mod tests;
 mod timing;
 
 use std::fs;
@@ -17,9 +19,9 @@ use lanesolve_kernels::internals::Sizes;
 use lanesolve_llvm::{Arch, Target};
 use lanesolve_ops::{Flags, Op, Scalar};
 
-use self::case::{Case, Layout, shipped_image};
+use self::case::{Case, Layout};
 use self::measure::Toolchain;
-use crate::nvidia::{NVDISASM, PTXAS, Tool};
+use crate::nvidia::{NVDISASM, PTXAS, Tool, shipped_image};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -65,7 +67,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<()> {
-    let (cases, image) = (args.cases(), args.image.unwrap_or_else(shipped_image));
+    let (cases, image) = (args.cases(), args.image.unwrap_or(shipped_image(h100::CAPABILITY)));
     ensure!(!cases.is_empty(), "-n names no order; give numbers, such as 3,8-12");
     let is_loadable = matches!(image.arch, Arch::Nvptx { sm, .. } if sm <= h100::CAPABILITY);
     ensure!(is_loadable, "an H100 cannot load the image for {}", image.name);

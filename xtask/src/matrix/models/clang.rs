@@ -12,7 +12,7 @@ use super::cases::{IN_REGISTERS, SIZES, SOLVING};
 use super::{Model, Program};
 use crate::device_library::{self, HEADER};
 use crate::matrix::report::Cell;
-use crate::matrix::tool;
+use crate::tool;
 
 /// The oldest compiler that the library's IR is promised to.
 pub(super) const CLANG: &str = "clang-19";

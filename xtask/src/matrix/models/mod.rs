@@ -13,8 +13,9 @@ use lanesolve_abi::Fault;
 use self::cases::{Case, GPU_MISUSES, HOST_MISUSES};
 use self::clang::{CLANG, Workshop};
 use self::program::Program;
+use super::Setting;
 use super::report::{Cell, Row, Stage};
-use super::{Setting, tool};
+use crate::tool;
 
 /// The rows, by their names.
 pub(super) const MODELS: [(&str, Model); 4] = [

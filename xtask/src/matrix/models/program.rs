@@ -10,7 +10,7 @@ use lanesolve_sim::Sim;
 use super::Model;
 use super::cases::{ANY_ORDER, Case, SOLVING};
 use crate::matrix::report::Cell;
-use crate::matrix::tool;
+use crate::tool;
 
 /// The status for an order that is out of range.
 const BAD_ORDER: f64 = -2.0;
