@@ -5,10 +5,11 @@ use crate::operand::Extent::{self, Fixed, N, Nrhs};
 use crate::operand::{Access, Dims, Operand, Role};
 
 /// Declares [`Method`] and [`Op`] from one row for each method. A row names the cargo feature that
-/// builds the method, and gives each operation's operands and its floating-point operations for
-/// one system. An operation `for` another one is its special case for one right-hand side.
+/// builds the method and the flags that affect it, and gives each operation's operands and its
+/// floating-point operations for one system. An operation `for` another one is its special case
+/// for one right-hand side.
 macro_rules! methods {
-    ($($(#[$about:meta])* $method:ident($feature:expr) {$(
+    ($($(#[$about:meta])* $method:ident($feature:expr, $flags:expr) {$(
         $(#[$doc:meta])* $op:ident $(for $general:ident)? ($($operand:expr),*) = $flops:expr;
     )*})*) => {
         /// A factorisation, with the operations that are built on it.
@@ -27,6 +28,12 @@ macro_rules! methods {
             /// A method without one is always built.
             pub const fn feature(self) -> Option<&'static str> {
                 match self {$(Self::$method => $feature,)*}
+            }
+
+            /// The flags that affect its factorisation. A call's other flags are ignored.
+            #[inline]
+            const fn flags(self) -> Flags {
+                match self {$(Self::$method => $flags,)*}
             }
 
             /// Its operations.
@@ -77,7 +84,7 @@ macro_rules! methods {
 
 methods! {
     /// LU with partial pivoting.
-    Lu(None) {
+    Lu(None, Flags::all()) {
         /// x = A⁻¹ b.
         SolveOne for Solve (a("a"), b(COLUMN), x("x", COLUMN)) = lu_solve;
         /// X = A⁻¹ B.
@@ -112,7 +119,7 @@ impl Op {
     /// The flags that affect it. They steer a factorisation, so none affects the use of stored factors.
     #[inline]
     pub fn flags(self) -> Flags {
-        if self.reads(Role::Pivots) { Flags::empty() } else { Flags::all() }
+        if self.reads(Role::Pivots) { Flags::empty() } else { self.method().flags() }
     }
 
     /// Its operand in this role, if it has one.
