@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use anyhow::Result;
-use lanesolve::{Device, Solver, View, ViewMut};
+use lanesolve::{Device, Options, Solver, View, ViewMut};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -55,6 +55,17 @@ impl Operation {
 impl<T: Real> Contestant<T> {
     pub fn ours(device: &Device, operation: Operation, n: usize) -> Result<Self> {
         Ok(Self::new(OURS, Method::Ours(Solver::with_device(n, device)?), operation, n))
+    }
+
+    /// Ours on one thread of the host, with `options`.
+    pub fn with_options(
+        name: &'static str,
+        options: Options,
+        operation: Operation,
+        n: usize,
+    ) -> Result<Self> {
+        let solver = Solver::with_options(n, &options.device("host").threads(1))?;
+        Ok(Self::new(name, Method::Ours(solver), operation, n))
     }
 
     pub fn loaded(

@@ -13,7 +13,7 @@ pub(crate) struct Options {
         long,
         value_name = "LIST",
         value_delimiter = ',',
-        default_value = "solve,cliffs,large,operations,layouts,threads,single,flat"
+        default_value = "solve,cliffs,large,operations,layouts,threads,single,flat,options"
     )]
     pub(crate) sections: Vec<Section>,
     /// Only these of each section's orders n
@@ -63,6 +63,8 @@ pub(crate) enum Section {
     Single,
     /// Batches of 10^5 to 10^7 systems
     Flat,
+    /// The check of the pivots and equilibration, against a call without them
+    Options,
     /// The command line on a 1 GB .npy file, against NumPy
     Files,
 }

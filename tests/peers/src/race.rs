@@ -106,6 +106,8 @@ impl<'a, T: Real> Race<'a, T> {
                 };
                 BATCHES.into_iter().map(table).collect()
             }
+            // An earlier build may lack the options.
+            Section::Options => Ok(Vec::new()),
             Section::Files => bail!("the section `files` cannot race another build"),
         }
     }

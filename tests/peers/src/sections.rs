@@ -85,6 +85,20 @@ impl<'a, T: Real> Bench<'a, T> {
                 vec![table("single", "One system in a call", rows)]
             }
             Section::Flat => vec![table("flat", "Batch size", self.each([3], Self::flat)?)],
+            Section::Options => [
+                ("Solve with options", Operation::Solve),
+                ("Factor with options", Operation::Factor),
+            ]
+            .into_iter()
+            .map(|(title, operation)| {
+                let orders = layout_orders().chain([128, 256]);
+                Ok(table(
+                    "options",
+                    title,
+                    self.each(orders, |this, n| this.with_options(operation, n))?,
+                ))
+            })
+            .collect::<Result<_>>()?,
             Section::Files => unreachable!("it does not depend on the type"),
         })
     }
@@ -176,6 +190,21 @@ impl<'a, T: Real> Bench<'a, T> {
             Check::new("Arrays over rows", scores[2].over(&scores[0]), AtMost(1.3)),
         ];
         Ok(row(n, &scores, checks))
+    }
+
+    fn with_options(&mut self, operation: Operation, n: usize) -> Result<Row> {
+        let plain = lanesolve::Options::new;
+        let with = |name, options| Contestant::with_options(name, options, operation, n);
+        let scores = self.contest(&[
+            with("Plain", plain())?,
+            with("Checked", plain().check_pivots(true))?,
+            with("Equilibrated", plain().equilibrate(true))?,
+        ])?;
+        Ok(row(
+            n,
+            &scores,
+            vec![Check::new("Checked over plain", scores[1].over(&scores[0]), AtMost(1.1))],
+        ))
     }
 
     fn threads(&mut self, n: usize) -> Result<Row> {
