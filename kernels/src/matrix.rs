@@ -87,6 +87,16 @@ impl<'k, T: Number> Matrix<'k, T> {
         range.map(|j| self.column(j)).collect()
     }
 
+    /// Row `k`, from the diagonal on. The address is computed so that LLVM can see its alignment.
+    pub(crate) fn row_from_diagonal(self, k: Index<'k>) -> Vector<'k, T> {
+        Vector::new(self.first.at(k * (self.row_stride + self.column_stride)), self.column_stride)
+    }
+
+    /// The distances between its rows and between its columns.
+    pub(crate) fn strides(self) -> [Index<'k>; 2] {
+        [self.row_stride, self.column_stride]
+    }
+
     pub(crate) fn transposed(self) -> Self {
         Self::new(self.first, self.column_stride, self.row_stride)
     }

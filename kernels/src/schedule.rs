@@ -7,6 +7,9 @@ use crate::matrix::Index;
 /// The largest order of a system.
 pub(crate) const MAX_N: u32 = 256;
 
+/// The steps that each loop of [`Kind::GroupSliding`] takes.
+pub(crate) const SLIDING_STRIDE: i32 = 4;
+
 /// How [`Lu`](crate::Lu) lays a system over lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule {
@@ -27,11 +30,15 @@ pub(crate) enum Kind {
     LanePanels(Blocking),
     /// Each lane of a group holds a few rows in registers, and every loop is unrolled.
     GroupRegisters {
+        lanes: i32,
         rows_per_lane: i32,
         /// Whether the group substitutes from its registers too, which frees the matrix's memory
         /// for the right-hand sides. It then cannot solve with the transpose.
         holds_factors: bool,
     },
+    /// Each lane of a group holds a few rows in registers, and the steps are loops. It keeps only U,
+    /// so it serves only a solve that carries its right-hand side along.
+    GroupSliding { lanes: i32, rows_per_lane: i32 },
     /// A group of any size works on the matrix where it lies, in loops.
     Memory { rows_per_lane: i32 },
 }
@@ -66,9 +73,11 @@ impl Schedule {
         let plain = Self::in_memory(capacity, rows_per_lane);
         let kind = match plain.lanes() {
             1 => Kind::LaneRegisters { interleave: 1 },
-            _ => {
-                Kind::GroupRegisters { rows_per_lane: plain.rows_per_lane(), holds_factors: false }
-            }
+            lanes => Kind::GroupRegisters {
+                lanes: lanes.cast_signed(),
+                rows_per_lane: plain.rows_per_lane(),
+                holds_factors: false,
+            },
         };
         Self { kind, ..plain }
     }
@@ -84,15 +93,20 @@ impl Schedule {
 
     /// The lanes of a group that holds the largest system.
     pub fn lanes(self) -> u32 {
-        self.capacity.cast_unsigned().div_ceil(self.rows_per_lane().cast_unsigned())
+        match self.kind {
+            Kind::GroupRegisters { lanes, .. } | Kind::GroupSliding { lanes, .. } => {
+                lanes.cast_unsigned()
+            }
+            _ => self.capacity.cast_unsigned().div_ceil(self.rows_per_lane().cast_unsigned()),
+        }
     }
 
     pub(crate) fn rows_per_lane(self) -> i32 {
         match self.kind {
             Kind::LaneRegisters { .. } | Kind::LanePanels(_) => self.capacity,
-            Kind::GroupRegisters { rows_per_lane, .. } | Kind::Memory { rows_per_lane } => {
-                rows_per_lane
-            }
+            Kind::GroupRegisters { rows_per_lane, .. }
+            | Kind::GroupSliding { rows_per_lane, .. }
+            | Kind::Memory { rows_per_lane } => rows_per_lane,
         }
     }
 
@@ -102,13 +116,13 @@ impl Schedule {
             Kind::LaneRegisters { interleave } | Kind::LanePanels(Blocking { interleave, .. }) => {
                 interleave
             }
-            Kind::GroupRegisters { .. } | Kind::Memory { .. } => 1,
+            Kind::GroupRegisters { .. } | Kind::GroupSliding { .. } | Kind::Memory { .. } => 1,
         }
     }
 
     /// Whether its rows are in registers, where every index must be known during generation.
     pub(crate) fn is_in_registers(self) -> bool {
-        matches!(self.kind, Kind::LaneRegisters { .. } | Kind::GroupRegisters { .. })
+        !matches!(self.kind, Kind::LanePanels(_) | Kind::Memory { .. })
     }
 
     pub(crate) fn is_lane_registers(self) -> bool {
@@ -137,7 +151,9 @@ impl Schedule {
         match self.kind {
             Kind::LaneRegisters { .. } => Loops::UNROLLED,
             Kind::LanePanels(_) => Loops(4),
-            Kind::GroupRegisters { .. } | Kind::Memory { .. } => Loops(0),
+            Kind::GroupRegisters { .. } | Kind::GroupSliding { .. } | Kind::Memory { .. } => {
+                Loops(0)
+            }
         }
     }
 

@@ -7,10 +7,11 @@ use std::str::FromStr;
 use crate::schedule::MAX_N;
 
 /// The orders to specialise the catalogue for, such as `2-8,12`. `default` stands for the default
-/// catalogue's. Every order is solved whatever the list says, by a slower kernel if need be.
+/// catalogue's, and `rivals` adds other GPU schedules for a benchmark to try. Every order is solved whatever the list says, by a slower kernel if need be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sizes {
     pub(crate) has_defaults: bool,
+    pub(crate) has_rivals: bool,
     pub(crate) listed: BTreeSet<u32>,
 }
 
@@ -23,7 +24,7 @@ pub struct SizesError(String);
 
 impl Default for Sizes {
     fn default() -> Self {
-        Self { has_defaults: true, listed: BTreeSet::new() }
+        Self { has_defaults: true, has_rivals: false, listed: BTreeSet::new() }
     }
 }
 
@@ -33,15 +34,14 @@ impl Sizes {
         self.listed.iter().copied()
     }
 
-    /// The orders that get a kernel of their own, each as a range. None is above `limit`, and the
-    /// default ones are those up to `default`.
+    /// The orders that get a kernel of their own, each as a range. None is above `limit`.
     pub(crate) fn exact(
         &self,
-        default: u32,
+        is_default: impl Fn(u32) -> bool,
         limit: u32,
     ) -> impl Iterator<Item = RangeInclusive<u32>> {
         (1..=limit)
-            .filter(move |n| self.listed.contains(n) || (self.has_defaults && *n <= default))
+            .filter(move |n| self.listed.contains(n) || (self.has_defaults && is_default(*n)))
             .map(|n| n..=n)
     }
 }
@@ -55,13 +55,14 @@ impl FromStr for Sizes {
     type Err = SizesError;
 
     fn from_str(list: &str) -> Result<Self, SizesError> {
-        let mut sizes = Self { has_defaults: list.trim().is_empty(), listed: BTreeSet::new() };
+        let mut sizes = Self { has_defaults: list.trim().is_empty(), ..Self::default() };
         for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             let order = |text: &str| text.trim().parse().ok().filter(|n| (1..=MAX_N).contains(n));
             let (low, high) = item.split_once('-').unwrap_or((item, item));
             match (order(low), order(high)) {
                 (Some(low), Some(high)) if low <= high => sizes.listed.extend(low..=high),
                 _ if item == "default" => sizes.has_defaults = true,
+                _ if item == "rivals" => sizes.has_rivals = true,
                 _ => return Err(SizesError(item.to_owned())),
             }
         }

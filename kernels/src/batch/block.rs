@@ -58,11 +58,14 @@ pub(super) struct OnChip<'k, T> {
 
 /// How a kind of target deals a block's systems to its lanes, and moves them.
 pub(super) trait Block<'k, T> {
-    /// The number of this lane's system.
+    /// The number of this lane's system. A lane that has none gets that of another lane.
     fn system(&self) -> Offset<'k>;
 
-    /// Whether this lane has a system to work on.
+    /// Whether this lane takes part in a computation.
     fn is_active(&self) -> Value<'k, bool>;
+
+    /// Whether an active lane's results may be written. Otherwise it only keeps step with its warp.
+    fn has_results(&self) -> Value<'k, bool>;
 
     /// A new array that this lane's group shares, with `per_row` elements for each row.
     fn array(&self, per_row: u32) -> Ptr<'k, T>;

@@ -78,7 +78,7 @@ pub(crate) struct Launch<'k, T> {
 }
 
 impl<'k, T: Real> Launch<'k, T> {
-    pub(super) fn declare(k: &'k Builder, Spec { family, schedule }: Spec) -> Self {
+    pub(super) fn declare(k: &'k Builder, Spec { family, schedule, .. }: Spec) -> Self {
         let params = Params::declare::<T>(k, Param::of_batch_kernel());
         let (n, Schedule { least, capacity, .. }) =
             (params.number(Param::N).cast::<i32>(), schedule);

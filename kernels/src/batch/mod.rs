@@ -29,15 +29,12 @@ impl Spec {
         target: &'static Target,
         body: fn(&Batch<'_, T>),
     ) -> Kernel {
-        let (Self { family, schedule }, scalar) = (self, Scalar::real_of_size(size_of::<T>()));
+        let (Self { family, schedule, .. }, scalar) = (self, Scalar::real_of_size(size_of::<T>()));
         let Schedule { least, capacity, .. } = schedule;
-        let orders =
-            if least == capacity { format!("{least}") } else { format!("{least}to{capacity}") };
-        let name = format!("{}_{}_{orders}", family.name, scalar.name());
 
         let shape = target.warp_lanes().map(|warp| gpu::Shape::new::<T>(self, warp));
         let block = shape.map_or(Block::vector::<T>(1), |shape| Block::team(shape.block_lanes));
-        let kernel = Kernel::new(name, block, move |k: &Builder| {
+        let kernel = Kernel::new(self.name(scalar), block, move |k: &Builder| {
             let launch = Launch::declare(k, self);
             let chip = match shape {
                 Some(shape) => gpu::on_chip(self, shape, launch),

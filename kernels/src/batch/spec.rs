@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use lanesolve_ops::{Extent, Flags, Op, Role};
+use lanesolve_ops::{Extent, Flags, Op, Role, Scalar};
 
 use crate::schedule::{Kind, Schedule};
 
@@ -36,9 +36,24 @@ impl Family {
 pub(crate) struct Spec {
     pub(crate) family: Family,
     pub(crate) schedule: Schedule,
+    /// Whether it is built only to be timed against the kernel that calls use.
+    pub(crate) is_rival: bool,
 }
 
 impl Spec {
+    /// The name of its kernel for a scalar, such as `solve_f64_17to24`.
+    pub(super) fn name(self, scalar: Scalar) -> String {
+        let schedule @ Schedule { least, capacity, kind } = self.schedule;
+        let orders =
+            if least == capacity { format!("{least}") } else { format!("{least}to{capacity}") };
+        let mut name = format!("{}_{}_{orders}", self.family.name, scalar.name());
+        if self.is_rival {
+            let sliding = if matches!(kind, Kind::GroupSliding { .. }) { "_sliding" } else { "" };
+            name += &format!("_rival_{}x{}{sliding}", schedule.lanes(), schedule.rows_per_lane());
+        }
+        name
+    }
+
     /// `kind` gives the schedule for the greatest of the `orders`.
     pub(crate) fn new(
         family: Family,
@@ -46,6 +61,10 @@ impl Spec {
         kind: impl Fn(i32) -> Kind,
     ) -> Self {
         let [least, capacity] = [orders.start(), orders.end()].map(|n| n.cast_signed());
-        Self { family, schedule: Schedule { least, capacity, kind: kind(capacity) } }
+        Self {
+            family,
+            schedule: Schedule { least, capacity, kind: kind(capacity) },
+            is_rival: false,
+        }
     }
 }

@@ -5,8 +5,8 @@
 
 use std::rc::Rc;
 
-use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_hoisting_on_cpu};
-use lanesolve_llvm::{Builder, Ptr, Real, Value};
+use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_hoisting_on_cpu, no_merging};
+use lanesolve_llvm::{Builder, Ptr, Real, Value, Var};
 use lanesolve_ops::Role;
 
 use super::block::{Area, Block, Move, OnChip, Panel};
@@ -47,12 +47,20 @@ impl<'k, T: Real> Batch<'k, T> {
 
     /// Brings A on chip.
     pub(crate) fn load_matrix(&self) {
-        self.block.transfer(Move::Load, self.launch.a, self.matrix, [self.launch.n; 2]);
+        let mut a = self.launch.a;
+        if let Some(lies_transposed) = self.tile.lies_transposed {
+            let is_by_columns = a.is_by_columns();
+            lies_transposed.set(is_by_columns);
+            a = a.or(is_by_columns, a.transposed());
+        }
+        self.block.transfer(Move::Load, a, self.matrix, [self.launch.n; 2]);
     }
 
     /// Writes the matrix on chip to X.
     pub(crate) fn store_matrix(&self) {
-        self.block.transfer(Move::Store, self.launch.x, self.matrix, [self.launch.n; 2]);
+        let x = self.launch.x;
+        let x = x.or(self.stores_transposed(), x.transposed());
+        self.block.transfer(Move::Store, x, self.matrix, [self.launch.n; 2]);
     }
 
     pub(crate) fn load_pivots(&self, area: Area<'k, i32>) {
@@ -100,12 +108,13 @@ impl<'k, T: Real> Batch<'k, T> {
 
     /// Within a computation: makes the loaded matrix the tile's.
     pub(crate) fn copy_matrix_to_tile(&self) {
-        self.copy_if_in_registers(self.matrix.own, self.tile.matrix);
+        let is_transposed = self.tile.lies_transposed.map_or(self.k.constant(false), Var::get);
+        self.copy_if_in_registers(is_transposed, |loaded, own| own.store(loaded.load()));
     }
 
     /// Within a computation: makes the tile's matrix the one that will be stored.
     pub(crate) fn copy_tile_to_matrix(&self) {
-        self.copy_if_in_registers(self.tile.matrix, self.matrix.own);
+        self.copy_if_in_registers(self.stores_transposed(), |stored, own| stored.store(own.load()));
     }
 
     /// Within a computation: reads A again, over the tile's matrix, and returns a tile of it that
@@ -135,7 +144,7 @@ impl<'k, T: Real> Batch<'k, T> {
     /// Within a computation: writes a short result straight to the first column of X.
     pub(crate) fn store_numbers(&self, numbers: &[Value<'k, T>]) {
         let at = |i| self.launch.x.at(self.block.system(), self.k.constant(i), self.k.constant(0));
-        self.tile.in_leader(|| (0..).zip(numbers).for_each(|(i, &number)| at(i).store(number)));
+        self.in_writer(|| (0..).zip(numbers).for_each(|(i, &number)| at(i).store(number)));
     }
 
     /// The last stage: writes the status that `status` [computes](Self::compute). If X is a
@@ -145,12 +154,12 @@ impl<'k, T: Real> Batch<'k, T> {
         k.sync_block();
         k.when(self.block.is_active(), || {
             let status = status();
-            self.tile.in_leader(|| self.block.store_status(statuses, status));
+            self.in_writer(|| self.block.store_status(statuses, status));
             let fill_with_nan = |j| {
                 let (column, system) =
                     (x.with_hint(no_hoisting_on_cpu).skip_columns(j), self.block.system());
                 let store = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
-                self.tile.in_leader(|| k.repeat(0, n, 1, store));
+                self.in_writer(|| k.repeat(0, n, 1, store));
             };
             k.when_rare(has_solution & status.ne(0), || {
                 k.when(status.le(n), || k.repeat(0, nrhs, 1, fill_with_nan));
@@ -162,12 +171,37 @@ impl<'k, T: Real> Batch<'k, T> {
         [self.launch.n, self.k.constant(1)]
     }
 
-    fn copy_if_in_registers(&self, from: Matrix<'k, T>, to: Matrix<'k, T>) {
-        let tile = &self.tile;
-        if tile.schedule.is_lane_registers() {
+    /// Whether the matrix is stored from its transpose. A GPU's lane does so for an X that lies by columns.
+    fn stores_transposed(&self) -> Value<'k, bool> {
+        let is_able = self.tile.lies_transposed.is_some() && self.tile.schedule.is_lane_registers();
+        if is_able { self.launch.x.is_by_columns() } else { self.k.constant(false) }
+    }
+
+    /// If one lane has the tile in registers, passes `copy` each entry's place on chip and its register.
+    fn copy_if_in_registers(
+        &self,
+        is_transposed: Value<'k, bool>,
+        copy: impl Fn(Ptr<'k, T>, Ptr<'k, T>),
+    ) {
+        let (tile, area) = (&self.tile, self.matrix.own);
+        let copy_all = |area: Matrix<'k, T>| {
             tile.each_row(|i| {
-                tile.schedule.loops().each(tile.all(), |j| to.set(i, j, from.get(i, j)))
+                tile.schedule
+                    .loops()
+                    .each(tile.all(), |j| copy(area.at(i, j), tile.matrix.at(i, j)))
             });
+        };
+        if tile.schedule.is_lane_registers() {
+            self.k.either(
+                is_transposed,
+                || no_merging(self.k, || copy_all(area.transposed())),
+                || copy_all(area),
+            );
         }
+    }
+
+    /// Runs `body` in the one lane that writes a system's results.
+    fn in_writer(&self, body: impl FnOnce()) {
+        self.k.when(self.tile.group.rank().eq(0) & self.block.has_results(), body);
     }
 }

@@ -40,8 +40,16 @@ impl<'k, T: Number> View<'k, T> {
         ((a ^ b) >> self.shift).eq(0)
     }
 
+    /// Whether the entries of a column are adjacent, and those of a row are not.
+    pub(super) fn is_by_columns(self) -> Value<'k, bool> {
+        self.row.eq(1) & self.column.ne(1)
+    }
+
     /// `other` if `condition` holds, and otherwise this view.
     pub(super) fn or(self, condition: Value<'k, bool>, other: Self) -> Self {
+        if condition.known() == Some(false) {
+            return self;
+        }
         let pick = |part: fn(Self) -> Offset<'k>| condition.select(part(other), part(self));
         Self {
             data: self.data.or(condition, other.data),

@@ -9,7 +9,7 @@ use lanesolve_llvm::{Arch, Kernel, Real, Target};
 use lanesolve_ops::Flags;
 use lanesolve_ops::Op::*;
 
-use super::kernel::{fused, general};
+use super::kernel;
 use super::state::Lu;
 use crate::batch::{Family, Spec};
 use crate::schedule::{Blocking, Kind};
@@ -59,12 +59,15 @@ fn kernels_in<T: Real>(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
             specs(EVERYTHING, classes(&[0, 256]), |rows_per_lane| Kind::Memory { rows_per_lane })
         }
         Arch::Cpu { vector_bytes, .. } => cpu::<T>(vector_bytes, sizes),
-        // RDNA has too few registers for a row of 64.
-        Arch::Amdgcn { wave: 32, .. } => gpu::<T>(sizes, &[16, 20, 24, 32]),
-        Arch::Nvptx { .. } | Arch::Amdgcn { .. } => gpu::<T>(sizes, &[16, 20, 24, 32, 64]),
+        Arch::Nvptx { .. } => gpu::<T>(sizes, |n| n <= EXACT || n == 32, &[16, 24, 32, 48, 64]),
+        // One PTX serves every NVIDIA chip, but each AMD kernel is compiled five times. So AMD has
+        // classes from n = 9. RDNA has too few registers for a row of 64.
+        Arch::Amdgcn { wave: 32, .. } => gpu::<T>(sizes, |n| n <= 8, &[8, 12, 16, 24, 32]),
+        Arch::Amdgcn { .. } => gpu::<T>(sizes, |n| n <= 8, &[8, 12, 16, 24, 32, 64]),
     };
-    let kernel =
-        |spec: Spec| spec.kernel::<T>(target, if spec.family.is_fused { fused } else { general });
+    let kernel = |spec: Spec| {
+        spec.kernel::<T>(target, if spec.family.is_fused { kernel::fused } else { kernel::general })
+    };
     specs.into_iter().map(kernel).collect()
 }
 
@@ -78,7 +81,7 @@ fn specs(
 }
 
 fn cpu<T>(vector_bytes: u32, sizes: &Sizes) -> Vec<Spec> {
-    // An exchange in memory costs a store for each lane, so more lanes stay longer in registers.
+    // An exchange in memory costs a store for each lane. So with many lanes, registers win to a larger n.
     let has_many_lanes = vector_bytes as usize > 4 * size_of::<T>();
     // AVX2 has 16 vector registers, and the others 32.
     let strip = if vector_bytes == 32 { 3 } else { 4 };
@@ -93,40 +96,81 @@ fn cpu<T>(vector_bytes: u32, sizes: &Sizes) -> Vec<Spec> {
         _ => panels(Some(16)),
     };
     [
-        specs(FUSED, sizes.exact(EXACT, 64), kind),
-        specs(SUBSTITUTE, sizes.exact(EXACT, EXACT), |_| Kind::LaneRegisters { interleave: 1 }),
-        specs(COMMON, sizes.exact(EXACT, 64), kind),
+        specs(FUSED, sizes.exact(|n| n <= EXACT, 64), kind),
+        specs(SUBSTITUTE, sizes.exact(|n| n <= EXACT, EXACT), |_| Kind::LaneRegisters {
+            interleave: 1,
+        }),
+        specs(COMMON, sizes.exact(|n| n <= EXACT, 64), kind),
         specs(FUSED, classes(&[16, 32, 64, 128, 256]), kind),
         specs(EVERYTHING, classes(&[0, 32, 256]), kind),
     ]
     .concat()
 }
 
-/// `fused_bounds` are the bounds of the fused solve's classes.
-fn gpu<T: Real>(sizes: &Sizes, fused_bounds: &'static [u32]) -> Vec<Spec> {
-    // More rows in a lane mean fewer instructions for each system. These are the most that leave an
-    // sm_90 lane below 200 registers, and that fill two thirds of a warp.
-    let rows_per_lane = |n| match (n, size_of::<T>()) {
-        (..=8, _) => 2,
-        (9..=12, _) => 3,
-        (13..=24, _) | (25..=32, 4) => 2,
-        _ => 1,
+/// By default, the fused solve has a kernel for each order that `is_exact`, and then classes between
+/// the `fused_bounds`.
+fn gpu<T: Real>(
+    sizes: &Sizes,
+    is_exact: fn(u32) -> bool,
+    fused_bounds: &'static [u32],
+) -> Vec<Spec> {
+    // More rows in a lane mean fewer instructions for each system, and more registers. If the lanes
+    // are a power of two, the groups of a warp run in step, which makes their barriers cheap.
+    let shape = |n| match (n, size_of::<T>()) {
+        (..=8, _) => (4, 2),
+        (9..=12, _) => (4, 3),
+        (13..=16, _) => (8, 2),
+        (17..=24, _) => (12, 2),
+        (_, 4) => (16, 2),
+        _ => (32, 1),
     };
-    let group =
-        |n, holds_factors| Kind::GroupRegisters { rows_per_lane: rows_per_lane(n), holds_factors };
-    // Above 32, holding the factors would cost many registers and save few instructions.
-    let holding = |n| group(n, n <= 32);
-    let one_lane_up_to =
-        |most| move |n| if n <= most { Kind::LaneRegisters { interleave: 1 } } else { holding(n) };
+    let group = |n, holds_factors| {
+        let (lanes, rows_per_lane) = shape(n);
+        Kind::GroupRegisters { lanes, rows_per_lane, holds_factors }
+    };
+    let sliding = |lanes, rows_per_lane| Kind::GroupSliding { lanes, rows_per_lane };
+    let fused = |n| match (n, size_of::<T>()) {
+        (..=8, _) => Kind::LaneRegisters { interleave: 1 },
+        (9..=16, _) => group(n, true),
+        (17..=24, _) => sliding(8, 3),
+        (25..=32, _) => sliding(16, 2),
+        (33..=48, _) | (_, 4) => sliding(32, 2),
+        _ => sliding(64, 1),
+    };
+    let common = |n| if n <= 6 { Kind::LaneRegisters { interleave: 1 } } else { group(n, true) };
     let default_classes = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
     [
-        specs(FUSED, sizes.exact(EXACT, 32), one_lane_up_to(8)),
-        specs(COMMON, sizes.exact(6, 32), one_lane_up_to(6)),
-        specs(FUSED, default_classes(fused_bounds), holding),
-        specs(COMMON, default_classes(&[6, 8, 12, 16, 24, 32]), holding),
+        specs(FUSED, sizes.exact(is_exact, 32), fused),
+        specs(COMMON, sizes.exact(|n| n <= 6, 32), common),
+        specs(FUSED, default_classes(fused_bounds), fused),
+        specs(COMMON, default_classes(&[6, 8, 12, 16, 24, 32]), common),
         // In memory, the exchanges of so many small groups would meet in the same banks.
         specs(EVERYTHING, classes(&[0, 8]), |n| group(n, false)),
         specs(EVERYTHING, classes(&[8, 32, 64, 256]), |_| Kind::Memory { rows_per_lane: 1 }),
+        if sizes.has_rivals { gpu_rivals() } else { Vec::new() },
     ]
     .concat()
+}
+
+/// Schedules of the fused solve that the counts do not rule out, for a real GPU to decide between.
+fn gpu_rivals() -> Vec<Spec> {
+    let unrolled =
+        |lanes, rows_per_lane| Kind::GroupRegisters { lanes, rows_per_lane, holds_factors: true };
+    let sliding = |lanes, rows_per_lane| Kind::GroupSliding { lanes, rows_per_lane };
+    let rivals = [
+        (6, unrolled(2, 3)),
+        (8, unrolled(2, 4)),
+        (8, unrolled(4, 2)),
+        (12, unrolled(8, 2)),
+        (12, sliding(4, 3)),
+        (16, unrolled(4, 4)),
+        (16, unrolled(16, 1)),
+        (16, sliding(8, 2)),
+        (24, unrolled(8, 3)),
+        (24, sliding(16, 2)),
+        (32, unrolled(16, 2)),
+        (32, unrolled(32, 1)),
+        (32, sliding(32, 1)),
+    ];
+    rivals.map(|(n, kind)| Spec { is_rival: true, ..Spec::new(FUSED, n..=n, |_| kind) }).to_vec()
 }

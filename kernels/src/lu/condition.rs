@@ -18,11 +18,12 @@ pub(super) struct Norm<'k, T> {
 impl<'k, T: Real> Lu<'k, T> {
     /// The 1-norm of a matrix that has yet to be factored: its largest sum of a column's magnitudes.
     pub(super) fn norm(&self) -> Norm<'k, T> {
-        let (tile, k) = (&self.tile, self.tile.builder());
+        let (tile, builder) = (&self.tile, self.tile.builder());
         let half_range = T::MAX_EXPONENT / 2;
-        let [small, one, large] = [-half_range, 0, half_range].map(|it| power_of_two::<T>(k, it));
+        let [small, one, large] =
+            [-half_range, 0, half_range].map(|it| power_of_two::<T>(builder, it));
         let norm = |scale| {
-            let largest = k.var(k.int::<T::Int>(0));
+            let largest = builder.var(builder.int::<T::Int>(0));
             tile.share(tile.schedule.loops(), tile.all(), |j| {
                 largest.set(largest.get().max(magnitude(self.sum(tile.matrix.column(j), scale))));
             });
@@ -36,8 +37,8 @@ impl<'k, T: Real> Lu<'k, T> {
 
     /// The sum of the scaled magnitudes, from the first to the last.
     fn sum(&self, vector: Vector<'k, T>, scale: Value<'k, T>) -> Value<'k, T> {
-        let (tile, k) = (&self.tile, self.tile.builder());
-        let sum = k.var(k.real::<T>(0.0));
+        let (tile, builder) = (&self.tile, self.tile.builder());
+        let sum = builder.var(builder.real::<T>(0.0));
         tile.schedule
             .loops()
             .each(tile.all(), |i| sum.set(vector.get(i).abs().fma(scale, sum.get())));
@@ -49,10 +50,10 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
     /// rcond, from the `norm` of A. It is 0 if A is singular or its inverse overflows. `x` is room
     /// for n elements that the group shares.
     pub(super) fn rcond(self, norm: Norm<'k, T>, x: Vector<'k, T>) -> Value<'k, T> {
-        let (lu, k) = (self.lu, self.lu.tile.builder());
-        let (zero, one) = (k.real::<T>(0.0), k.real::<T>(1.0));
-        let largest = k.var(k.int::<T::Int>(0));
-        k.repeat(0, lu.tile.n, 1, |j| {
+        let (lu, builder) = (self.lu, self.lu.tile.builder());
+        let (zero, one) = (builder.real::<T>(0.0), builder.real::<T>(1.0));
+        let largest = builder.var(builder.int::<T::Int>(0));
+        builder.repeat(0, lu.tile.n, 1, |j| {
             // Column j of the inverse of `scale * A`.
             let diagonal = one / norm.scale;
             lu.each_row(|i| x.set(i, i.eq(j).select(diagonal, zero)));

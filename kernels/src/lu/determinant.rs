@@ -31,11 +31,11 @@ impl<'k, T: Real> Scientific<'k, T> {
 
     /// The nearest `T`.
     fn round(self) -> Value<'k, T> {
-        let k = self.exponent.builder();
+        let builder = self.exponent.builder();
         let normal = |exponent: Index<'k>| exponent.max(1 - T::MAX_EXPONENT).min(T::MAX_EXPONENT);
         let power = |exponent: Index<'k>| {
             ((exponent + T::MAX_EXPONENT).cast::<T::Int>()
-                << k.int::<T::Int>(T::FRACTION_BITS.into()))
+                << builder.int::<T::Int>(T::FRACTION_BITS.into()))
             .bit_cast::<T>()
         };
         // The first product is exact.
@@ -66,14 +66,15 @@ impl<'k, T: Real> Lu<'k, T> {
 
     /// The sign of det A and the logarithm of its magnitude: 0 and -∞ for a singular system.
     pub(super) fn log_determinant(&self) -> [Value<'k, T>; 2] {
-        let (k, product) = (self.tile.builder(), self.product());
-        let sign = product.significand.lt(k.real(0.0)).select(k.real(-1.0), k.real(1.0));
+        let (builder, product) = (self.tile.builder(), self.product());
+        let sign =
+            product.significand.lt(builder.real(0.0)).select(builder.real(-1.0), builder.real(1.0));
         [self.or_failed(sign, 0.0), self.or_failed(product.ln(), f64::NEG_INFINITY)]
     }
 
     fn product(&self) -> Scientific<'k, T> {
-        let (tile, k) = (&self.tile, self.tile.builder());
-        let (significand, exponent) = (k.var(k.real::<T>(1.0)), k.var(0));
+        let (tile, builder) = (&self.tile, self.tile.builder());
+        let (significand, exponent) = (builder.var(builder.real::<T>(1.0)), builder.var(0));
         tile.ascending(tile.schedule.loops(), tile.n, |step| {
             // The divisor's scale makes a subnormal pivot normal, and is taken out of the exponent.
             let scale = self.divisor(step).scale;

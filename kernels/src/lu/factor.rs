@@ -11,7 +11,6 @@
 
 use lanesolve_llvm::Real;
 
-use super::pivot::Search;
 use super::state::{Factors, Lu};
 use crate::matrix::Vector;
 use crate::tile::{Goal, Phase};
@@ -29,16 +28,15 @@ impl<'k, T: Real> Lu<'k, T> {
         let (tile, swaps) = (&*self.tile, self.permutation.swaps);
         tile.group.sync();
         self.status.set(0);
-        tile.eliminate(goal, swaps, &|rows| {
-            // The search sees each column's entries as they are computed, which saves a pass.
-            let (search, origin) = (Search::new(tile.builder()), rows.origin());
-            rows.first_column(&|entry| search.consider(entry));
+        // A blocked schedule takes the steps a panel at a time, and runs this for each panel. Then k
+        // and p count from the panel's `first` step. Otherwise `first` is 0.
+        tile.eliminate(goal, swaps, &|first, rows| {
             rows.each_step(&|k| {
-                let p = search.finish(&tile.group, k + 1);
-                tile.in_leader(|| swaps.set(origin + k, p + origin.cast::<T::Int>()));
+                let p = rows.find_pivot(k);
+                tile.in_leader(|| swaps.set(first + k, p + first.cast::<T::Int>()));
                 let pivot = rows.exchange(k, p);
-                let divisor = self.accept_pivot(origin + k, pivot);
-                rows.rank_one_update(k, divisor, &|entry| search.consider(entry));
+                let divisor = self.accept_pivot(first + k, pivot);
+                rows.rank_one_update(k, divisor);
             });
         });
         tile.group.sync();

@@ -1,5 +1,6 @@
 //! The bodies of LU's batch kernels.
 
+use lanesolve_llvm::internals::vote;
 use lanesolve_llvm::{Real, Value};
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::{Flags, Role};
@@ -14,9 +15,9 @@ use crate::tile::{Goal, Sides};
 /// Solves for one right-hand side, which is eliminated along with the matrix. That saves the
 /// forward substitution, and L need not be kept.
 pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
-    let (k, tile) = (batch.tile.builder(), &batch.tile);
+    let (builder, tile) = (batch.tile.builder(), &batch.tile);
     let lu = Lu::new(tile.clone(), |per_row| batch.array(per_row));
-    let (status, is_suspect) = (k.var(0), k.var(false));
+    let (status, is_suspect) = (builder.var(0), builder.var(false));
     let checks_pivots = batch.launch.has(Flags::CHECK_PIVOTS) & tile.n.gt(1);
 
     batch.load_matrix();
@@ -25,65 +26,69 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
         let y = tile.matrix.column(tile.extra_column());
         tile.each_row(|i| y.set(i, b.get(i)));
         lu.eliminate(Goal::Solution);
-        k.when(checks_pivots, || is_suspect.set(lu.may_have_noisy_pivot()));
+        builder.when(checks_pivots, || is_suspect.set(lu.may_have_noisy_pivot()));
         tile.hold_factors();
         status.set(lu.back_substitute(&[y], &[b]));
     });
-    batch.finish(k.constant(true), || {
+    batch.finish(builder.constant(true), || {
         // The full test needs L, so the rare suspect is factored again. The bits are the same.
-        k.when_rare(checks_pivots & is_suspect.get() & status.get().eq(0), || {
-            let again = Lu::with_private_arrays(batch.reload_matrix());
-            again.eliminate(Goal::Factors);
-            status.set(again.has_noisy_pivot().select(tile.n + 1, 0));
+        let is_suspect = is_suspect.get() & status.get().eq(0);
+        builder.when(checks_pivots, || {
+            builder.when_rare(vote(&tile.group, is_suspect), || {
+                let again = Lu::with_private_arrays(batch.reload_matrix());
+                again.eliminate(Goal::Factors);
+                status.set((is_suspect & again.has_noisy_pivot()).select(tile.n + 1, status.get()));
+            });
         });
         status.get()
     });
 }
 
 /// Does any of the kernel's operations: it gets the factors, and then computes the result from
-/// them. A launch skips the parts that it does not need, and a kernel lacks those that none needs.
+/// them. A launch branches around the parts that its operation does not need. A part that none of
+/// the kernel's operations needs is not generated.
 pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
-    let (k, launch) = (batch.tile.builder(), &batch.launch);
+    let (builder, launch) = (batch.tile.builder(), &batch.launch);
     let lu = Lu::new(batch.tile.clone(), |per_row| batch.array(per_row));
     let (factors, pivots) = (Factors { lu: &lu }, batch.pivots());
-    let (status, is_noisy) = (k.var(0), k.var(false));
-    let [scale, norm] = [(); 2].map(|()| k.var(k.real::<T>(1.0)));
+    let (status, is_noisy) = (builder.var(0), builder.var(false));
+    let [scale, norm] = [(); 2].map(|()| builder.var(builder.real::<T>(1.0)));
     let has_factors = launch.is_any(|op| op.reads(Role::Pivots));
     let has_solution = launch.is_any(|op| op.reads(Role::B) || op == Inverse);
 
     batch.load_matrix();
-    k.when(has_factors, || batch.load_pivots(pivots));
+    builder.when(has_factors, || batch.load_pivots(pivots));
     batch.compute(|| {
         batch.copy_matrix_to_tile();
-        k.when(launch.is(Rcond), || {
+        builder.when(launch.is(Rcond), || {
             let found = lu.norm();
             scale.set(found.scale);
             norm.set(found.value);
         });
-        k.either(
+        builder.either(
             has_factors,
             || lu.check_factors(pivots.own.column(0)),
             || is_noisy.set(factor(batch, &lu)),
         );
         status.set(factors.status());
 
-        k.when(launch.is(Factor), || {
+        builder.when(launch.is(Factor), || {
             batch.copy_tile_to_matrix();
             factors.store_swaps(pivots.own.column(0));
         });
-        k.when(launch.is(Determinant), || batch.store_numbers(&[lu.determinant()]));
-        k.when(launch.is(LogDeterminant), || batch.store_numbers(&lu.log_determinant()));
-        k.when(has_solution | launch.is(Rcond), || _ = lu.prepare_factors());
-        k.when(launch.is(Rcond), || {
+        builder.when(launch.is(Determinant), || batch.store_numbers(&[lu.determinant()]));
+        builder.when(launch.is(LogDeterminant), || batch.store_numbers(&lu.log_determinant()));
+        builder.when(has_solution | launch.is(Rcond), || _ = lu.prepare_factors());
+        builder.when(launch.is(Rcond), || {
             let norm = Norm { scale: scale.get(), value: norm.get() };
             batch.store_numbers(&[factors.rcond(norm, batch.spare_column())]);
         });
     });
-    k.when(launch.is(Factor), || {
+    builder.when(launch.is(Factor), || {
         batch.store_matrix();
         batch.store_pivots(pivots);
     });
-    k.when(has_solution, || {
+    builder.when(has_solution, || {
         batch.with_each_panel(|b, first, columns| {
             let record = |new: Index<'k>| status.set(new.ne(0).select(new, status.get()));
             substitute(batch, factors, (b, first, columns), &record);
@@ -96,12 +101,12 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
 
 /// Factors the matrix as the launch's flags say. Returns whether a pivot was found to be noise.
 fn factor<'k, T: Real>(batch: &Batch<'k, T>, lu: &Lu<'k, T>) -> Value<'k, bool> {
-    let (k, equilibrates) = (lu.tile.builder(), batch.launch.has(Flags::EQUILIBRATE));
-    let is_noisy = k.var(false);
-    k.when(equilibrates, || lu.scale_rows());
+    let (builder, equilibrates) = (lu.tile.builder(), batch.launch.has(Flags::EQUILIBRATE));
+    let is_noisy = builder.var(false);
+    builder.when(equilibrates, || lu.scale_rows());
     lu.eliminate(Goal::Factors);
-    k.when(batch.launch.has(Flags::CHECK_PIVOTS), || is_noisy.set(lu.has_noisy_pivot()));
-    k.when(equilibrates, || lu.unscale_factors());
+    builder.when(batch.launch.has(Flags::CHECK_PIVOTS), || is_noisy.set(lu.has_noisy_pivot()));
+    builder.when(equilibrates, || lu.unscale_factors());
     is_noisy.get()
 }
 
@@ -113,14 +118,14 @@ fn substitute<'k, T: Real>(
     (b, first, columns): (Matrix<'k, T>, Index<'k>, Index<'k>),
     record: &dyn Fn(Index<'k>),
 ) {
-    let (k, is_identity) = (columns.builder(), batch.launch.is(Inverse));
+    let (builder, is_identity) = (columns.builder(), batch.launch.is(Inverse));
     let transposed = |j| record(factors.substitute_transposed(b.column(j)));
     let interleaved = |j, width| {
         let columns = &b.corner(0, j).columns(0..width);
         record(factors.substitute_all(Sides { columns, is_identity, first: first + j }));
     };
-    let all = k.constant(0)..columns;
-    k.either(
+    let all = builder.constant(0)..columns;
+    builder.either(
         batch.launch.is_any(is_transposed),
         || Loops::ROLLED.each(all.clone(), transposed),
         || Loops::ROLLED.chunks(batch.tile.schedule.interleave(), all.clone(), interleaved),

@@ -2,10 +2,12 @@
 //!
 //! The algorithms are those of Golub and Van Loan, *Matrix Computations*, 4th edition, chapter 3.
 //!
+//! This code runs at build time, and writes a kernel: `builder.when(condition, body)` emits a branch,
+//! and arithmetic on a `Value` emits an instruction. k is always the number of a step.
+//!
 //! | File | Holds |
 //! |---|---|
 //! | `state` | [`Lu`] and [`Factors`]: one system, its arrays and its status |
-//! | `pivot` | the rule that chooses a pivot |
 //! | `factor` | Gaussian elimination |
 //! | `solve` | forward and back substitution |
 //! | `determinant`, `condition` | what else the factors tell |
@@ -20,7 +22,6 @@ mod equilibrate;
 mod factor;
 mod kernel;
 mod noise;
-mod pivot;
 mod solve;
 mod state;
 

@@ -28,12 +28,13 @@ impl<'k, T: Real> Lu<'k, T> {
         &self,
         weight: impl Fn(Index<'k>, Index<'k>) -> Value<'k, T>,
     ) -> Value<'k, bool> {
-        let (tile, b, loops) = (&self.tile, self.tile.builder(), self.tile.compact_loops());
-        let tolerance = tile.n.cast::<T>() * power_of_two(b, 3 - T::FRACTION_BITS.cast_signed());
-        let found = b.var(false);
-        tile.share(loops, b.constant(1)..tile.n, |k| {
-            let (u, bound) = (tile.matrix.column(k), b.var(b.real::<T>(0.0)));
-            loops.each(b.constant(0)..k, |j| {
+        let (tile, builder, loops) = (&self.tile, self.tile.builder(), self.tile.compact_loops());
+        let tolerance =
+            tile.n.cast::<T>() * power_of_two(builder, 3 - T::FRACTION_BITS.cast_signed());
+        let found = builder.var(false);
+        tile.share(loops, builder.constant(1)..tile.n, |k| {
+            let (u, bound) = (tile.matrix.column(k), builder.var(builder.real::<T>(0.0)));
+            loops.each(builder.constant(0)..k, |j| {
                 bound.set((tolerance * weight(k, j)).fma(u.get(j).abs(), bound.get()));
             });
             found.set(found.get() | u.get(k).abs().le(bound.get()));

@@ -52,7 +52,7 @@ impl<'k, T: Real> Lu<'k, T> {
     }
 
     /// The status of the factors, or -1 if that is 0 and a solution of a backward sweep is not
-    /// finite. Every component has been multiplied into the first, so only that one needs a test.
+    /// finite. x(0) is computed last, from all the others, so it is finite only if they all are.
     fn status_of(&self, xs: &[Vector<'k, T>]) -> Index<'k> {
         let (status, yes) = (self.status.get(), self.tile.builder().constant(true));
         let is_finite = xs.iter().fold(yes, |all, x| all & x.get(0).is_finite());
@@ -65,11 +65,11 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
     /// [`status`](Self::status), or -1 if that is 0 and the solution is not finite. Unless it
     /// returns 0, `b` holds nothing of use.
     pub fn substitute(self, b: Vector<'k, T>) -> Value<'k, i32> {
-        let k = self.lu.tile.builder();
+        let builder = self.lu.tile.builder();
         self.substitute_all(Sides {
             columns: &[b],
-            is_identity: k.constant(false),
-            first: k.constant(0),
+            is_identity: builder.constant(false),
+            first: builder.constant(0),
         })
     }
 

@@ -4,16 +4,16 @@ use std::rc::Rc;
 
 use lanesolve_llvm::{Builder, LaneGroup, Operand, Ptr, Real, Value, Var};
 
-use crate::arithmetic::Divisor;
+use crate::arithmetic::{Divisor, Pivot};
 use crate::matrix::{Index, Matrix, Vector};
 use crate::schedule::Schedule;
 use crate::tile::{Permutation, Tile};
 
 /// The LU factorisation of one n x n system by a lane group.
 ///
-/// Every member must make the same calls. Factoring and substituting start with the group's barrier
-/// and publish what they write, so any member may write the inputs and read the results. The
-/// sequence of their barriers depends on n and the schedule, never on the data.
+/// Every member must make the same calls. Factoring and substituting start and end with the
+/// group's barrier, so any member may write the inputs and read the results. The
+/// calls of a supplied barrier depend on n and the schedule, never on the data.
 pub struct Lu<'k, T: Real> {
     pub(super) tile: Rc<Tile<'k, T>>,
     pub(super) permutation: Permutation<'k, T>,
@@ -32,7 +32,7 @@ pub struct Factors<'a, 'k, T: Real> {
 }
 
 impl<'k, T: Real> Lu<'k, T> {
-    /// The elements of scratch for each row: a divisor's two, a swap, a source, and one to work in.
+    /// The elements of scratch for each row: two of `divisors`, two of `permutation` and one of `work`.
     pub(crate) const SCRATCH_PER_ROW: u32 = 5;
 
     /// The elements of scratch that [`shared`](Self::shared) needs for orders up to `n`.
@@ -85,8 +85,8 @@ impl<'k, T: Real> Lu<'k, T> {
 
     /// Each lane has arrays of its own. A group can factor with those, but cannot substitute.
     pub(super) fn with_private_arrays(tile: Tile<'k, T>) -> Self {
-        let (k, capacity) = (tile.builder(), tile.schedule.capacity.cast_unsigned());
-        Self::new(Rc::new(tile), |per_row| k.private(per_row * capacity))
+        let (builder, capacity) = (tile.builder(), tile.schedule.capacity.cast_unsigned());
+        Self::new(Rc::new(tile), |per_row| builder.private(per_row * capacity))
     }
 
     /// A before it is factored, and then L and U, packed as in LAPACK.
@@ -110,10 +110,15 @@ impl<'k, T: Real> Lu<'k, T> {
     }
 
     /// Prepares the pivot of step `k` for division, and fails the system if it is zero or not finite.
-    pub(super) fn accept_pivot(&self, k: Index<'k>, pivot: Value<'k, T>) -> Divisor<'k, T> {
+    pub(super) fn accept_pivot(
+        &self,
+        k: Index<'k>,
+        pivot: impl Into<Pivot<'k, T>>,
+    ) -> Divisor<'k, T> {
+        let pivot @ Pivot { value, .. } = pivot.into();
         let divisor = Divisor::new(pivot, || {
-            let is_zero = pivot.eq(self.tile.builder().real(0.0));
-            self.fail(is_zero.select(k + 1, pivot.is_finite().select(0, -1)));
+            let is_zero = value.eq(self.tile.builder().real(0.0));
+            self.fail(is_zero.select(k + 1, value.is_finite().select(0, -1)));
         });
         self.tile.in_leader(|| {
             self.divisors.set(k, 0, divisor.scale);
@@ -129,8 +134,10 @@ impl<'k, T: Real> Lu<'k, T> {
 
     /// `value` for a regular system, `singular` for a singular one, and otherwise NaN.
     pub(super) fn or_failed(&self, value: Value<'k, T>, singular: f64) -> Value<'k, T> {
-        let (k, status) = (self.tile.builder(), self.status.get());
-        status.eq(0).select(value, status.gt(0).select(k.real(singular), k.real(f64::NAN)))
+        let (builder, status) = (self.tile.builder(), self.status.get());
+        status
+            .eq(0)
+            .select(value, status.gt(0).select(builder.real(singular), builder.real(f64::NAN)))
     }
 
     /// Prepares a matrix that holds its factors for substitution.

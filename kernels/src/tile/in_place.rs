@@ -4,42 +4,45 @@
 use lanesolve_llvm::{Real, Value};
 
 use super::exchange::exchange;
-use super::steps::{Candidate, Corner, Direction, Rows, Sweep, Triangle};
+use super::search::Search;
+use super::steps::{Corner, Direction, Rows, Sweep, Triangle};
 use super::system::{Phase, Tile};
-use crate::arithmetic::{Divisor, subtract_product};
+use crate::arithmetic::{Divisor, Pivot, subtract_product};
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
 use crate::schedule::Kind;
 
-pub(super) struct InPlace<'a, 'k, T> {
-    pub(super) tile: &'a Tile<'k, T>,
-    /// It starts at the corner's origin.
-    pub(super) matrix: Matrix<'k, T>,
-    pub(super) corner: Corner<'k>,
+pub(super) struct InPlace<'a, 'k, T: Real> {
+    tile: &'a Tile<'k, T>,
+    matrix: Matrix<'k, T>,
+    corner: Corner<'k>,
+    /// It sees each column's entries as they are computed, which saves a pass over them.
+    search: Search<'k, T>,
 }
 
-impl<'k, T: Real> InPlace<'_, 'k, T> {
-    fn candidate(&self, i: Index<'k>, j: Index<'k>) -> Candidate<'k, T> {
-        Candidate { entry: self.matrix.get(i, j), position: i.cast(), is_eligible: None }
+impl<'a, 'k, T: Real> InPlace<'a, 'k, T> {
+    /// `matrix` starts at the corner's origin.
+    pub(super) fn new(tile: &'a Tile<'k, T>, matrix: Matrix<'k, T>, corner: Corner<'k>) -> Self {
+        let zero = tile.builder().constant(0);
+        let search = Search::new(zero);
+        tile.share(corner.loops, zero..corner.steps, |i| {
+            search.consider(matrix.get(i, zero), i.cast())
+        });
+        Self { tile, matrix, corner, search }
     }
 }
 
 impl<'k, T: Real> Rows<'k, T> for InPlace<'_, 'k, T> {
-    fn origin(&self) -> Index<'k> {
-        self.corner.origin
-    }
-
-    fn first_column(&self, visit: &dyn Fn(Candidate<'k, T>)) {
-        let (zero, Corner { steps, loops, .. }) = (self.tile.builder().constant(0), self.corner);
-        self.tile.share(loops, zero..steps, |i| visit(self.candidate(i, zero)));
+    fn find_pivot(&self, k: Index<'k>) -> Value<'k, T::Int> {
+        self.search.finish(&self.tile.group, k + 1)
     }
 
     fn each_step(&self, step: &dyn Fn(Index<'k>)) {
         self.tile.ascending(self.corner.loops, self.corner.steps, step);
     }
 
-    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Value<'k, T> {
-        let Self { tile, matrix, corner: corner @ Corner { steps, loops, .. } } = *self;
+    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Pivot<'k, T> {
+        let Self { tile, matrix, corner: corner @ Corner { steps, loops, .. }, .. } = *self;
         let swap =
             |columns: &[_]| exchange(tile.schedule.selects(), columns, (k, position), k + 1..steps);
         let columns = corner.exchanged(k);
@@ -48,16 +51,11 @@ impl<'k, T: Real> Rows<'k, T> for InPlace<'_, 'k, T> {
             None => tile.share(loops, columns, |j| swap(&[matrix.column(j)])),
         }
         tile.group.sync();
-        matrix.get(k, k)
+        matrix.get(k, k).into()
     }
 
-    fn rank_one_update(
-        &self,
-        k: Index<'k>,
-        divisor: Divisor<'k, T>,
-        visit: &dyn Fn(Candidate<'k, T>),
-    ) {
-        let Self { tile, matrix, corner: corner @ Corner { steps, width, loops, .. } } = *self;
+    fn rank_one_update(&self, k: Index<'k>, divisor: Divisor<'k, T>) {
+        let Self { tile, matrix, corner: Corner { steps, width, loops, .. }, .. } = *self;
         (tile.prefetch)(Phase::Factoring);
         tile.share(loops, k + 1..steps, |i| {
             let row = matrix.row(i);
@@ -67,7 +65,8 @@ impl<'k, T: Real> Rows<'k, T> for InPlace<'_, 'k, T> {
                 let u = matrix.get(k, j);
                 row.set(j, subtract_product(row.get(j), l, u));
             });
-            tile.builder().when(corner.has_step_after(k), || visit(self.candidate(i, k + 1)));
+            let has_next = (k + 1).lt(steps) & (k + 1).lt(width);
+            tile.builder().when(has_next, || self.search.consider(row.get(k + 1), i.cast()));
         });
     }
 }
@@ -129,9 +128,7 @@ impl<'k, T: Real> Delayed<'_, 'k, T> {
             return row.into_iter().map(|y| divisor.divide(y)).collect();
         }
         // Such a CPU has nothing to do but wait for the quotients, so it branches around the scaling.
-        let scaled = Vec::from_iter(row.into_iter().map(|y| k.var(y)));
-        divisor.when_scaled(|| scaled.iter().for_each(|y| y.set(y.get() * divisor.scale)));
-        scaled.iter().map(|y| y.get() * divisor.reciprocal).collect()
+        divisor.divide_all(row.into_iter())
     }
 }
 

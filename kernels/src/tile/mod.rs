@@ -8,13 +8,15 @@ mod in_place;
 mod panels;
 mod permutation;
 mod registers;
+mod search;
+mod sliding;
 mod steps;
 mod system;
 
 use lanesolve_llvm::Real;
 pub(crate) use permutation::{Permutation, Sides};
-use steps::Corner;
-pub(crate) use steps::{Candidate, Direction, Goal, Rows, Sweep, Triangle};
+use steps::{Corner, TakeSteps};
+pub(crate) use steps::{Direction, Goal, Sweep, Triangle};
 pub(crate) use system::{Phase, Prefetch, Tile};
 
 use crate::matrix::{Index, Vector};
@@ -22,12 +24,12 @@ use crate::schedule::Kind;
 
 impl<'k, T: Real> Tile<'k, T> {
     /// Runs an elimination. The schedule splits its steps into runs, and passes `take_steps` the
-    /// rows of each run. `take_steps` must record every exchange in `swaps`.
+    /// first step and the rows of each run. `take_steps` must record every exchange in `swaps`.
     pub(crate) fn eliminate(
         &self,
         goal: Goal,
         swaps: Vector<'k, T::Int>,
-        take_steps: &dyn Fn(&dyn Rows<'k, T>),
+        take_steps: TakeSteps<'_, 'k, T>,
     ) {
         let whole = Corner {
             origin: self.builder().constant(0),
@@ -40,9 +42,14 @@ impl<'k, T: Real> Tile<'k, T> {
             Kind::LanePanels(blocking) => {
                 panels::eliminate(self, blocking, whole, swaps, take_steps)
             }
-            Kind::GroupRegisters { .. } => take_steps(&registers::HeldRows::new(self, whole)),
+            Kind::GroupRegisters { .. } => {
+                take_steps(whole.origin, &registers::HeldRows::new(self, whole))
+            }
+            Kind::GroupSliding { .. } => {
+                take_steps(whole.origin, &sliding::SlidingRows::new(self, whole))
+            }
             Kind::LaneRegisters { .. } | Kind::Memory { .. } => {
-                take_steps(&in_place::InPlace { tile: self, matrix: self.matrix, corner: whole });
+                take_steps(whole.origin, &in_place::InPlace::new(self, self.matrix, whole));
             }
         }
     }
@@ -55,7 +62,7 @@ impl<'k, T: Real> Tile<'k, T> {
         take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
     ) {
         match self.schedule.kind {
-            Kind::GroupRegisters { holds_factors: true, .. } => {
+            Kind::GroupRegisters { holds_factors: true, .. } | Kind::GroupSliding { .. } => {
                 registers::sweep(self, triangle, take_step)
             }
             _ => in_place::sweep(self, triangle, take_step),

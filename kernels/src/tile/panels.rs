@@ -11,9 +11,10 @@ use lanesolve_llvm::{Real, Value};
 
 use super::exchange::{exchange, take_by_index};
 use super::in_place::InPlace;
-use super::steps::{Candidate, Corner, Goal, Rows};
+use super::search::Search;
+use super::steps::{Corner, Goal, Rows, TakeSteps};
 use super::system::{Phase, Tile};
-use crate::arithmetic::{Divisor, subtract_product};
+use crate::arithmetic::{Divisor, Pivot, subtract_product};
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
 use crate::schedule::Blocking;
@@ -27,7 +28,7 @@ pub(super) fn eliminate<'k, T: Real>(
     blocking @ Blocking { panel, strip, slab, tail, .. }: Blocking,
     whole: Corner<'k>,
     swaps: Vector<'k, T::Int>,
-    take_steps: &dyn Fn(&dyn Rows<'k, T>),
+    take_steps: TakeSteps<'_, 'k, T>,
 ) {
     let (k, tail_origin) = (tile.builder(), blocking.panels(tile.n) * panel);
     let tail_steps = tile.n - tail_origin;
@@ -36,7 +37,7 @@ pub(super) fn eliminate<'k, T: Real>(
     let panels = |steps: Range<Index<'k>>, end: Index<'k>| {
         LOOPS.every(panel, steps, |origin| {
             let rows = Panel::new(tile, origin, panel);
-            take_steps(&rows);
+            take_steps(origin, &rows);
             LOOPS.chunks(strip, origin + panel..end, |j, strip| {
                 update_strip(tile, origin, (origin, &rows.pivots.borrow()), j, strip);
             });
@@ -84,10 +85,10 @@ pub(super) fn eliminate<'k, T: Real>(
 /// searched. So a pass over the rows writes two columns, however wide the panel is.
 struct Panel<'a, 'k, T: Real> {
     tile: &'a Tile<'k, T>,
-    origin: Index<'k>,
     width: i32,
     height: Index<'k>,
     matrix: Cell<Matrix<'k, T>>,
+    search: Search<'k, T>,
     /// The position that each step so far has exchanged with.
     pivots: RefCell<Vec<Value<'k, T::Int>>>,
 }
@@ -96,40 +97,34 @@ impl<'a, 'k, T: Real> Panel<'a, 'k, T> {
     fn new(tile: &'a Tile<'k, T>, origin: Index<'k>, width: i32) -> Self {
         let (height, matrix) =
             (tile.n - origin, tile.matrix.corner(origin, origin).in_base_register());
-        Self { tile, origin, width, height, matrix: Cell::new(matrix), pivots: RefCell::default() }
+        let (search, pivots) = (Search::new(tile.builder().constant(0)), RefCell::default());
+        let this = Self { tile, width, height, matrix: Cell::new(matrix), search, pivots };
+        this.search_column(0, |i| matrix.get(i, 0));
+        this
     }
 
-    /// Shows `visit` the `entry` of each row from `first` on.
-    fn show_column(
-        &self,
-        first: i32,
-        entry: impl Fn(Index<'k>) -> Value<'k, T>,
-        visit: &dyn Fn(Candidate<'k, T>),
-    ) {
+    /// Shows the search the `entry` of each row from `first` on.
+    fn search_column(&self, first: i32, entry: impl Fn(Index<'k>) -> Value<'k, T>) {
         // Counting in a vector is cheaper than broadcasting the loop's counter to one.
         let k = self.tile.builder();
         let position = k.var(k.int::<T::Int>(first.into()));
         LOOPS.each(k.constant(first)..self.height, |i| {
-            visit(Candidate { entry: entry(i), position: position.get(), is_eligible: None });
+            self.search.consider(entry(i), position.get());
             position.set(position.get() + k.int::<T::Int>(1));
         });
     }
 }
 
 impl<'k, T: Real> Rows<'k, T> for Panel<'_, 'k, T> {
-    fn origin(&self) -> Index<'k> {
-        self.origin
-    }
-
-    fn first_column(&self, visit: &dyn Fn(Candidate<'k, T>)) {
-        self.show_column(0, |i| self.matrix.get().get(i, 0), visit);
+    fn find_pivot(&self, k: Index<'k>) -> Value<'k, T::Int> {
+        self.search.finish(&self.tile.group, k + 1)
     }
 
     fn each_step(&self, step: &dyn Fn(Index<'k>)) {
         (0..self.width).for_each(|k| step(self.tile.builder().constant(k)));
     }
 
-    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Value<'k, T> {
+    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Pivot<'k, T> {
         let step = k.known().expect("a panel's steps are unrolled");
         let mut row = take_by_index(&self.matrix.get().columns(0..self.width), k, position);
         let panel = self.matrix.get().dependent_on(position);
@@ -141,15 +136,10 @@ impl<'k, T: Real> Rows<'k, T> for Panel<'_, 'k, T> {
             });
         }
         (0..).zip(&row).for_each(|(j, &entry)| panel.set(k, j, entry));
-        row[step as usize]
+        row[step as usize].into()
     }
 
-    fn rank_one_update(
-        &self,
-        k: Index<'k>,
-        divisor: Divisor<'k, T>,
-        visit: &dyn Fn(Candidate<'k, T>),
-    ) {
+    fn rank_one_update(&self, k: Index<'k>, divisor: Divisor<'k, T>) {
         let (panel, next) =
             (self.matrix.get(), k.known().expect("a panel's steps are unrolled") + 1);
         let multiply = |i, factor| {
@@ -172,7 +162,7 @@ impl<'k, T: Real> Rows<'k, T> for Panel<'_, 'k, T> {
             panel.set(i, next, entry);
             entry
         };
-        self.show_column(next, updated, visit);
+        self.search_column(next, updated);
     }
 }
 
@@ -211,7 +201,7 @@ fn eliminate_tail<'k, T: Real>(
     origin: Index<'k>,
     steps: i32,
     goal: Goal,
-    take_steps: &dyn Fn(&dyn Rows<'k, T>),
+    take_steps: TakeSteps<'_, 'k, T>,
 ) {
     let (k, width) = (tile.builder(), steps + i32::from(goal == Goal::Solution));
     let source = tile.matrix.corner(origin, origin);
@@ -220,7 +210,7 @@ fn eliminate_tail<'k, T: Real>(
     entries().for_each(|(i, j)| copy.set(i, j, source.get(i, j)));
     let [steps, width] = [steps, width].map(|count| k.constant(count));
     let corner = Corner { origin, steps, width, goal, loops: Loops::UNROLLED };
-    take_steps(&InPlace { tile, matrix: copy, corner });
+    take_steps(origin, &InPlace::new(tile, copy, corner));
     let results = entries().filter(|(i, j)| j >= i || goal == Goal::Factors);
     results.for_each(|(i, j)| source.set(i, j, copy.get(i, j)));
 }

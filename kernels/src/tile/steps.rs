@@ -5,7 +5,7 @@
 
 use lanesolve_llvm::{Real, Value};
 
-use crate::arithmetic::Divisor;
+use crate::arithmetic::{Divisor, Pivot};
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
 
@@ -19,40 +19,24 @@ pub(crate) enum Goal {
     Solution,
 }
 
-/// An entry that may become the next pivot.
-#[derive(Clone, Copy)]
-pub(crate) struct Candidate<'k, T: Real> {
-    pub(crate) entry: Value<'k, T>,
-    /// Its row's place in the current order.
-    pub(crate) position: Value<'k, T::Int>,
-    /// Whether its row is still to be eliminated. It is `None` if the schedule shows only such
-    /// rows, and shows them in order.
-    pub(crate) is_eligible: Option<Value<'k, bool>>,
-}
-
 /// The rows that a run of steps works on. Steps and positions count from the run's first step.
 pub(crate) trait Rows<'k, T: Real> {
-    /// The steps of the whole elimination that come before this run.
-    fn origin(&self) -> Index<'k>;
-
-    /// Shows `visit` this lane's entries of the first column.
-    fn first_column(&self, visit: &dyn Fn(Candidate<'k, T>));
-
     /// Passes `step` the number of each step in turn.
     fn each_step(&self, step: &dyn Fn(Index<'k>));
 
+    /// The position of the largest entry of column `k`, from row `k` down. `search` has the rule.
+    fn find_pivot(&self, k: Index<'k>) -> Value<'k, T::Int>;
+
     /// Exchanges row `k` with the row at `position`, and returns the new entry (k, k).
-    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Value<'k, T>;
+    fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Pivot<'k, T>;
 
     /// Divides column `k` below the diagonal by `divisor`, and subtracts its outer product with row
-    /// `k` from the trailing matrix. Shows `visit` this lane's new entries of column `k + 1`.
-    fn rank_one_update(
-        &self,
-        k: Index<'k>,
-        divisor: Divisor<'k, T>,
-        visit: &dyn Fn(Candidate<'k, T>),
-    );
+    /// `k` from the trailing matrix.
+    fn rank_one_update(&self, k: Index<'k>, divisor: Divisor<'k, T>);
 }
+
+/// Takes a run of steps, given the number of its first step and its rows.
+pub(super) type TakeSteps<'a, 'k, T> = &'a dyn Fn(Index<'k>, &dyn Rows<'k, T>);
 
 /// The part of a matrix from (`origin`, `origin`) on, and how to eliminate it.
 #[derive(Clone, Copy)]
@@ -71,11 +55,6 @@ impl<'k> Corner<'k> {
     pub(super) fn exchanged(self, k: Index<'k>) -> std::ops::Range<Index<'k>> {
         (if self.goal == Goal::Factors { k.builder().constant(0) } else { k })..self.width
     }
-
-    /// Whether another step follows step `k`.
-    pub(super) fn has_step_after(self, k: Index<'k>) -> Value<'k, bool> {
-        (k + 1).lt(self.steps) & (k + 1).lt(self.width)
-    }
 }
 
 /// The order in which a triangular solve takes the rows.
@@ -85,6 +64,12 @@ pub(crate) enum Direction {
     Forward,
     /// From the last row, with the upper triangle.
     Backward,
+}
+
+impl Direction {
+    pub(super) fn order(self, range: std::ops::Range<i32>) -> Vec<i32> {
+        if matches!(self, Self::Forward) { range.collect() } else { range.rev().collect() }
+    }
 }
 
 /// The triangular system T X = Y.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use lanesolve_llvm::{Builder, LaneGroup, Real};
+use lanesolve_llvm::internals::hints::no_merging;
+use lanesolve_llvm::{Builder, LaneGroup, Real, Var};
 
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
@@ -38,6 +39,9 @@ pub(crate) struct Tile<'k, T> {
     /// That bounds the conflicts in a GPU's shared memory, whatever the pivots are.
     pub(crate) gather_window: i32,
     pub(crate) prefetch: Prefetch<'k>,
+    /// On a GPU: whether the matrix was loaded as its transpose, because it came by columns. A tile
+    /// that takes the matrix into registers turns it back on the way, and clears this.
+    pub(crate) lies_transposed: Option<Var<'k, bool>>,
     /// This lane's rows of the factors, if the schedule holds them in registers.
     pub(super) held: Vec<Vector<'k, T>>,
 }
@@ -85,6 +89,7 @@ impl<'k, T: Real> Tile<'k, T> {
             matrix,
             gather_window: capacity,
             prefetch: Rc::new(|_| {}),
+            lies_transposed: None,
             held,
         }
     }
@@ -113,6 +118,16 @@ impl<'k, T: Real> Tile<'k, T> {
         } else {
             self.n
         }
+    }
+
+    /// Passes `body` the matrix as it was loaded. See [`lies_transposed`](Self::lies_transposed).
+    pub(super) fn with_loaded_matrix(&self, body: impl Fn(Matrix<'k, T>)) {
+        let is_transposed = self.lies_transposed.map_or(self.builder().constant(false), Var::get);
+        self.builder().either(
+            is_transposed,
+            || no_merging(self.builder(), || body(self.matrix.transposed())),
+            || body(self.matrix),
+        );
     }
 
     /// Runs `body` in one lane of the group.

@@ -156,6 +156,9 @@ impl Builder {
         if let Some(warp) = self.warp() {
             warp.mark_kernel(ir, function, self.block_lanes());
         }
+        if let Some(limit) = self.register_limit.get() {
+            ir.add_string_attribute(function, "nvvm.maxnreg", &limit.to_string());
+        }
         params.into_iter().map(|(name, kind, _)| (name, kind)).collect()
     }
 

@@ -4,7 +4,7 @@
 use lanesolve_abi::internals::Arch;
 
 use super::memory::Addressing;
-use super::{Class, Int, Number, Ptr, Value};
+use super::{Builder, Class, Int, Number, Ptr, Value};
 use crate::ir::Op;
 
 /// On a CPU vector, keeps LLVM from hoisting what is computed from a uniform `value` above this
@@ -55,4 +55,18 @@ pub fn dependent_on<'k, T: Number, I: Int>(pointer: Ptr<'k, T>, index: Value<'k,
     let last = ir.cast(Op::SExt, ir.extract(index.broadcast_if(true), lanes - 1), ir.int_type(64));
     let zero = ir.binary(Op::Mul, last, ir.opaque(ir.int(64, 0)));
     Ptr { base: ir.offset(ir.int_type(8), pointer.base, zero), ..pointer }
+}
+
+/// On a GPU, keeps LLVM from merging one arm of a branch with a like arm beside it. The merged code
+/// would select each address at run time, where each arm knows its own.
+pub fn no_merging(k: &Builder, arm: impl FnOnce()) {
+    arm();
+    if k.warp().is_some() {
+        k.ir.assembly("");
+    }
+}
+
+/// On an NVIDIA GPU, limits a kernel to `count` registers for each lane, so that more warps fit.
+pub fn limit_registers(k: &Builder, count: u32) {
+    k.register_limit.set(matches!(k.target().arch, Arch::Nvptx { .. }).then_some(count));
 }

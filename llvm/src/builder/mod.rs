@@ -10,6 +10,7 @@ mod stop;
 mod value;
 mod vector;
 mod warp;
+pub(crate) mod wide;
 
 use std::cell::{Cell, OnceCell};
 
@@ -49,6 +50,8 @@ pub struct Builder {
     mask: Cell<Option<Raw>>,
     shared_bytes: Cell<u32>,
     private_bytes: Cell<u32>,
+    /// See [`hints::limit_registers`].
+    register_limit: Cell<Option<u32>>,
     /// Whether the blocks meet at grid barriers.
     pub(crate) cooperative: Cell<bool>,
     pub(crate) stops: Stops,
@@ -85,6 +88,7 @@ impl Builder {
             mask: Cell::new(None),
             shared_bytes: Cell::new(0),
             private_bytes: Cell::new(0),
+            register_limit: Cell::new(None),
             cooperative: Cell::new(false),
             stops: Stops::default(),
             team_barrier: OnceCell::new(),

@@ -29,6 +29,10 @@ pub(crate) trait Warp: Sync {
     fn is_private<'k>(&self, pointer: Ptr<'k, u32>) -> Value<'k, bool>;
     /// The lanes of `mask` in which `condition` holds.
     fn ballot<'k>(&self, mask: Mask<'k>, condition: Value<'k, bool>) -> Mask<'k>;
+    /// Whether `condition` holds in some lane of `mask`.
+    fn any<'k>(&self, mask: Mask<'k>, condition: Value<'k, bool>) -> Value<'k, bool> {
+        self.ballot(mask, condition).ne(0)
+    }
     /// The `word` of the lane `from`, which is in `mask`.
     fn shuffle<'k>(
         &self,

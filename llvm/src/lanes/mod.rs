@@ -7,6 +7,7 @@ mod collective;
 mod grid;
 mod group;
 mod handle;
+pub(crate) mod lockstep;
 pub mod nvptx;
 mod operator;
 mod range;

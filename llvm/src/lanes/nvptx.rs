@@ -117,6 +117,10 @@ impl Warp for Nvidia {
         ballot(mask.cast(), condition).cast()
     }
 
+    fn any<'k>(&self, mask: Mask<'k>, condition: Value<'k, bool>) -> Value<'k, bool> {
+        mask.k.builtin("llvm.nvvm.vote.any.sync", &[mask.cast::<u32>().raw, condition.raw])
+    }
+
     fn shuffle<'k>(
         &self,
         mask: Mask<'k>,

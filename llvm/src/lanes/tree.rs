@@ -10,7 +10,10 @@ use crate::{Builder, Value};
 #[derive(Clone)]
 pub(super) struct Tree<'k> {
     pub(super) warp: &'static dyn Warp,
+    /// The lanes that take each collective together.
     pub(super) mask: Mask<'k>,
+    /// The group's own lanes, if `mask` also has those of other groups.
+    part: Option<Mask<'k>>,
     pub(super) lane: Value<'k, u32>,
     /// The lane to exchange with at each level, from the leaves up: one in the sibling of this
     /// lane's subtree, or this lane itself if that sibling is empty.
@@ -34,14 +37,32 @@ impl<'k> Tree<'k> {
             siblings.insert(0, other.ne(0).select(other.lowest_one().cast(), lane));
             subtree = subtree ^ other;
         }
-        Self { warp, mask, lane, siblings }
+        Self { warp, mask, part: None, lane, siblings }
     }
 
     /// The tree of all the lanes of a warp that has `width`.
     pub(super) fn whole(warp: &'static dyn Warp, k: &'k Builder, width: u32) -> Self {
-        let lane = warp.lane_in_warp(k);
-        let siblings = (0..width.ilog2()).map(|level| lane ^ 1 << level).collect();
-        Self { warp, mask: k.constant(u64::MAX >> (64 - width)), lane, siblings }
+        Self::part(warp, k, width, width)
+    }
+
+    /// The tree of the `lanes` adjacent lanes that hold this one, in a warp that runs in step.
+    pub(super) fn part(warp: &'static dyn Warp, k: &'k Builder, width: u32, lanes: u32) -> Self {
+        let (lane, ones) =
+            (warp.lane_in_warp(k), |count: u32| k.constant(u64::MAX >> (64 - count)));
+        let siblings = (0..lanes.ilog2()).map(|level| lane ^ 1 << level).collect();
+        let part = (lanes < width).then(|| ones(lanes) << (lane & !(lanes - 1)).cast::<u64>());
+        Self { warp, mask: ones(width), part, lane, siblings }
+    }
+
+    /// The members in which `condition` holds.
+    fn ballot(&self, condition: Value<'k, bool>) -> Mask<'k> {
+        let all = self.warp.ballot(self.mask, condition);
+        self.part.map_or(all, |part| all & part)
+    }
+
+    /// Whether `condition`, on which the members agree, holds in any group of the mask.
+    pub(super) fn vote(&self, condition: Value<'k, bool>) -> Value<'k, bool> {
+        if self.part.is_some() { self.warp.any(self.mask, condition) } else { condition }
     }
 
     /// The number of leaves.
@@ -51,7 +72,7 @@ impl<'k> Tree<'k> {
 
     /// The words of the one member that `is_source`.
     pub(super) fn broadcast(&self, words: &[Word<'k>], is_source: Value<'k, bool>) -> Words<'k> {
-        self.shuffle(words, self.warp.ballot(self.mask, is_source).lowest_one().cast())
+        self.shuffle(words, self.ballot(is_source).lowest_one().cast())
     }
 
     /// After each level, every member of a subtree holds its total.
@@ -76,9 +97,9 @@ impl<'k> Tree<'k> {
             wins & digit.eq(self.reduce(vec![digit], Operator::of::<u32>(Reduction::Max))[0])
         };
         let wins = narrow(k.constant(true), first);
-        let winners = k.var(self.warp.ballot(self.mask, wins));
-        k.when_rare(winners.get().count_ones().gt(1), || {
-            winners.set(self.warp.ballot(self.mask, others.iter().copied().fold(wins, narrow)));
+        let winners = k.var(self.ballot(wins));
+        k.when_rare(self.vote(winners.get().count_ones().gt(1)), || {
+            winners.set(self.ballot(others.iter().copied().fold(wins, narrow)));
         });
         winners.get().lowest_one().cast()
     }

@@ -17,34 +17,39 @@ const INEXACT_PTX: &[&str] = &[".ftz", ".approx", "div.full"];
 /// LU's search for a pivot must use this. Another method may pass all its data through memory.
 const SHUFFLE: &str = "shfl.sync";
 
-/// How a group within a warp joins, synchronises and exchanges.
-const NVIDIA_GROUP: &[&str] = &["activemask", "match.any.sync", "bar.warp.sync", SHUFFLE];
-const AMD_GROUP: &[&str] = &[
-    "llvm.amdgcn.ballot",
-    "llvm.amdgcn.readfirstlane",
-    "llvm.amdgcn.wave.barrier",
-    "fence syncscope(\"wavefront",
-];
+/// How a group within a warp synchronises and exchanges.
+const NVIDIA_GROUP: &[&str] = &["bar.warp.sync", SHUFFLE];
+const AMD_GROUP: &[&str] =
+    &["llvm.amdgcn.ballot", "llvm.amdgcn.wave.barrier", "fence syncscope(\"wavefront"];
+
+/// How it finds its members. Groups that fill their warps have a constant mask instead.
+const NVIDIA_JOIN: &[&str] = &["activemask", "match.any.sync"];
+const AMD_JOIN: &[&str] = &["llvm.amdgcn.readfirstlane"];
 
 pub(super) fn check(target: &Target, kernels: &[Built]) -> Result<Cell> {
     let mut findings = Vec::new();
     for kernel in kernels {
         let mut text = fs::read_to_string(&kernel.ir)?;
         let (mut needed, mut banned) = (Vec::new(), INEXACT_IR.to_vec());
-        let (fma, group) = match target.arch {
+        let (fma, group, join) = match target.arch {
             Arch::Nvptx { .. } => {
                 banned.extend(INEXACT_PTX);
                 text += &fs::read_to_string(&kernel.code)?;
-                ("fma.rn.f", NVIDIA_GROUP)
+                ("fma.rn.f", NVIDIA_GROUP, NVIDIA_JOIN)
             }
-            Arch::Amdgcn { .. } => ("llvm.fma.", AMD_GROUP),
-            Arch::Cpu { .. } => ("llvm.fma.v", &[][..]),
+            Arch::Amdgcn { .. } => ("llvm.fma.", AMD_GROUP, AMD_JOIN),
+            Arch::Cpu { .. } => ("llvm.fma.v", &[][..], &[][..]),
         };
         if let Some(key) = kernel.key() {
             needed.extend((key.max_n > 1).then_some(fma));
             match key.lanes {
-                1 => banned.extend(group),
-                lanes if Some(lanes) <= target.warp_lanes() => needed.extend(group),
+                1 => banned.extend(group.iter().chain(join)),
+                lanes if Some(lanes) <= target.warp_lanes() => {
+                    needed.extend(group);
+                    let fills_warps =
+                        lanes.is_power_of_two() && key.systems * lanes == kernel.block_lanes;
+                    if fills_warps { banned.extend(join) } else { needed.extend(join) }
+                }
                 _ => {}
             }
             let is_lu = Method::Lu.ops().iter().any(|&op| kernel.can_do(op));

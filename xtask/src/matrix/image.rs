@@ -66,6 +66,7 @@ pub(super) struct Built {
     pub(super) symbol: String,
     pub(super) ir: PathBuf,
     pub(super) code: PathBuf,
+    pub(super) block_lanes: u32,
     pub(super) shared_bytes: u32,
     pub(super) tags: BTreeMap<String, u32>,
 }

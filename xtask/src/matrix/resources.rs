@@ -127,6 +127,7 @@ mod tests {
                 symbol: String::new(),
                 ir: PathBuf::new(),
                 code: PathBuf::new(),
+                block_lanes: 1,
                 shared_bytes: 0,
                 tags: key.tags().map(|(name, value)| (name.to_owned(), value)).into(),
             };

@@ -23,7 +23,7 @@ const PANEL_COLUMNS: i32 = 16;
 const BY_ROWS: i32 = 64;
 
 pub(super) fn on_chip<'k, T: Real>(spec: Spec, launch: Launch<'k, T>) -> OnChip<'k, T> {
-    let (k, Spec { family, schedule }) = (launch.n.builder(), spec);
+    let (k, Spec { family, schedule, .. }) = (launch.n.builder(), spec);
     // Without the hint, LLVM keeps a counter for each address that follows from it, on every path.
     let first =
         no_hoisting_on_cpu(launch.first + k.block().cast::<i64>() * i64::from(k.block_lanes()));
@@ -66,6 +66,10 @@ impl<'k, T: Real> Block<'k, T> for Vector<'k> {
     }
 
     fn is_active(&self) -> Value<'k, bool> {
+        self.k.constant(true)
+    }
+
+    fn has_results(&self) -> Value<'k, bool> {
         self.k.constant(true)
     }
 

@@ -45,7 +45,7 @@ pub(super) fn is_called_for_rows(schedule: Schedule, n: Index<'_>) -> bool {
 
 /// Spreads the fetching over the phases of the work of the block that starts at system `first`.
 pub(super) fn plan<'k, T: Real>(
-    Spec { family, schedule }: Spec,
+    Spec { family, schedule, .. }: Spec,
     first: Offset<'k>,
     launch: Launch<'k, T>,
 ) -> Prefetch<'k> {

@@ -3,6 +3,7 @@
 //! Consecutive lanes take consecutive addresses of the batch, whichever of its three axes that runs
 //! along, so every sector is fetched once and used whole.
 
+use lanesolve_llvm::internals::{is_aligned, load_aligned, store_aligned};
 use lanesolve_llvm::{Number, Ptr, Value};
 
 use crate::batch::block::{Area, Move};
@@ -11,8 +12,12 @@ use crate::matrix::Index;
 
 /// The unit in which a GPU fetches global memory.
 pub(super) const SECTOR_BYTES: u32 = 32;
-/// A lane starts this many loads before it waits for the first.
+/// The widest access of one lane.
+pub(super) const WIDE_BYTES: u32 = 16;
+/// In a loop, a lane starts this many loads before it waits for the first.
 const IN_FLIGHT: u32 = 4;
+/// The same for the bulk of a packed matrix, where a load takes little code and no predicate.
+const BULK_IN_FLIGHT: u32 = 16;
 
 /// The places within a sector at which a block of `systems` systems may start.
 pub(super) fn skews(systems: u32, element_bytes: u32) -> u32 {
@@ -39,12 +44,23 @@ pub(super) struct Transfer<'k, T> {
     pub(super) interleave: u32,
 }
 
+/// A transfer whose shape is known during generation. Distances are in elements.
+#[derive(Clone, Copy)]
+struct Known {
+    rows: u32,
+    columns: u32,
+    /// The distances between rows and between systems on chip.
+    row: u32,
+    system: u32,
+    /// The elements that one access moves.
+    run: u32,
+}
+
 /// One element to move.
 struct Element<'k, T> {
     exists: Value<'k, bool>,
     global: Ptr<'k, T>,
-    /// Its system in the block, its row and its column.
-    place: [Count<'k>; 3],
+    shared: Ptr<'k, T>,
 }
 
 impl<'k, T: Number> Transfer<'k, T> {
@@ -55,25 +71,91 @@ impl<'k, T: Number> Transfer<'k, T> {
             & view.system.eq((rows * columns).cast::<i64>())
             & view.row.eq(columns.cast::<i64>())
             & (is_vector | view.column.eq(1));
-        k.either(is_packed, || self.packed(), || self.strided(is_vector));
+        let start = view.data.at(self.first * (rows * columns).cast::<i64>());
+        let Some(known) = self.known() else {
+            return k.either(is_packed, || self.packed(start), || self.strided(is_vector));
+        };
+        // The last block and a misaligned batch take the general path, which is as frugal with sectors.
+        let is_full = self.count.eq(self.systems.cast_signed());
+        let is_whole = is_packed & is_full & is_aligned(start, known.run);
+        k.either(is_whole, || self.whole(start, known), || self.strided(is_vector));
     }
 
-    /// The block's systems are one run of memory.
-    fn packed(&self) {
-        let [rows, columns] = self.size;
+    /// The sizes and the strides on chip, if they are known, and a block is whole sectors.
+    fn known(&self) -> Option<Known> {
+        let [rows, columns] = self.size.map(|it| it.known());
+        let ([row, column], system) =
+            (self.area.all.0.strides().map(|it| it.known()), self.area.all.1.known());
+        let (rows, columns, row, system) =
+            (rows?, columns?, row?.cast_unsigned(), system?.cast_unsigned());
+        let is_plain =
+            (column? == 1 || columns == 1) && skews(self.systems, size_of::<T>() as u32) == 1;
+        // A run must not cross any padding, and must be aligned on chip.
+        let fits = |run: &u32| match (row == columns, system == rows * columns) {
+            (true, true) => true,
+            (true, false) => [rows * columns, system].iter().all(|it| it % run == 0),
+            (false, _) => [columns, row, system].iter().all(|it| it % run == 0),
+        };
+        let run = [WIDE_BYTES / size_of::<T>() as u32, 2].into_iter().find(fits).unwrap_or(1);
+        is_plain.then_some(Known { rows, columns, row, system, run })
+    }
+
+    /// Moves a full, packed block without a loop, so that all its loads are in flight at once.
+    fn whole(&self, start: Ptr<'k, T>, Known { rows, columns, row, system, run }: Known) {
+        let (k, entries) = (start.builder(), rows * columns);
+        let (step, total, own) =
+            (k.block_lanes() * run, entries * self.systems, k.lane().cast::<u32>() * run);
+        let place = |e: Count<'k>| {
+            e + e / columns * (row - columns) + e / entries * system.wrapping_sub(rows * row)
+        };
+        // Every round then has the same pattern, and differs from the first by a constant.
+        let repeats = step % entries == 0 || (entries % step == 0 && step % columns == 0);
+        let memory = self.area.all.0.at(0, 0);
+        let round = |first: u32| Element {
+            exists: k.constant(first + step <= total) | own.lt(total - first),
+            global: start.at(own).at(first),
+            shared: match repeats {
+                true => memory.at(place(own).cast::<i32>()).at(place(k.constant(first))),
+                false => memory.at(place(own + first).cast::<i32>()),
+            },
+        };
+        self.move_together(run, (0..total).step_by(step as usize).map(round));
+    }
+
+    /// Moves a block whose systems are one run of memory from `start`, in loops.
+    fn packed(&self, start: Ptr<'k, T>) {
+        let (k, [rows, columns], (matrices, system)) = (start.builder(), self.size, self.area.all);
         let [by_entries, by_columns] = [rows * columns, columns].map(Divider::new);
-        let start = self.view.data.at(self.first * (rows * columns).cast::<i64>());
-        self.deal(|e| {
-            let [slot, entry] = by_entries.split(e);
-            let [i, j] = by_columns.split(entry);
-            Element {
-                exists: e.lt(rows * columns * self.count.cast::<u32>()),
-                global: start.at(e),
-                place: [slot, i, j],
-            }
+        let [row, column] = matrices.strides().map(Value::cast::<u32>);
+        // The padding after each row, and after each system. It wraps if it is negative.
+        let (after_row, after_system) = (row - columns * column, system.cast::<u32>() - rows * row);
+        let locate = |exists, first: Count<'k>, ahead: u32| {
+            let e = first + ahead;
+            let slot = self.chunk_of(e, by_entries)[0];
+            let place = e * column + by_columns.split(e)[0] * after_row + slot * after_system;
+            let global = start.at(first.cast::<i32>()).at(ahead);
+            Element { exists, global, shared: matrices.at(0, 0).at(place.cast::<i32>()) }
+        };
+
+        // Most of a matrix moves without a test for its ends. A skewed first round is left out.
+        let (end, lane) = (rows * columns * self.count.cast::<u32>(), k.lane().cast::<u32>());
+        let (lanes, skew) = (k.block_lanes(), self.skew());
+        let (head, mut bulk) = ((k.constant(0) - skew) % lanes, k.constant(0));
+        if self.way == Move::Load && columns.known().is_none() && column.known() == Some(1) {
+            let step = BULK_IN_FLIGHT * lanes;
+            bulk = (end - head.min(end)) / step * step;
+            k.repeat(head, head + bulk, step, |first| {
+                let round = |round| locate(k.constant(true), first + lane, round * lanes);
+                self.move_together(1, (0..BULK_IN_FLIGHT).map(round));
+            });
+        }
+        self.deal(end - bulk, |e| {
+            let e = e + e.cast::<i32>().ge(head.cast::<i32>()).select(bulk, 0);
+            locate(e.lt(end), e, 0)
         });
     }
 
+    /// Moves a block of any layout.
     fn strided(&self, is_vector: Value<'k, bool>) {
         let (k, view, [rows, columns]) = (self.first.builder(), self.view, self.size);
         let is_down = is_vector | view.row.lt(view.column);
@@ -81,80 +163,91 @@ impl<'k, T: Number> Transfer<'k, T> {
         // Neighbouring lanes take one entry of 2^shift neighbouring systems.
         let shift = is_across.select(self.interleave.ilog2(), 0);
         let is_by_columns = is_down & !(is_across & k.constant(self.interleave > 1));
-        let line = if rows.eq(columns).known() == Some(true) {
-            rows
-        } else {
-            is_by_columns.select(rows, columns)
-        };
+        let is_square = rows.eq(columns).known() == Some(true);
+        let line = if is_square { rows } else { is_by_columns.select(rows, columns) };
         let [by_entries, by_line] = [rows * columns, line].map(Divider::new);
-        self.deal(|e| {
-            let [chunk, entry] = by_entries.split(e >> shift);
+        let (total, (matrices, stride)) = (rows * columns * self.systems, self.area.all);
+        self.deal(total, |e| {
+            let [chunk, entry] = self.chunk_of(e >> shift, by_entries);
             let slot = (chunk << shift) | (e - ((e >> shift) << shift));
-            let [outer, inner] = by_line.split(entry);
+            let [outer, inner] = by_line.split(entry).map(Value::cast::<i32>);
             let (i, j) = (is_by_columns.select(inner, outer), is_by_columns.select(outer, inner));
             Element {
-                exists: e.lt(rows * columns * self.systems) & slot.lt(self.count.cast::<u32>()),
-                global: view.at(self.first + slot.cast::<i64>(), i.cast(), j.cast()),
-                place: [slot, i, j],
+                exists: e.lt(total) & slot.lt(self.count.cast::<u32>()),
+                global: view.at(self.first + slot.cast::<i64>(), i, j),
+                shared: matrices.at(i, j).at(slot.cast::<i32>() * stride),
             }
         });
     }
 
-    /// Deals the numbers of the block's elements to its lanes, and moves what `locate` finds.
-    fn deal(&self, locate: impl Fn(Count<'k>) -> Element<'k, T>) {
-        let (k, [rows, columns]) = (self.first.builder(), self.size);
-        let (lanes, total) = (k.block_lanes(), rows * columns * self.systems);
-        // The lanes start at a sector's start, even if the block's first system starts later.
-        let skew = match skews(self.systems, size_of::<T>() as u32) {
-            1 => k.constant(0),
+    /// Splits `e` into whole systems and entries. A block with one system needs no division.
+    fn chunk_of(&self, e: Count<'k>, by_entries: Divider<'k>) -> [Count<'k>; 2] {
+        if self.systems == 1 { [e.builder().constant(0), e] } else { by_entries.split(e) }
+    }
+
+    /// How many elements into a sector the block's first system starts.
+    fn skew(&self) -> Count<'k> {
+        match skews(self.systems, size_of::<T>() as u32) {
+            1 => self.first.builder().constant(0),
             skews => self.view.offset(self.first).cast::<u32>() % skews,
-        };
-        let most = columns.known().map(|columns| self.most_rows * columns * self.systems);
-        let rounds = most.map_or(IN_FLIGHT, |most| most.div_ceil(lanes));
+        }
+    }
+
+    /// Deals the numbers below `total` to the block's lanes, and moves what `locate` finds for each.
+    /// The lanes start at a sector's start, so the first numbers may have wrapped below zero.
+    fn deal(&self, total: Count<'k>, locate: impl Fn(Count<'k>) -> Element<'k, T>) {
+        let (k, skew) = (self.first.builder(), self.skew());
+        let most = self.size[1].known().map(|columns| self.most_rows * columns * self.systems);
+        let rounds = most.map_or(IN_FLIGHT, |most| most.div_ceil(k.block_lanes()));
         let together =
             if self.way == Move::Load { rounds.div_ceil(rounds.div_ceil(IN_FLIGHT)) } else { 1 };
-
-        k.repeat(0, total + skew, together * lanes, |start| {
-            let load = |round| {
-                let Element { exists, global, place } =
-                    locate(start + k.lane().cast::<u32>() + round * lanes - skew);
-                let ([slot, i, j], (matrices, stride)) =
-                    (place.map(Value::cast::<i32>), self.area.all);
-                let shared = matrices.at(i, j).at(slot * stride);
-                let (from, to) =
-                    if self.way == Move::Load { (global, shared) } else { (shared, global) };
-                let value = k.var(k.constant(0).cast::<T>());
-                k.when(exists, || value.set(from.load()));
-                (exists, to, value)
-            };
-            for (exists, to, value) in (0..together).map(load).collect::<Vec<_>>() {
-                k.when(exists, || to.store(value.get()));
-            }
+        k.repeat(0, total + skew, together * k.block_lanes(), |start| {
+            let first = start + k.lane().cast::<u32>() - skew;
+            self.move_together(
+                1,
+                (0..together).map(|round| locate(first + round * k.block_lanes())),
+            );
         });
+    }
+
+    /// Moves a run of `len` adjacent elements at each of `elements`. It starts to read them all
+    /// before it writes the first.
+    fn move_together(&self, len: u32, elements: impl Iterator<Item = Element<'k, T>>) {
+        let k = self.first.builder();
+        let read = |Element { exists, global, shared }| {
+            let (from, to) =
+                if self.way == Move::Load { (global, shared) } else { (shared, global) };
+            let run = Vec::from_iter((0..len).map(|_| k.var(k.constant(0).cast::<T>())));
+            k.when(exists, || {
+                run.iter().zip(load_aligned(from, len)).for_each(|(to, it)| to.set(it))
+            });
+            (exists, to, run)
+        };
+        for (exists, to, run) in Vec::from_iter(elements.map(read)) {
+            k.when(exists, || store_aligned(to, &Vec::from_iter(run.iter().map(|it| it.get()))));
+        }
     }
 }
 
 /// Divides many small numbers by one. A GPU has no integer divider, so a divisor that is not known
-/// is inverted once. Exact while dividend times divisor is below 2³².
+/// is inverted once. It is exact while dividend times divisor is below 2³¹.
 #[derive(Clone, Copy)]
 struct Divider<'k> {
-    divisor: Value<'k, u32>,
-    inverse: Value<'k, u64>,
+    divisor: Count<'k>,
+    /// 2³¹ / divisor, rounded up.
+    inverse: Count<'k>,
 }
 
 impl<'k> Divider<'k> {
-    fn new(divisor: Value<'k, u32>) -> Self {
-        Self {
-            divisor,
-            inverse: (divisor.builder().constant(u32::MAX) / divisor).cast::<u64>() + 1,
-        }
+    fn new(divisor: Count<'k>) -> Self {
+        Self { divisor, inverse: (divisor + (u32::MAX >> 1)) / divisor }
     }
 
     /// The quotient and the remainder.
-    fn split(self, dividend: Value<'k, u32>) -> [Value<'k, u32>; 2] {
+    fn split(self, dividend: Count<'k>) -> [Count<'k>; 2] {
         let quotient = match self.divisor.known() {
             Some(divisor) => dividend / divisor,
-            None => ((dividend.cast::<u64>() * self.inverse) >> 32).cast(),
+            None => (((dividend << 1).cast::<u64>() * self.inverse.cast::<u64>()) >> 32).cast(),
         };
         [quotient, dividend - quotient * self.divisor]
     }

@@ -1,5 +1,6 @@
 //! How a GPU block deals its lanes and its shared memory to its systems.
 
+use lanesolve_llvm::internals::lockstep_group;
 use lanesolve_llvm::{Barrier, Builder, LaneGroup, Member, Number, Ptr, Value};
 
 use super::banks::{BANKS_BYTES, Placement};
@@ -23,8 +24,9 @@ pub(super) struct Lane<'k> {
     /// Which of the block's systems this lane works on.
     pub(super) slot: Index<'k>,
     /// Its rank in that system's group.
-    rank: Index<'k>,
-    pub(super) is_active: Value<'k, bool>,
+    pub(super) rank: Index<'k>,
+    /// Whether it belongs to a group whose system exists.
+    pub(super) has_system: Value<'k, bool>,
 }
 
 impl<'k> Lane<'k> {
@@ -38,7 +40,7 @@ impl<'k> Lane<'k> {
         let (k, Shape { systems, warp, group_lanes, .. }) = (n.builder(), shape);
         let first = first + k.block().cast::<i64>() * i64::from(systems);
         let count = (end - first).min(i64::from(systems)).cast::<i32>();
-        let (slot, rank, is_active) = if group_lanes > warp {
+        let (slot, rank, has_system) = if group_lanes > warp {
             (k.constant(0), k.lane(), k.constant(true))
         } else {
             // No group crosses a warp, so a few lanes at the end of each warp may have no group.
@@ -49,7 +51,7 @@ impl<'k> Lane<'k> {
                 if group_lanes == 1 { k.constant(0) } else { (lane % warp % group_lanes).cast() };
             (slot, rank, in_warp.lt(per_warp) & slot.lt(count))
         };
-        Self { k, spec, shape, n, first, count, slot, rank, is_active }
+        Self { k, spec, shape, n, first, count, slot, rank, has_system }
     }
 
     /// Joins the lanes that have the same `identity`, which is the address of their matrix.
@@ -62,7 +64,10 @@ impl<'k> Lane<'k> {
             );
             return LaneGroup::block(k);
         }
-        let member = Member::new(identity, self.rank, lanes as i32).only_if(self.is_active);
+        if self.shape.is_lockstep() {
+            return lockstep_group(k, lanes);
+        }
+        let member = Member::new(identity, self.rank, lanes as i32).only_if(self.has_system);
         LaneGroup::join(member, Barrier::Auto)
     }
 

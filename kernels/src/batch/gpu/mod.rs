@@ -9,6 +9,7 @@ mod shape;
 use banks::Placement;
 use coalesce::Transfer;
 use lanes::{Lane, strides};
+use lanesolve_llvm::internals::hints::limit_registers;
 use lanesolve_llvm::{Number, Ptr, Real, Value};
 pub(super) use shape::Shape;
 
@@ -33,6 +34,8 @@ pub(super) fn on_chip<'k, T: Real>(
         Tile::new(lane.join(matrix.own.at(0, 0)), schedule, n, matrix.own)
     };
     tile.gather_window = gather_window;
+    shape::registers::<T>(spec).inspect(|&count| limit_registers(lane.k, count));
+    tile.lies_transposed = shape::may_load_transposed(spec).then(|| lane.k.var(false));
     OnChip { block: Box::new(lane), tile, matrix, panel }
 }
 
@@ -77,16 +80,29 @@ impl<'k> Lane<'k> {
         let (systems, most_rows, interleave) =
             (shape.systems, shape.sizes[1], shape.interleave::<T>());
         Transfer { way, view, area, size, most_rows, systems, first, count, interleave }.emit();
+        if way == Move::Load && shape.is_lockstep() {
+            // A group without a system keeps step with its warp, on a matrix of zeros.
+            let (k, [rows, columns]) = (self.k, size.map(Value::cast::<i32>));
+            let clear_row =
+                |i| k.repeat(0, columns, 1, |j| area.own.set(i, j, k.constant(0).cast::<T>()));
+            k.when_rare(!self.has_system, || {
+                k.repeat(self.rank, rows, shape.group_lanes as i32, clear_row)
+            });
+        }
     }
 }
 
 impl<'k, T: Real> Block<'k, T> for Lane<'k> {
     fn system(&self) -> Offset<'k> {
-        self.first + self.slot.cast::<i64>()
+        self.first + self.slot.min(self.count - 1).cast::<i64>()
     }
 
     fn is_active(&self) -> Value<'k, bool> {
-        self.is_active
+        self.k.constant(self.shape.is_lockstep()) | self.has_system
+    }
+
+    fn has_results(&self) -> Value<'k, bool> {
+        self.k.constant(!self.shape.is_lockstep()) | self.has_system
     }
 
     fn array(&self, per_row: u32) -> Ptr<'k, T> {

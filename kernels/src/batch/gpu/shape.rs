@@ -3,10 +3,10 @@
 use lanesolve_llvm::Real;
 
 use super::banks::{Access, Layout, Placement, Warps};
-use super::coalesce::SECTOR_BYTES;
+use super::coalesce::{SECTOR_BYTES, WIDE_BYTES};
 use crate::batch::block::spreading_pitch;
 use crate::batch::spec::Spec;
-use crate::schedule::{Kind, Schedule};
+use crate::schedule::{Kind, SLIDING_STRIDE, Schedule};
 
 /// The shared memory that a block plans with: the least that a vendor allows, less padding.
 const SHARED_BYTES: u32 = 46 << 10;
@@ -32,7 +32,7 @@ impl Shape {
     pub(in crate::batch) fn new<T: Real>(spec: Spec, warp: u32) -> Self {
         let (capacity, group_lanes) = (spec.schedule.capacity as u32, spec.schedule.lanes());
         let per_sector = SECTOR_BYTES / size_of::<T>() as u32;
-        let matrix = capacity as i32 * pitch(spec);
+        let matrix = capacity as i32 * pitch::<T>(spec);
         let both = if spec.family.is_fused {
             matrix + capacity as i32
         } else {
@@ -74,12 +74,20 @@ impl Shape {
         })
     }
 
+    /// Whether the groups fill the block's warps, so that those of a warp can run in step.
+    pub(super) fn is_lockstep(self) -> bool {
+        let Self { group_lanes, warp, systems, block_lanes, .. } = self;
+        (2..=warp).contains(&group_lanes)
+            && group_lanes.is_power_of_two()
+            && systems * group_lanes == block_lanes
+    }
+
     /// Where the matrices lie, if shared memory holds them.
     pub(super) fn matrix<T>(self, spec: Spec) -> Vec<Placement> {
         let (rows, columns) = (spec.schedule.capacity, width(spec));
         let layout =
             |row_stride, align| Layout { rows, columns, row_stride, column_stride: 1, align };
-        let [pitch, wider] = [pitch(spec), pitch(spec) + 1].map(Some);
+        let [pitch, wider] = [pitch::<T>(spec), pitch::<T>(spec) + 1].map(Some);
         let layouts = match spec.schedule.kind {
             // Only the first lets a group read every row in pairs.
             Kind::GroupRegisters { .. } => {
@@ -87,7 +95,11 @@ impl Shape {
             }
             // No one pitch suits the transfers of so many orders.
             Kind::Memory { .. } => vec![layout(None, 1)],
-            Kind::LaneRegisters { .. } | Kind::LanePanels(_) => vec![layout(pitch, 1)],
+            Kind::GroupSliding { .. } => {
+                vec![layout(pitch, WIDE_BYTES as i32 / size_of::<T>() as i32), layout(pitch, 1)]
+            }
+            // If systems start at even elements, or have no padding, they move in wide accesses.
+            Kind::LaneRegisters { .. } | Kind::LanePanels(_) => vec![layout(pitch, 2 - rows % 2)],
         };
         let mut accesses = vec![Access::Entry, Access::Column];
         accesses.extend(spec.family.is_transposed.then_some(Access::Row));
@@ -98,7 +110,8 @@ impl Shape {
     /// Where a single column lies.
     pub(super) fn column<T>(self) -> Vec<Placement> {
         let rows = self.sizes[1] as i32;
-        let layout = Layout { rows, columns: 1, row_stride: Some(1), column_stride: 1, align: 1 };
+        let align = if self.group_lanes == 1 { 2 - rows % 2 } else { 1 };
+        let layout = Layout { rows, columns: 1, row_stride: Some(1), column_stride: 1, align };
         let accesses = [Access::Entry, Access::Column, Access::Transfer(Some(1))];
         self.warps::<T>().place(&[layout], &accesses).expect(PLACED)
     }
@@ -150,9 +163,11 @@ pub(super) fn joint_len(schedule: Schedule, matrix: i32, panel: i32) -> i32 {
 }
 
 /// The distance between the rows of a matrix in shared memory.
-fn pitch(spec: Spec) -> i32 {
+fn pitch<T>(spec: Spec) -> i32 {
     match spec.schedule.kind {
         Kind::GroupRegisters { .. } => spreading_pitch(width(spec)),
+        // A step along the diagonal then keeps the alignment of a wide access.
+        Kind::GroupSliding { .. } => width(spec) | (WIDE_BYTES as i32 / size_of::<T>() as i32 - 1),
         Kind::Memory { .. } => width(spec) | 1,
         Kind::LaneRegisters { .. } | Kind::LanePanels(_) => width(spec),
     }
@@ -160,5 +175,31 @@ fn pitch(spec: Spec) -> i32 {
 
 /// The columns of a matrix in shared memory. A single lane carries its right-hand side in registers.
 fn width(spec: Spec) -> i32 {
-    spec.schedule.capacity + i32::from(spec.family.is_fused && spec.schedule.lanes() > 1)
+    match spec.schedule.kind {
+        // The window reaches this far beyond the last column, which also leaves room for B.
+        Kind::GroupSliding { .. } => spec.schedule.capacity + SLIDING_STRIDE - 1,
+        _ => spec.schedule.capacity + i32::from(spec.family.is_fused && spec.schedule.lanes() > 1),
+    }
+}
+
+/// Whether a kernel reads the loaded matrix only to take it into registers. It can then load a
+/// matrix that comes by columns as if it came by rows, and turn it on the way.
+pub(super) fn may_load_transposed(spec: Spec) -> bool {
+    let is_used_in_place =
+        spec.family.is_transposed || !(spec.family.is_fused || spec.schedule.frees_matrix());
+    spec.schedule.is_in_registers() && spec.schedule.capacity > 1 && !is_used_in_place
+}
+
+/// The registers that a lane with a sliding window should stay within. Without a limit, NVIDIA's
+/// assembler loads whole rows ahead of their use, and a multiprocessor holds fewer warps.
+pub(super) fn registers<T>(Spec { schedule, .. }: Spec) -> Option<u32> {
+    // These let each of a multiprocessor's four schedulers have 4 and 3 warps.
+    const LIMITS: [u32; 2] = [128, 168];
+    const BESIDES_ROWS: u32 = 36;
+    let entries = schedule.rows_per_lane() * (schedule.capacity + 1);
+    let needed = entries.cast_unsigned() * size_of::<T>() as u32 / 4 + BESIDES_ROWS;
+    LIMITS
+        .into_iter()
+        .find(|&limit| limit >= needed)
+        .filter(|_| matches!(schedule.kind, Kind::GroupSliding { .. }))
 }
