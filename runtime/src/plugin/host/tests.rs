@@ -9,6 +9,7 @@ use super::{Host, Threads};
 use crate::Grid;
 use crate::abi::internals::{Binary, Code, HOST_SHARED_ALIGN, Param, ParamKind, ScalarKind};
 use crate::abi::{Kernel, Target};
+use crate::plugin::interface::Failure;
 use crate::plugin::{Handle, Loaded, Plugin};
 
 const BLOCKS: usize = 64;
@@ -70,6 +71,27 @@ fn each_block_runs_once_on_the_threads_that_were_asked_for() {
     assert_eq!(launch(1, 1), [1; BLOCKS]);
     let callers = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
     assert_eq!(callers.install(|| launch(0, 7)), [5; BLOCKS]);
+}
+
+/// A failed call may be repeated, so one that works in place must not have done anything.
+#[test]
+fn a_launch_whose_caller_has_no_memory_either_fails_untouched_or_succeeds() {
+    let launch = |threads| {
+        let (caller, tries, done) =
+            (std::thread::current().id(), AtomicU32::new(0), AtomicU32::new(0));
+        let outcome = Threads::new(threads).share(BLOCKS, 1, &|pieces| {
+            if std::thread::current().id() == caller && tries.fetch_add(1, SeqCst) == 0 {
+                return Err(Failure::no_memory(1));
+            }
+            pieces.for_each(|piece| _ = done.fetch_add(piece.len() as u32, SeqCst));
+            Ok(())
+        });
+        (outcome.is_ok(), done.into_inner() as usize)
+    };
+    let callers = |size| rayon::ThreadPoolBuilder::new().num_threads(size).build().unwrap();
+    assert_eq!(launch(2), (false, 0));
+    assert_eq!(callers(1).install(|| launch(0)), (false, 0));
+    assert_eq!(callers(2).install(|| launch(0)), (true, BLOCKS));
 }
 
 /// Counts itself in shared memory, waits for its team, and records its rank and its ticket.

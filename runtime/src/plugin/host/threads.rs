@@ -63,7 +63,9 @@ fn share_in_callers_pool(len: usize, grain: usize, work: &Work<'_>) -> Outcome {
     let pieces = Pieces::new(len, grain, threads);
     let helpers = threads.min(pieces.left()) - 1;
     let take_part = || work(&mut iter::from_fn(|| pieces.take()));
-    rayon::join(take_part, || fan_out(helpers, || drop(take_part()))).0
+    let (outcome, ()) = rayon::join(take_part, || fan_out(helpers, || drop(take_part())));
+    // If this thread failed, helpers may have done the work, and repeating it in place would be wrong.
+    if pieces.left() == 0 { Ok(()) } else { outcome }
 }
 
 /// The number of threads that the environment asks for, or else one for each CPU.
