@@ -29,7 +29,8 @@ type Tiles = [usize; 3];
 impl Footprint {
     /// Whether a shared byte was found. It is never true of views that share none.
     pub(super) fn overlaps(&self, other: &Self) -> bool {
-        self.any_part(|own| other.any_part(|others| self.meets(own, other, others)))
+        self.origin == other.origin
+            || self.any_part(|own| other.any_part(|others| self.meets(own, other, others)))
     }
 
     /// Tests the full tiles, and then the last tile if that is partly filled.
@@ -161,6 +162,16 @@ mod tests {
             assert!(!view(0, 3).overlaps(&view(12 * system + 3, 1)));
             assert!(view(0, 3).overlaps(&view(12 * system + 2, 1)));
             assert!(view(12 * system + 3, 2).overlaps(&view(0, 3)));
+        }
+    }
+
+    /// Strides that do not nest could use up the search.
+    #[test]
+    fn views_with_one_first_entry_always_overlap() {
+        let view = |strides| footprint(1 << 32, Geometry::strided([5000, 3, 3], strides), 8);
+        for (one, other) in (1..40).flat_map(|one| (1..40).map(move |other| (one, other))) {
+            let (one, other) = (view([9 * one, 3, 1]), view([-other, 200_000, 1_000_000]));
+            assert!(one.overlaps(&other) && other.overlaps(&one), "{one:?} {other:?}");
         }
     }
 
