@@ -247,8 +247,8 @@ int lanesolve_summarize(lanesolve_device *device, const lanesolve_view *status,
                         lanesolve_summary *summary, void *stream);
 
 /* The same for the views of a solve that kept its b. It also finds the largest backward error
- * |b - A x| / (|A| |x| + |b|), in the infinity norm, of any column of any solved system: a small
- * multiple of machine epsilon for sound solutions, and NaN if one has a NaN. */
+ * |b - A x| / (|A| |x| + |b|), in the infinity norm, of any column of any system whose status is
+ * 0: a small multiple of machine epsilon for sound solutions, and NaN if one has a NaN. */
 int lanesolve_verify(lanesolve_device *device, int form, const lanesolve_view *a,
                      const lanesolve_view *b, const lanesolve_view *x, const lanesolve_view *status,
                      lanesolve_summary *summary, void *stream);

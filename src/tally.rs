@@ -26,9 +26,9 @@ pub struct Summary {
     pub failed: usize,
     /// The number of the first of them, from 0.
     pub first_failure: Option<usize>,
-    /// The largest ‖b - A x‖ / (‖A‖ ‖x‖ + ‖b‖), in the ∞-norm, of any column of any solved system.
-    /// A sound solution gives a small multiple of machine epsilon, and one with a NaN gives a NaN.
-    /// `None` unless a solution was verified.
+    /// The largest ‖b - A x‖ / (‖A‖ ‖x‖ + ‖b‖), in the ∞-norm, of any column of any system whose
+    /// status is 0. A sound solution gives a small multiple of machine epsilon, and one with a NaN
+    /// gives a NaN. `None` unless a solution was verified.
     pub backward_error: Option<f64>,
 }
 

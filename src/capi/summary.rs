@@ -53,8 +53,8 @@ pub(super) unsafe extern "C" fn lanesolve_summarize(
 }
 
 /// The same for the views of a solve that kept its `b`. It also finds the largest backward error
-/// |b - A x| / (|A| |x| + |b|), in the infinity norm, of any column of any solved system: a small
-/// multiple of machine epsilon for sound solutions, and NaN if one has a NaN.
+/// |b - A x| / (|A| |x| + |b|), in the infinity norm, of any column of any system whose status is
+/// 0: a small multiple of machine epsilon for sound solutions, and NaN if one has a NaN.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_verify(
     device: Option<&Handle>,
