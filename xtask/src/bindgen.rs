@@ -86,9 +86,8 @@ mod generator {
             .allowlist_var(CONSTANTS)
             .constified_enum_module("hipError_t")
             .constified_enum_module("hipStreamCapture(Mode|Status)|hipMemoryType")
-            .dynamic_library_name("Api")
-            .dynamic_link_require_all(true)
-            .wrap_unsafe_ops(true)
+            .merge_extern_blocks(true)
+            .ctypes_prefix("ffi")
             .derive_default(true)
             .derive_debug(false)
             .generate_comments(false)
@@ -98,15 +97,18 @@ mod generator {
             .raw_line(
                 "// copyright Advanced Micro Devices, Inc., under the MIT licence. Do not edit.",
             )
+            .raw_line("use std::ffi;")
             // One word of bit fields that we do not read, whose accessors would double the file.
             .blocklist_type("hipDeviceArch_t")
             .raw_line("pub type hipDeviceArch_t = u32;")
             .formatter(bindgen::Formatter::Prettyplease)
             .generate()
             .context("bindgen failed")?
-            .to_string();
+            .to_string()
+            // The functions are not linked. This macro looks them up, as it does CUDA's.
+            .replace("unsafe extern \"C\" {", "crate::plugin::loader::api! {");
         for function in functions {
-            let declared = bindings.contains(&format!("pub {function}:"));
+            let declared = bindings.contains(&format!("pub fn {function}("));
             ensure!(declared, "{} lacks {function}; it must be of HIP 6 or 7", header.display());
         }
         Ok(bindings)

@@ -95,6 +95,8 @@ macro_rules! common_methods {
         capture_info: $capture_info:ident,
         synchronize: $synchronize:ident,
         memory_info: $memory_info:ident,
+        device_memory: [$allocate:ident, $free:ident],
+        pinned_memory: [$pin:ident($pin_flags:expr), $map:ident, $unpin:ident],
         copy: [$to_device:ident, $to_host:ident, $within:ident],
         fill: $fill:ident,
         create_stream: $create_stream:ident($non_blocking:expr),
@@ -149,6 +151,32 @@ macro_rules! common_methods {
             let (library, mut total) = (self.library, 0);
             // SAFETY: it writes two locals.
             unsafe { call!(library.$memory_info(out, &raw mut total)) }.map(|free| free as u64)
+        }
+
+        fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory> {
+            let library = self.library;
+            // SAFETY: they write locals, and free only what they have just allocated.
+            unsafe {
+                if space == Space::Device {
+                    let address = call!(library.$allocate(out, bytes))? as _;
+                    return Ok(Memory { address, host: None, bytes });
+                }
+                let host = call!(library.$pin(out, bytes, $pin_flags))?;
+                let address = call!(library.$map(out, host, 0))
+                    .inspect_err(|_| drop(call!(library.$unpin(host))))?;
+                Ok(Memory { address: address as _, host: Some(Handle::of(host)), bytes })
+            }
+        }
+
+        unsafe fn free(&self, memory: Memory) -> Outcome {
+            let library = self.library;
+            // SAFETY: the trait's contract.
+            unsafe {
+                match memory.host {
+                    Some(host) => call!(library.$unpin(host.pointer())),
+                    None => call!(library.$free(memory.address as _)),
+                }
+            }
         }
 
         unsafe fn copy(&self, stream: Handle, route: Route, bytes: usize) -> Outcome {

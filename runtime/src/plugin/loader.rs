@@ -1,4 +1,4 @@
-//! Finds a GPU driver's library, and tells one that is absent from one that is broken.
+//! Finds a GPU driver's library and its functions, and tells an absent driver from a broken one.
 
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use libloading::Library;
 use libloading::os::unix;
 
+use super::gpu::Status;
 use crate::{Backend, Error, Result};
 
 /// Loads the first of `names` that `accept` takes. No library is ever unloaded, even an unsuitable
@@ -51,6 +52,43 @@ fn unloadable(backend: Backend, name: &Path, error: &libloading::Error) -> Error
         false => Error::BrokenDriver { backend, library: name.display().to_string(), reason },
     }
 }
+
+/// Calls a driver's function for its version, and gives the status and the number. It is asked
+/// before any other function is looked up, since the version explains why an old driver lacks some.
+///
+/// Safety: the function must take nothing but a pointer to an `int`.
+pub(super) unsafe fn version(
+    backend: Backend,
+    library: &Library,
+    function: &str,
+) -> Result<(Status, u32)> {
+    let mut number = 0;
+    // SAFETY: the caller vouches for its type, and it writes a local.
+    let status = unsafe {
+        let get = library.get::<unsafe extern "C" fn(*mut i32) -> Status>(function);
+        get.map_err(|error| missing_symbol(backend, &error))?(&raw mut number)
+    };
+    Ok((status, number.cast_unsigned()))
+}
+
+/// Turns the declarations of a driver's functions into `Api`, which has a pointer to each.
+macro_rules! api {
+    ($(pub fn $name:ident($($parameter:tt: $type:ty),* $(,)?) -> $result:ty;)*) => {
+        #[allow(non_snake_case, reason = "the driver's names")]
+        pub(super) struct Api {
+            $(pub(super) $name: unsafe extern "C" fn($($parameter: $type),*) -> $result,)*
+        }
+
+        impl Api {
+            /// Safety: `library` is the driver that has these functions, and is never unloaded.
+            pub(super) unsafe fn new(library: &libloading::Library) -> Result<Self, libloading::Error> {
+                // SAFETY: passed on from the caller.
+                unsafe { Ok(Self { $($name: *library.get(stringify!($name))?,)* }) }
+            }
+        }
+    };
+}
+pub(super) use api;
 
 pub(super) fn missing_symbol(backend: Backend, error: &libloading::Error) -> Error {
     Error::MissingSymbol { backend, reason: message(error) }

@@ -33,6 +33,8 @@ const STUB_LIBRARY: Status = 34;
 /// tensor memory; a client that its MPS server ended; an error in an external device.
 const FATAL: [Status; 14] = [214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
 
+const PINNED: u32 = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+
 pub(super) struct Library {
     api: sys::Api,
     version: Version,
@@ -54,16 +56,9 @@ impl Library {
 
     /// Checks a library's version and symbols. It also gives the status of the version's query.
     fn accept(library: libloading::Library) -> Result<(Self, Status)> {
-        let missing = |error| loader::missing_symbol(BACKEND, &error);
-
-        // The version comes first, since it explains why an old driver lacks symbols.
-        let mut number = 0;
-        // SAFETY: the symbol has this type in every version, and writes a local.
-        let status = unsafe {
-            let get = library.get::<unsafe extern "C" fn(*mut i32) -> Status>("cuDriverGetVersion");
-            get.map_err(missing)?(&raw mut number)
-        };
-        let version = Version(number.cast_unsigned() / 1000, number.cast_unsigned() % 1000 / 10);
+        // SAFETY: the function has that type in every version.
+        let (status, number) = unsafe { loader::version(BACKEND, &library, "cuDriverGetVersion")? };
+        let version = Version(number / 1000, number % 1000 / 10);
         if status == STUB_LIBRARY {
             let reason =
                 "the library that was found is the toolkit's stub, not a driver".to_owned();
@@ -75,7 +70,8 @@ impl Library {
         }
 
         // SAFETY: it is a CUDA driver, and is never unloaded.
-        let api = unsafe { sys::Api::new(&library) }.map_err(missing)?;
+        let api = unsafe { sys::Api::new(&library) };
+        let api = api.map_err(|error| loader::missing_symbol(BACKEND, &error))?;
         Ok((Self { api, version, has_devices: true }, status))
     }
 
@@ -197,36 +193,6 @@ impl Plugin for Cuda {
         Ok(seen_at == address || self.reaches_pageable)
     }
 
-    fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory> {
-        let library = self.library;
-        let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
-        // SAFETY: they write locals, and free only what they have just allocated.
-        unsafe {
-            if space == Space::Device {
-                return Ok(Memory {
-                    address: call!(library.cuMemAlloc_v2(out, bytes))?,
-                    host: None,
-                    bytes,
-                });
-            }
-            let host = call!(library.cuMemHostAlloc(out, bytes, flags))?;
-            let address = call!(library.cuMemHostGetDevicePointer_v2(out, host, 0))
-                .inspect_err(|_| drop(call!(library.cuMemFreeHost(host))))?;
-            Ok(Memory { address, host: Some(Handle::of(host)), bytes })
-        }
-    }
-
-    unsafe fn free(&self, memory: Memory) -> Outcome {
-        let library = self.library;
-        // SAFETY: the trait's contract.
-        unsafe {
-            match memory.host {
-                Some(host) => call!(library.cuMemFreeHost(host.pointer())),
-                None => call!(library.cuMemFree_v2(memory.address)),
-            }
-        }
-    }
-
     fn load(&self, kernel: &'static Kernel) -> Outcome<Loaded> {
         let library = self.library;
         let (ptx, name) = gpu::unpack(kernel)?;
@@ -263,6 +229,8 @@ impl Plugin for Cuda {
         capture_info: cuStreamGetCaptureInfo,
         synchronize: cuCtxSynchronize,
         memory_info: cuMemGetInfo_v2,
+        device_memory: [cuMemAlloc_v2, cuMemFree_v2],
+        pinned_memory: [cuMemHostAlloc(PINNED), cuMemHostGetDevicePointer_v2, cuMemFreeHost],
         copy: [cuMemcpyHtoDAsync_v2, cuMemcpyDtoHAsync_v2, cuMemcpyDtoDAsync_v2],
         fill: cuMemsetD32Async,
         create_stream: cuStreamCreate(sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32),

@@ -15,30 +15,15 @@ use cudarc::driver::sys::{
 };
 
 use crate::plugin::gpu::Status;
+use crate::plugin::loader;
 
-macro_rules! api {
+macro_rules! checked_api {
     ($($name:ident($($parameter:ty),*);)*) => {
-        #[expect(non_snake_case, reason = "the driver's names")]
-        pub(super) struct Api {
-            pub(super) cuGetErrorName: unsafe extern "C" fn(Status, *mut *const c_char) -> Status,
-            /// The first version, which every driver has. cudarc declares it only for CUDA 11.
-            pub(super) cuStreamGetCaptureInfo:
-                unsafe extern "C" fn(CUstream, *mut c_uint, *mut u64) -> Status,
-            $(pub(super) $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
-        }
-
-        impl Api {
-            /// Safety: `library` is a CUDA driver that is never unloaded.
-            pub(super) unsafe fn new(library: &libloading::Library) -> Result<Self, libloading::Error> {
-                // SAFETY: a CUDA driver's symbols have these types, and the library stays loaded.
-                unsafe {
-                    Ok(Self {
-                        cuGetErrorName: *library.get("cuGetErrorName")?,
-                        cuStreamGetCaptureInfo: *library.get("cuStreamGetCaptureInfo")?,
-                        $($name: *library.get(stringify!($name))?,)*
-                    })
-                }
-            }
+        loader::api! {
+            pub fn cuGetErrorName(_: Status, _: *mut *const c_char) -> Status;
+            // The first version, which every driver has. cudarc declares it only for CUDA 11.
+            pub fn cuStreamGetCaptureInfo(_: CUstream, _: *mut c_uint, _: *mut u64) -> Status;
+            $(pub fn $name($(_: $parameter),*) -> Status;)*
         }
 
         #[cfg(test)]
@@ -49,7 +34,7 @@ macro_rules! api {
     };
 }
 
-api! {
+checked_api! {
     cuInit(c_uint);
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut CUdevice, c_int);

@@ -34,6 +34,10 @@ const FATAL: [Status; 5] = {
     ]
 };
 
+/// Pinned memory is coherent, so that a fault word reaches the host even if its kernel then traps.
+const PINNED: u32 =
+    sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
+
 /// The libraries to try: under `ROCM_PATH`, on the loader's path, and where ROCm installs itself.
 ///
 /// The plain name comes last, since it can lead to any version. Once an old HIP has been loaded,
@@ -74,25 +78,18 @@ impl Library {
 
     /// Checks a library's version and symbols. It also gives the status of the version's query.
     fn accept(library: libloading::Library) -> Result<(Self, Status)> {
-        let missing = |error| loader::missing_symbol(BACKEND, &error);
-
-        // The version comes first, since it explains why an old runtime lacks symbols.
-        let mut number = 0;
-        // SAFETY: the symbol has this type in every version, and writes a local.
-        let status = unsafe {
-            let get =
-                library.get::<unsafe extern "C" fn(*mut i32) -> Status>("hipRuntimeGetVersion");
-            get.map_err(missing)?(&raw mut number)
-        };
-        let number = number.cast_unsigned();
+        // SAFETY: the function has that type in every version.
+        let (status, number) =
+            unsafe { loader::version(BACKEND, &library, "hipRuntimeGetVersion")? };
         let version = Version(number / 10_000_000, number / 100_000 % 100);
         if status == gpu::SUCCESS && !matches!(version.0, 6 | 7) {
             let (found, supported) = (version.to_string(), "6 or 7");
             return Err(Error::DriverVersion { backend: BACKEND, found, supported });
         }
 
-        // SAFETY: it is a HIP runtime.
-        let api = unsafe { sys::Api::from_library(library) }.map_err(missing)?;
+        // SAFETY: it is a HIP runtime, and is never unloaded.
+        let api = unsafe { sys::Api::new(&library) };
+        let api = api.map_err(|error| loader::missing_symbol(BACKEND, &error))?;
         Ok((Self { api, version, has_devices: true }, status))
     }
 
@@ -104,8 +101,8 @@ impl Library {
         // SAFETY: the name is a static C string.
         unsafe {
             // Otherwise the caller's own hipGetLastError would report our failure again.
-            self.api.hipGetLastError();
-            Err(gpu::failure(call, status, self.api.hipGetErrorName(status), &FATAL))
+            (self.api.hipGetLastError)();
+            Err(gpu::failure(call, status, (self.api.hipGetErrorName)(status), &FATAL))
         }
     }
 }
@@ -114,7 +111,7 @@ impl Driver for Library {
     fn count(&self) -> Outcome<u32> {
         let mut count = 0;
         // SAFETY: it writes a local.
-        match self.has_devices.then(|| unsafe { self.api.hipGetDeviceCount(&raw mut count) }) {
+        match self.has_devices.then(|| unsafe { (self.api.hipGetDeviceCount)(&raw mut count) }) {
             None | Some(gpu::NO_DEVICE) => Ok(0),
             Some(status) => self.check("hipGetDeviceCount", status).map(|()| count.cast_unsigned()),
         }
@@ -184,41 +181,11 @@ impl Plugin for Hip {
         let (library, mut attributes) = (self.library, sys::hipPointerAttribute_t::default());
         // SAFETY: it writes a local, and does not follow the address.
         let status =
-            unsafe { library.api.hipPointerGetAttributes(&raw mut attributes, address as _) };
+            unsafe { (library.api.hipPointerGetAttributes)(&raw mut attributes, address as _) };
         match library.check("hipPointerGetAttributes", status) {
             // For memory that HIP does not know, some releases give this error and others give null.
             Err(failure) if status != sys::hipError_t::hipErrorInvalidValue => Err(failure),
             _ => Ok(!attributes.devicePointer.is_null() || self.reaches_pageable),
-        }
-    }
-
-    fn allocate(&self, space: Space, bytes: usize) -> Outcome<Memory> {
-        let library = self.library;
-        // Coherent, so that a fault word reaches the host even if its kernel then traps.
-        let flags =
-            sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
-        // SAFETY: they write locals, and free only what they have just allocated.
-        unsafe {
-            if space == Space::Device {
-                let address = call!(library.hipMalloc(out, bytes))? as u64;
-                return Ok(Memory { address, host: None, bytes });
-            }
-            let host = call!(library.hipHostMalloc(out, bytes, flags))?;
-            let address = call!(library.hipHostGetDevicePointer(out, host, 0))
-                .inspect_err(|_| drop(call!(library.hipHostFree(host))))?
-                as u64;
-            Ok(Memory { address, host: Some(Handle::of(host)), bytes })
-        }
-    }
-
-    unsafe fn free(&self, memory: Memory) -> Outcome {
-        let library = self.library;
-        // SAFETY: the trait's contract.
-        unsafe {
-            match memory.host {
-                Some(host) => call!(library.hipHostFree(host.pointer())),
-                None => call!(library.hipFree(memory.address as _)),
-            }
         }
     }
 
@@ -249,6 +216,8 @@ impl Plugin for Hip {
         capture_info: hipStreamGetCaptureInfo,
         synchronize: hipDeviceSynchronize,
         memory_info: hipMemGetInfo,
+        device_memory: [hipMalloc, hipFree],
+        pinned_memory: [hipHostMalloc(PINNED), hipHostGetDevicePointer, hipHostFree],
         copy: [hipMemcpyHtoDAsync, hipMemcpyDtoHAsync, hipMemcpyDtoDAsync],
         fill: hipMemsetD32Async,
         create_stream: hipStreamCreateWithFlags(sys::hipStreamNonBlocking),
