@@ -3,12 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use lanesolve_ops::{Dims, Flags, Op, Role};
-use lanesolve_runtime::internals::check_reachable;
+use lanesolve_runtime::internals::{check_reachable, lock};
 use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
 use crate::engine::Engine;
-use crate::lock::lock;
 use crate::operand::Memory;
 use crate::placement::Placement;
 use crate::settings::Settings;

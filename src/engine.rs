@@ -6,13 +6,12 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use lanesolve_ops::{Flags, Op, Role};
-use lanesolve_runtime::internals::{capture_id, check_not_capturing};
+use lanesolve_runtime::internals::{capture_id, check_not_capturing, lock};
 use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
 use crate::catalogue::{CATALOGUE, fitting, image};
 use crate::launch::Launcher;
-use crate::lock::lock;
 use crate::operand::Memory;
 use crate::pipeline::Pipeline;
 use crate::placement::Placement;

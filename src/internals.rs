@@ -1,17 +1,14 @@
 //! What this project's own command line, tests and benchmarks need beyond the public API. It may
 //! change in any release.
 
-use std::sync::Arc;
-
 pub use lanesolve_ops as ops;
 use lanesolve_runtime::Device;
 use lanesolve_runtime::abi::Kernel;
 
 pub use crate::catalogue::{CATALOGUE, image, key};
-use crate::placement::Placement;
-use crate::settings::{Settings, scalar};
+use crate::settings::scalar;
 pub use crate::view::AnyView;
-use crate::{Options, Result, Scalar, Solver, Timing, catalogue};
+use crate::{Result, Scalar, Solver, Timing, catalogue};
 
 /// The suite that `lanesolve check` runs.
 #[cfg(feature = "cli")]
@@ -45,13 +42,11 @@ pub fn kernels<T: Scalar>(device: &Device, op: ops::Op, n: usize) -> Result<Vec<
 }
 
 /// A solver that uses one of those [`kernels`] alone. An operation or a flag that it cannot do is
-/// an error. `options` do not choose the device.
+/// an error.
 pub fn solver_with_kernel<T: Scalar>(
     n: usize,
     device: &Device,
     kernel: &'static Kernel,
-    options: &Options,
 ) -> Result<Solver<T>> {
-    let settings = Settings { forced: Some(kernel), ..Settings::new::<T>(n, options)? };
-    Solver::placed(Arc::new(Placement::on(device)), settings)
+    Solver::with_kernel(n, device, Some(kernel))
 }

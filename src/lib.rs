@@ -41,7 +41,6 @@ pub mod internals;
 mod interop;
 mod launch;
 mod layout;
-mod lock;
 mod operand;
 mod operations;
 mod pipeline;

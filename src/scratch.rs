@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use lanesolve_runtime::internals::lock;
 use lanesolve_runtime::{Buffer, Device, DeviceId, Stream};
 
 use crate::Result;
-use crate::lock::lock;
 use crate::operand::Word;
 
 /// One user's scratch memory. When it grows it keeps its smaller buffers, since freeing one would

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use lanesolve_ops::{Dims, Flags, Op};
+use lanesolve_runtime::abi::Kernel;
 use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
@@ -101,17 +102,26 @@ impl<T: Scalar> Solver<T> {
     /// ```
     pub fn with_options(n: usize, options: &Options) -> Result<Self> {
         let settings = Settings::new::<T>(n, options)?;
-        Self::placed(Arc::new(Placement::new(options)?), settings)
+        Self::placed(Placement::new(options)?, settings)
     }
 
     /// [`Solver::new`] for a device that is open, which then does all of the solver's work.
     pub fn with_device(n: usize, device: &Device) -> Result<Self> {
-        Self::placed(Arc::new(Placement::on(device)), Settings::new::<T>(n, &Options::new())?)
+        Self::with_kernel(n, device, None)
     }
 
-    pub(crate) fn placed(placement: Arc<Placement>, settings: Settings) -> Result<Self> {
-        assert_eq!(settings.scalar, scalar::<T>());
-        let dispatcher = Arc::new(Dispatcher::new(placement, settings)?);
+    /// [`Solver::with_device`], but it uses only the `forced` kernel if there is one.
+    pub(crate) fn with_kernel(
+        n: usize,
+        device: &Device,
+        forced: Option<&'static Kernel>,
+    ) -> Result<Self> {
+        let settings = Settings { forced, ..Settings::new::<T>(n, &Options::new())? };
+        Self::placed(Placement::on(device), settings)
+    }
+
+    fn placed(placement: Placement, settings: Settings) -> Result<Self> {
+        let dispatcher = Arc::new(Dispatcher::new(Arc::new(placement), settings)?);
         Ok(Self { dispatcher, timing: Blocking, scalar: PhantomData })
     }
 

@@ -6,14 +6,13 @@
 use std::sync::Mutex;
 
 use lanesolve_ops::{Param, Role};
-use lanesolve_runtime::internals::check_not_capturing;
+use lanesolve_runtime::internals::{check_not_capturing, lock};
 use lanesolve_runtime::{Arg, Device, Element, Function, Reducer, Reduction, Stream};
 
 use crate::Result;
 use crate::call::Call;
 use crate::catalogue::CATALOGUE;
 use crate::launch::shape_argument;
-use crate::lock::lock;
 use crate::pipeline::Stage;
 use crate::settings::Settings;
 

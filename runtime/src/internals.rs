@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::abi::internals::HIDDEN_PARAMS;
 use crate::launch::mismatch;
+pub use crate::lock::lock;
 pub use crate::plugin::host::{WorkerLease, default_threads};
 use crate::{Arg, Device, Element, Error, Function, Grid, Result, Span, Stream};
 

@@ -1,7 +1,8 @@
-//! Locking without poisoning: no mutex here guards anything that a panic could leave half changed.
+//! Locking without poisoning: no mutex of ours guards anything that a panic could leave half changed.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex, even one whose holder has panicked.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! A device under test, and the one way in which a batch is checked on it: its answer must have
 //! the bits of the CPU's, and the CPU's must satisfy the oracle.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use lanesolve_ops::{Key, Method, Op};
@@ -15,9 +15,8 @@ use super::draw::Draw;
 use super::number::Real;
 use super::oracle;
 use crate::catalogue::{CATALOGUE, fitting, image};
-use crate::placement::Placement;
-use crate::settings::{Settings, scalar};
-use crate::{Device, Options, Solver, Stream, open};
+use crate::settings::scalar;
+use crate::{Device, Solver, Stream, open};
 
 /// The devices that a selector stands for, or why one cannot be checked. `host` is the CPU under
 /// each of its images, and `auto` is that and every GPU.
@@ -95,7 +94,7 @@ impl Subject {
         form: Form,
         kernel: Option<&'static Kernel>,
     ) -> Result<Operands<T>> {
-        let solver = solver(&self.device, batch.dims.n, kernel)?;
+        let solver = Solver::with_kernel(batch.dims.n, &self.device, kernel)?;
         match form.on_device {
             true => call(&self.stream, &solver.on(&self.stream), batch, form),
             false => call(&Device::host().stream()?, &solver, batch, form),
@@ -126,16 +125,6 @@ impl Subject {
     }
 }
 
-/// A solver of order `n`, which uses only the `forced` kernel if there is one.
-pub(super) fn solver<T: Real>(
-    device: &Device,
-    n: usize,
-    forced: Option<&'static Kernel>,
-) -> Result<Solver<T>> {
-    let settings = Settings { forced, ..Settings::new::<T>(n, &Options::new())? };
-    Ok(Solver::placed(Arc::new(Placement::on(device)), settings)?)
-}
-
 /// Gives `answer` back if it is the CPU's, and if the oracle accepts that.
 pub(super) fn verified<T: Real>(
     batch: &Batch<T>,
@@ -143,7 +132,8 @@ pub(super) fn verified<T: Real>(
     asks_oracle: bool,
 ) -> Result<Operands<T>> {
     let (host, distinct) = (Device::host(), batch.select(0..batch.distinct));
-    let cpu = call(&host.stream()?, &solver(&host, batch.dims.n, None)?, &distinct, Form::PACKED)?;
+    let solver = Solver::with_device(batch.dims.n, &host)?;
+    let cpu = call(&host.stream()?, &solver, &distinct, Form::PACKED)?;
     if asks_oracle {
         oracle::judge(&distinct, &cpu).context("the CPU's answer")?;
     }

@@ -15,8 +15,8 @@ use crate::conformance::call::{Form, Memory, call};
 use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
 use crate::conformance::number::{Entry, Real};
-use crate::conformance::subject::{Subject, solver};
-use crate::{View, ViewMut};
+use crate::conformance::subject::Subject;
+use crate::{Solver, View, ViewMut};
 
 /// A multiple of every page size.
 const FENCE: usize = 1 << 16;
@@ -84,7 +84,7 @@ impl Memory for Side {
 fn run_fenced<T: Real>(host: &Subject, kernel: &'static Kernel, key: Key) -> Result<()> {
     // A kernel's first order may be too small for its vector loads.
     let (n, block) = (key.max_n.min(key.min_n + 4) as usize, key.systems as usize);
-    let solver = solver(&host.device, n, Some(kernel))?;
+    let solver = Solver::with_kernel(n, &host.device, Some(kernel))?;
     let (sizes, arrangements): (&[_], &[_]) = match n {
         ..=16 => (&[1, block, block + 1], &[Packed, ColumnMajor, StructOfArrays, Tiles(4)]),
         _ => (&[block], &[Packed]),

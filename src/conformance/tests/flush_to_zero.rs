@@ -6,10 +6,11 @@ use std::arch::asm;
 use lanesolve_ops::Op::SolveOne;
 
 use super::hosts::hosts;
+use crate::Solver;
 use crate::conformance::call::{Form, call};
 use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
-use crate::conformance::subject::{solver, verified};
+use crate::conformance::subject::verified;
 
 /// MXCSR's flush-to-zero and denormals-are-zero.
 const FLUSH: u32 = 0x8040;
@@ -34,7 +35,7 @@ fn subnormal_systems_are_solved_by_threads_that_flush() {
         // The larger batch is shared between the pool's threads.
         for systems in [1, 20_001] {
             let batch = Draw::new(SolveOne, Kind::Subnormal, 3, systems).batch::<f64>();
-            let solver = solver(&host.device, 3, None).unwrap();
+            let solver = Solver::with_device(3, &host.device).unwrap();
             let answer =
                 pool.install(|| call(&host.stream, &solver, &batch, Form::PACKED)).unwrap();
             assert_eq!(pool.broadcast(|_| mode() & FLUSH), [FLUSH; 2]);

@@ -155,7 +155,7 @@ impl Plan<'_> {
             .with_context(|| format!("this build has no kernel for {} at n = {n}", op.name()))?;
         let mut all = vec![(own.name, Contestant::Kernel(Solver::with_device(n, device)?))];
         for kernel in others.iter().filter(|_| self.every_kernel) {
-            let solver = internals::solver_with_kernel(n, device, kernel, &Default::default())?;
+            let solver = internals::solver_with_kernel(n, device, kernel)?;
             all.push((kernel.name, Contestant::Kernel(solver)));
         }
         if let Some(cublas) = self.cublas {
