@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_hoisting_on_cpu, no_merging};
+use lanesolve_llvm::internals::vote;
 use lanesolve_llvm::{Builder, Ptr, Real, Value, Var};
 use lanesolve_ops::Role;
 
@@ -147,23 +148,32 @@ impl<'k, T: Real> Batch<'k, T> {
         self.in_writer(|| (0..).zip(numbers).for_each(|(i, &number)| at(i).store(number)));
     }
 
-    /// The last stage: writes the status that `status` [computes](Self::compute). If X is a
-    /// solution, that of a failed system becomes NaN. A status above n only warns, and keeps X.
-    pub(crate) fn finish(&self, has_solution: Value<'k, bool>, status: impl FnOnce() -> Index<'k>) {
+    /// The last stage: writes `status`. If X is a solution, that of a failed system becomes NaN. A
+    /// status above n only warns, and keeps X.
+    ///
+    /// In the rare case that a solution's status is not 0, `review` first [computes](Self::compute),
+    /// and may change it. It may also run for other systems.
+    pub(crate) fn finish(
+        &self,
+        has_solution: Value<'k, bool>,
+        status: Var<'k, i32>,
+        review: impl FnOnce(),
+    ) {
         let (k, Launch { n, nrhs, x, statuses, .. }) = (self.k, self.launch);
         k.sync_block();
         k.when(self.block.is_active(), || {
-            let status = status();
-            self.in_writer(|| self.block.store_status(statuses, status));
             let fill_with_nan = |j| {
                 let (column, system) =
                     (x.with_hint(no_hoisting_on_cpu).skip_columns(j), self.block.system());
                 let store = |i| column.at(system, i, k.constant(0)).store(k.real(f64::NAN));
                 self.in_writer(|| k.repeat(0, n, 1, store));
             };
-            k.when_rare(has_solution & status.ne(0), || {
-                k.when(status.le(n), || k.repeat(0, nrhs, 1, fill_with_nan));
+            k.when_rare(has_solution & vote(&self.tile.group, status.get().ne(0)), || {
+                review();
+                let has_failed = status.get().ne(0) & status.get().le(n);
+                k.when(has_failed, || k.repeat(0, nrhs, 1, fill_with_nan));
             });
+            self.in_writer(|| self.block.store_status(statuses, status.get()));
         });
     }
 

@@ -1,7 +1,7 @@
 //! The bodies of LU's batch kernels.
 
+use lanesolve_llvm::Real;
 use lanesolve_llvm::internals::vote;
-use lanesolve_llvm::{Real, Value};
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::{Flags, Role};
 
@@ -17,7 +17,7 @@ use crate::tile::{Goal, Sides};
 pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
     let (builder, tile) = (batch.tile.builder(), &batch.tile);
     let lu = Lu::new(tile.clone(), |per_row| batch.array(per_row));
-    let (status, is_suspect) = (builder.var(0), builder.var(false));
+    let (status, noisy) = (builder.var(0), tile.n + 1);
     let checks_pivots = batch.launch.has(Flags::CHECK_PIVOTS) & tile.n.gt(1);
 
     batch.load_matrix();
@@ -26,21 +26,23 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
         let y = tile.matrix.column(tile.extra_column());
         tile.each_row(|i| y.set(i, b.get(i)));
         lu.eliminate(Goal::Solution);
-        builder.when(checks_pivots, || is_suspect.set(lu.may_have_noisy_pivot()));
         tile.hold_factors();
         status.set(lu.back_substitute(&[y], &[b]));
-    });
-    batch.finish(builder.constant(true), || {
-        // The full test needs L, so the rare suspect is factored again. The bits are the same.
-        let is_suspect = is_suspect.get() & status.get().eq(0);
         builder.when(checks_pivots, || {
-            builder.when_rare(vote(&tile.group, is_suspect), || {
+            status
+                .set((lu.may_have_noisy_pivot() & status.get().eq(0)).select(noisy, status.get()));
+        });
+    });
+    batch.finish(builder.constant(true), status, || {
+        // The full test needs L, so the rare suspect is factored again. The bits are the same.
+        let is_suspect = status.get().eq(noisy);
+        builder.when(checks_pivots, || {
+            builder.when(vote(&tile.group, is_suspect), || {
                 let again = Lu::with_private_arrays(batch.reload_matrix());
                 again.eliminate(Goal::Factors);
-                status.set((is_suspect & again.has_noisy_pivot()).select(tile.n + 1, status.get()));
+                status.set((is_suspect & !again.has_noisy_pivot()).select(0, status.get()));
             });
         });
-        status.get()
     });
 }
 
@@ -51,7 +53,7 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
     let (builder, launch) = (batch.tile.builder(), &batch.launch);
     let lu = Lu::new(batch.tile.clone(), |per_row| batch.array(per_row));
     let (factors, pivots) = (Factors { lu: &lu }, batch.pivots());
-    let (status, is_noisy) = (builder.var(0), builder.var(false));
+    let status = builder.var(0);
     let [scale, norm] = [(); 2].map(|()| builder.var(builder.real::<T>(1.0)));
     let has_factors = launch.is_any(|op| op.reads(Role::Pivots));
     let has_solution = launch.is_any(|op| op.reads(Role::B) || op == Inverse);
@@ -67,10 +69,12 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
         });
         builder.either(
             has_factors,
-            || lu.check_factors(pivots.own.column(0)),
-            || is_noisy.set(factor(batch, &lu)),
+            || {
+                lu.check_factors(pivots.own.column(0));
+                status.set(factors.status());
+            },
+            || status.set(factor(batch, &lu)),
         );
-        status.set(factors.status());
 
         builder.when(launch.is(Factor), || {
             batch.copy_tile_to_matrix();
@@ -94,20 +98,20 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
             substitute(batch, factors, (b, first, columns), &record);
         });
     });
-    batch.finish(has_solution, || {
-        (is_noisy.get() & status.get().eq(0)).select(batch.tile.n + 1, status.get())
-    });
+    batch.finish(has_solution, status, || {});
 }
 
-/// Factors the matrix as the launch's flags say. Returns whether a pivot was found to be noise.
-fn factor<'k, T: Real>(batch: &Batch<'k, T>, lu: &Lu<'k, T>) -> Value<'k, bool> {
+/// Factors the matrix as the launch's flags say. Returns the status.
+fn factor<'k, T: Real>(batch: &Batch<'k, T>, lu: &Lu<'k, T>) -> Index<'k> {
     let (builder, equilibrates) = (lu.tile.builder(), batch.launch.has(Flags::EQUILIBRATE));
-    let is_noisy = builder.var(false);
+    let warning = builder.var(0);
     builder.when(equilibrates, || lu.scale_rows());
     lu.eliminate(Goal::Factors);
-    builder.when(batch.launch.has(Flags::CHECK_PIVOTS), || is_noisy.set(lu.has_noisy_pivot()));
+    builder.when(batch.launch.has(Flags::CHECK_PIVOTS), || {
+        warning.set(lu.has_noisy_pivot().select(lu.tile.n + 1, 0))
+    });
     builder.when(equilibrates, || lu.unscale_factors());
-    is_noisy.get()
+    lu.status.get().eq(0).select(warning.get(), lu.status.get())
 }
 
 /// Solves for the `columns` right-hand sides in `b`, which are those from `first` on, and passes

@@ -106,8 +106,8 @@ impl<'a, T: Real> Race<'a, T> {
                 };
                 BATCHES.into_iter().map(table).collect()
             }
-            // An earlier build may lack the options.
-            Section::Options => Ok(Vec::new()),
+            // An earlier build may lack the options, so this build races itself.
+            Section::Options => sections::options_tables(self.options, &mut self.memory),
             Section::Files => bail!("the section `files` cannot race another build"),
         }
     }

@@ -85,20 +85,7 @@ impl<'a, T: Real> Bench<'a, T> {
                 vec![table("single", "One system in a call", rows)]
             }
             Section::Flat => vec![table("flat", "Batch size", self.each([3], Self::flat)?)],
-            Section::Options => [
-                ("Solve with options", Operation::Solve),
-                ("Factor with options", Operation::Factor),
-            ]
-            .into_iter()
-            .map(|(title, operation)| {
-                let orders = layout_orders().chain([128, 256]);
-                Ok(table(
-                    "options",
-                    title,
-                    self.each(orders, |this, n| this.with_options(operation, n))?,
-                ))
-            })
-            .collect::<Result<_>>()?,
+            Section::Options => options_tables(self.options, &mut self.memory)?,
             Section::Files => unreachable!("it does not depend on the type"),
         })
     }
@@ -192,21 +179,6 @@ impl<'a, T: Real> Bench<'a, T> {
         Ok(row(n, &scores, checks))
     }
 
-    fn with_options(&mut self, operation: Operation, n: usize) -> Result<Row> {
-        let plain = lanesolve::Options::new;
-        let with = |name, options| Contestant::with_options(name, options, operation, n);
-        let scores = self.contest(&[
-            with("Plain", plain())?,
-            with("Checked", plain().check_pivots(true))?,
-            with("Equilibrated", plain().equilibrate(true))?,
-        ])?;
-        Ok(row(
-            n,
-            &scores,
-            vec![Check::new("Checked over plain", scores[1].over(&scores[0]), AtMost(1.1))],
-        ))
-    }
-
     fn threads(&mut self, n: usize) -> Result<Row> {
         let systems = Some(threaded_batch(&self.memory, n));
         let mut two = Contestant::ours(&self.device.with_threads(2)?, Operation::Solve, n)?;
@@ -231,6 +203,30 @@ impl<'a, T: Real> Bench<'a, T> {
         let check = Check::new("Slowest over fastest", ratios.fold(1.0, f64::max), AtMost(1.1));
         Ok(row(n, &scores, vec![check]))
     }
+}
+
+/// Our calls with each option, against the same calls without.
+pub fn options_tables<T: Real>(options: &Options, memory: &mut Memory<T>) -> Result<Vec<Table>> {
+    let mut contest = |operation, n| {
+        let plain = lanesolve::Options::new;
+        let with = |name, options| Contestant::with_options(name, options, operation, n);
+        let all = [
+            with("Plain", plain())?,
+            with("Checked", plain().check_pivots(true))?,
+            with("Equilibrated", plain().equilibrate(true))?,
+        ];
+        let scores = contest::run(&all, memory, options.rounds.into())?;
+        let cost = Check::new("Checked over plain", scores[1].over(&scores[0]), AtMost(1.1));
+        Ok(row(n, &scores, vec![cost]))
+    };
+    let table = |(title, operation)| {
+        let orders = layout_orders().chain([128, 256]).filter(|&n| options.wants(n));
+        let rows = orders.map(|n| contest(operation, n)).collect::<Result<_>>()?;
+        Ok(Table::new("options", title, T::NAME, rows))
+    };
+    let operations =
+        [("Solve with options", Operation::Solve), ("Factor with options", Operation::Factor)];
+    operations.into_iter().map(table).collect()
 }
 
 pub fn row(n: usize, scores: &[Score], checks: Vec<Check>) -> Row {
