@@ -141,6 +141,12 @@ impl Schedule {
             || matches!(self.kind, Kind::GroupRegisters { holds_factors: true, .. })
     }
 
+    /// Whether it keeps the multipliers even when only a solution is wanted. For a large matrix in
+    /// panels that costs nothing worth saving.
+    pub(crate) fn keeps_multipliers(self) -> bool {
+        matches!(self.kind, Kind::LanePanels(_)) && self.capacity > 16
+    }
+
     /// How the loops of a factorisation unroll.
     pub(crate) fn loops(self) -> Loops {
         if self.is_in_registers() { Loops::UNROLLED } else { Loops::ROLLED }

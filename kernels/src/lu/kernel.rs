@@ -1,4 +1,5 @@
-//! The bodies of LU's batch kernels.
+//! The bodies of LU's batch kernels. The code of an option counts as rare, so that it lies apart
+//! from that of a plain call.
 
 use lanesolve_llvm::Real;
 use lanesolve_llvm::internals::vote;
@@ -28,19 +29,24 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
         lu.eliminate(Goal::Solution);
         tile.hold_factors();
         status.set(lu.back_substitute(&[y], &[b]));
-        builder.when(checks_pivots, || {
+        builder.when_rare(checks_pivots, || {
             status
                 .set((lu.may_have_noisy_pivot() & status.get().eq(0)).select(noisy, status.get()));
         });
     });
     batch.finish(builder.constant(true), status, || {
-        // The full test needs L, so the rare suspect is factored again. The bits are the same.
         let is_suspect = status.get().eq(noisy);
         builder.when(checks_pivots, || {
             builder.when(vote(&tile.group, is_suspect), || {
-                let again = Lu::with_private_arrays(batch.reload_matrix());
-                again.eliminate(Goal::Factors);
-                status.set((is_suspect & !again.has_noisy_pivot()).select(0, status.get()));
+                // The full test needs L. If that is lost, the rare suspect is factored again.
+                let is_noisy = if tile.recover_multipliers(lu.permutation.swaps) {
+                    lu.has_noisy_pivot()
+                } else {
+                    let again = Lu::with_private_arrays(batch.reload_matrix());
+                    again.eliminate(Goal::Factors);
+                    again.has_noisy_pivot()
+                };
+                status.set((is_suspect & !is_noisy).select(0, status.get()));
             });
         });
     });
@@ -105,12 +111,12 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
 fn factor<'k, T: Real>(batch: &Batch<'k, T>, lu: &Lu<'k, T>) -> Index<'k> {
     let (builder, equilibrates) = (lu.tile.builder(), batch.launch.has(Flags::EQUILIBRATE));
     let warning = builder.var(0);
-    builder.when(equilibrates, || lu.scale_rows());
+    builder.when_rare(equilibrates, || lu.scale_rows());
     lu.eliminate(Goal::Factors);
-    builder.when(batch.launch.has(Flags::CHECK_PIVOTS), || {
+    builder.when_rare(batch.launch.has(Flags::CHECK_PIVOTS), || {
         warning.set(lu.has_noisy_pivot().select(lu.tile.n + 1, 0))
     });
-    builder.when(equilibrates, || lu.unscale_factors());
+    builder.when_rare(equilibrates, || lu.unscale_factors());
     lu.status.get().eq(0).select(warning.get(), lu.status.get())
 }
 

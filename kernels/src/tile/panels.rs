@@ -62,21 +62,25 @@ pub(super) fn eliminate<'k, T: Real>(
         });
     }
 
-    // Until here, each panel's multipliers have kept the order in which its updates needed them.
-    // Now they take the later exchanges. The last step has none.
     if whole.goal == Goal::Factors {
-        LOOPS.every(panel, whole.origin..tail_origin, |first_column| {
-            let columns = tile.matrix.corner(0, first_column).in_base_register().columns(0..panel);
-            LOOPS.each(first_column + panel..tile.n - 1, |step| {
-                exchange(
-                    tile.schedule.selects(),
-                    &columns,
-                    (step, swaps.get(step)),
-                    step + 1..tile.n,
-                );
-            });
-        });
+        order_multipliers(tile, blocking, swaps);
     }
+}
+
+/// Each panel's multipliers have kept the order in which its updates needed them. This gives them
+/// the later exchanges, so that they become L. The last step has no exchange.
+pub(super) fn order_multipliers<'k, T: Real>(
+    tile: &Tile<'k, T>,
+    blocking: Blocking,
+    swaps: Vector<'k, T::Int>,
+) {
+    let (panel, selects) = (blocking.panel, tile.schedule.selects());
+    LOOPS.every(panel, tile.all().start..blocking.panels(tile.n) * panel, |first_column| {
+        let columns = tile.matrix.corner(0, first_column).in_base_register().columns(0..panel);
+        LOOPS.each(first_column + panel..tile.n - 1, |step| {
+            exchange(selects, &columns, (step, swaps.get(step)), step + 1..tile.n);
+        });
+    });
 }
 
 /// The columns of one panel, from its first pivot down.
@@ -204,6 +208,7 @@ fn eliminate_tail<'k, T: Real>(
     take_steps: TakeSteps<'_, 'k, T>,
 ) {
     let (k, width) = (tile.builder(), steps + i32::from(goal == Goal::Solution));
+    let goal = if tile.schedule.keeps_multipliers() { Goal::Factors } else { goal };
     let source = tile.matrix.corner(origin, origin);
     let copy = Matrix::new(k.private((steps * width) as u32), width, 1);
     let entries = || (0..steps).flat_map(|i| (0..width).map(move |j| (i, j)));

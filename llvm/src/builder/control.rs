@@ -207,7 +207,7 @@ impl Builder {
         self.mask.set(outer);
     }
 
-    fn any_active(&self, mask: Raw) -> Raw {
+    pub(crate) fn any_active(&self, mask: Raw) -> Raw {
         let lanes = self.block_lanes();
         let bits = self.ir.cast(Op::BitCast, mask, self.ir.int_type(lanes));
         self.ir.compare_ints(inkwell::IntPredicate::NE, bits, self.ir.int(lanes, 0))

@@ -30,8 +30,15 @@ pub fn lockstep_group(k: &Builder, lanes: u32) -> LaneGroup<'_> {
 /// Whether `condition`, on which the group's members agree, holds for this group or for one that
 /// runs in step with it.
 pub fn vote<'k>(group: &LaneGroup<'k>, condition: Value<'k, bool>) -> Value<'k, bool> {
+    let k = condition.k;
     match &group.transport {
         Transport::Warp(tree) => tree.vote(condition),
+        // The lanes of a CPU vector are in step too. A uniform answer spares the branch a mask.
+        _ if condition.varying && k.vector_lanes().is_some() => Value::new(
+            k,
+            k.any_active(k.mask().map_or(condition, |mask| mask & condition).raw),
+            false,
+        ),
         _ => condition,
     }
 }
