@@ -114,7 +114,9 @@ fn factor<'k, T: Real>(batch: &Batch<'k, T>, lu: &Lu<'k, T>) -> Index<'k> {
     builder.when_rare(equilibrates, || lu.scale_rows());
     lu.eliminate(Goal::Factors);
     builder.when_rare(batch.launch.has(Flags::CHECK_PIVOTS), || {
-        warning.set(lu.has_noisy_pivot().select(lu.tile.n + 1, 0))
+        builder.when_rare(vote(lu.group(), lu.may_have_noisy_pivot()), || {
+            warning.set(lu.has_noisy_pivot().select(lu.tile.n + 1, 0));
+        });
     });
     builder.when_rare(equilibrates, || lu.unscale_factors());
     lu.status.get().eq(0).select(warning.get(), lu.status.get())

@@ -68,9 +68,7 @@ impl<'k, T: Real> Permutation<'k, T> {
             ys.iter().zip(b.columns).for_each(|(y, b)| y.set(i, b.at(source).load()));
         };
         if tile.schedule.is_lane_registers() {
-            let each_row = |fill: &dyn Fn(_, _)| tile.each_row(|i| fill(i, i.cast()));
-            k.either(b.is_identity, || each_row(&from_identity), || each_row(&from_b));
-            return tile.ascending(Loops::UNROLLED, tile.n, |k| self.swap(tile, ys, k));
+            return self.apply_in_registers(tile, b, ys, [&from_identity, &from_b]);
         }
         let loops = if ys.len() == 1 { tile.short_loops() } else { Loops::ROLLED };
         k.either(
@@ -80,6 +78,44 @@ impl<'k, T: Real> Permutation<'k, T> {
                 tile.share(loops, tile.all(), |i| {
                     self.with_source(tile, i, |source| from_b(i, source))
                 })
+            },
+        );
+    }
+
+    /// [`apply`](Self::apply) for one lane's registers. Each `fill` writes one row, given its source.
+    fn apply_in_registers(
+        self,
+        tile: &Tile<'k, T>,
+        b: Sides<'_, 'k, T>,
+        ys: &[Vector<'k, T>],
+        [from_identity, from_b]: [&dyn Fn(Index<'k>, Value<'k, T::Int>); 2],
+    ) {
+        let k = tile.builder();
+        let fill = |from: &dyn Fn(_, _)| tile.each_row(|i| from(i, i.cast()));
+        let swap_all = || tile.ascending(Loops::UNROLLED, tile.n, |k| self.swap(tile, ys, k));
+        if tile.schedule.capacity < 5 {
+            k.either(b.is_identity, || fill(from_identity), || fill(from_b));
+            return swap_all();
+        }
+        // In a longer column of the identity, following its one 1 is cheaper than moving all of it.
+        let follow = |(j, y): (i32, &Vector<'k, T>)| {
+            let row = (0..tile.schedule.capacity - 1).fold(
+                (b.first + j).cast::<T::Int>(),
+                |row, step| {
+                    let (here, other) = (k.int::<T::Int>(step.into()), self.swaps.get(step));
+                    row.eq(here).select(other, row.eq(other).select(here, row))
+                },
+            );
+            tile.each_row(|i| {
+                y.set(i, row.eq(i.cast::<T::Int>()).select(k.real(1.0), k.real::<T>(0.0)))
+            });
+        };
+        k.either(
+            b.is_identity,
+            || (0..).zip(ys).for_each(follow),
+            || {
+                fill(from_b);
+                swap_all();
             },
         );
     }

@@ -211,6 +211,8 @@ impl Builder {
     }
 
     fn mark_host_entry(&self, function: Function) {
+        // Its speed then does not depend on where in a cache line the linker puts it.
+        function.as_global_value().set_alignment(64);
         self.ir.add_string_attribute(function, "probe-stack", "inline-asm");
         // Otherwise LLVM's x86 back end splits 512-bit vectors in two.
         self.ir.add_string_attribute(function, "min-legal-vector-width", "512");

@@ -6,6 +6,7 @@
 //! entry, which is more than the CPU's own prefetcher can follow. There each block takes a share of
 //! the entries, and fetches enough of each for several blocks.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use lanesolve_llvm::{Number, Ptr, Real, Value, Var};
@@ -88,10 +89,15 @@ pub(super) fn plan<'k, T: Real>(
     let second = like_a(b.or(!has_b, x), size, calls).bounded(size);
     // X is fetched during the sweeps, half of it in each of the two.
     let panel = if let Kind::LanePanels(blocking) = schedule.kind { blocking.panel } else { 1 };
-    let entries = schedule.interleave() * panel;
-    let solutions =
-        Stream::new(x, first, size, Rate { entries: k.constant(entries), calls: k.constant(2) });
+    // A sweep in registers is so short that only its first step prefetches, for all of them.
+    let together = if schedule.fits_cpu_registers() { schedule.capacity } else { 1 };
+    let entries = k.constant(schedule.interleave() * panel * together);
+    let (solutions, steps) =
+        (Stream::new(x, first, size, Rate { entries, calls: k.constant(2) }), Cell::new(0));
     Rc::new(move |phase| {
+        if phase == Phase::Sweeping && steps.replace(steps.get() + 1) % together != 0 {
+            return;
+        }
         second.advance();
         match phase {
             Phase::Loading | Phase::Factoring => matrix.advance(),

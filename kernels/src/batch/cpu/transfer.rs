@@ -124,8 +124,8 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
 
     fn by_vectors(self) {
         let Self { vector, view, matrix, size, .. } = self;
-        let ahead =
-            view.offset(vector.first + VECTORS_AHEAD * vector.width()) - view.offset(vector.first);
+        // Near the end of a wide tile this misses, which does a prefetch no harm.
+        let ahead = view.offset(vector.k.constant(VECTORS_AHEAD * vector.width()));
         let move_entry = |i, j| {
             let entry = view.at(vector.first, i, j);
             // Each entry is a stream of its own, and the CPU's prefetcher follows only a few.
