@@ -30,6 +30,13 @@ type Getrs = unsafe extern "C" fn(
 #[test]
 #[ignore = "needs liblapack.so.3 (Debian: libopenblas-dev)"]
 fn factors_pass_to_and_from_lapack() {
+    // OpenBLAS's threaded `dgetrf` recurses with half a megabyte for each level, which overflows
+    // the stack of a test's own thread.
+    let thread = std::thread::Builder::new().stack_size(64 << 20);
+    thread.spawn(exchange_factors).unwrap().join().unwrap();
+}
+
+fn exchange_factors() {
     // SAFETY: loading LAPACK does nothing unsound.
     let library = unsafe { Library::new("liblapack.so.3") }.unwrap();
     // Its threads may outlive the test.
