@@ -75,7 +75,8 @@ fn a_barrier_of_too_few_lanes_is_caught() {
 
 #[test]
 fn an_index_off_by_one_is_caught() {
-    plant("st.global.b64", |line| shifted(line, -8), &["out-of-range"]);
+    // The widest store has 16 bytes, and stays aligned.
+    plant("st.global", |line| shifted(line, -16), &["out-of-range"]);
     plant(
         "ld.shared.b64",
         |line| shifted(line, 8),
