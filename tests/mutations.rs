@@ -138,11 +138,13 @@ mod amd {
         plant(WIDE, &["s_waitcnt"], removed, &["without a release fence"]);
     }
 
-    /// Lanes that a branch switched off stay off.
+    /// After a branch, only two lanes are switched on again.
     #[test]
     fn a_wrong_mask_is_caught() {
         let restores = &["s_or_b64 exec,", "s_or_b32 exec_lo,"];
-        plant(N, restores, removed, &["bad mask", "uninitialised"]);
+        let two_lanes =
+            |line: &str| line.split(',').next().unwrap().replace("s_or", "s_mov") + ", 3";
+        plant(N, restores, two_lanes, &["bad mask", "uninitialised"]);
     }
 
     #[test]
