@@ -1,6 +1,8 @@
 //! Strided views of one system's numbers, wherever they live.
 
-use lanesolve_llvm::internals::hints::{at_scaled_index, dependent_on, in_base_register};
+use lanesolve_llvm::internals::hints::{
+    at_scaled_index, dependent_on, in_base_register, no_merging,
+};
 use lanesolve_llvm::{Int, Number, Operand, Ptr, Value};
 
 /// A row, a column or a count of them.
@@ -95,6 +97,13 @@ impl<'k, T: Number> Matrix<'k, T> {
     /// The distances between its rows and between its columns.
     pub(crate) fn strides(self) -> [Index<'k>; 2] {
         [self.row_stride, self.column_stride]
+    }
+
+    /// Passes `body` the transpose if `condition` holds, and otherwise the matrix. `body` is
+    /// generated for each, so that both know their strides.
+    pub(crate) fn transposed_if(self, condition: Value<'k, bool>, body: impl Fn(Self)) {
+        let k = self.first.builder();
+        k.either(condition, || no_merging(k, || body(self.transposed())), || body(self));
     }
 
     pub(crate) fn transposed(self) -> Self {

@@ -135,10 +135,14 @@ impl Schedule {
         self.is_lane_registers() && self.capacity <= 8
     }
 
+    /// Whether a group substitutes from factors in its registers.
+    pub(crate) fn holds_factors(self) -> bool {
+        matches!(self.kind, Kind::GroupRegisters { holds_factors: true, .. })
+    }
+
     /// Whether a substitution leaves the memory that the matrix came through free for other use.
     pub(crate) fn frees_matrix(self) -> bool {
-        self.is_lane_registers()
-            || matches!(self.kind, Kind::GroupRegisters { holds_factors: true, .. })
+        self.is_lane_registers() || self.holds_factors()
     }
 
     /// Whether it keeps the multipliers even when only a solution is wanted. For a large matrix in

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_hoisting_on_cpu, no_merging};
+use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_hoisting_on_cpu};
 use lanesolve_llvm::internals::vote;
 use lanesolve_llvm::{Builder, Ptr, Real, Value, Var};
 use lanesolve_ops::Role;
@@ -109,7 +109,7 @@ impl<'k, T: Real> Batch<'k, T> {
 
     /// Within a computation: makes the loaded matrix the tile's.
     pub(crate) fn copy_matrix_to_tile(&self) {
-        let is_transposed = self.tile.lies_transposed.map_or(self.k.constant(false), Var::get);
+        let is_transposed = self.tile.is_transposed();
         self.copy_if_in_registers(is_transposed, |loaded, own| own.store(loaded.load()));
     }
 
@@ -202,11 +202,7 @@ impl<'k, T: Real> Batch<'k, T> {
             });
         };
         if tile.schedule.is_lane_registers() {
-            self.k.either(
-                is_transposed,
-                || no_merging(self.k, || copy_all(area.transposed())),
-                || copy_all(area),
-            );
+            area.transposed_if(is_transposed, copy_all);
         }
     }
 

@@ -2,8 +2,8 @@
 //!
 //! Pivot k is what remains of a_kk when the products l_kj u_jk, for j < k, have been subtracted.
 //! Their rounding errors can reach about n ε Σ |l_kj| |u_jk| (Golub and Van Loan, Theorem 3.3.1).
-//! A pivot below eight times that could as well be zero. Scaling a row or a column scales the pivot
-//! and the sum alike, so the test does not depend on the units of either.
+//! A pivot below eight times that could as well be zero. Scaling a column scales the pivot and the
+//! sum alike, so the test does not depend on the units of the unknowns.
 
 use lanesolve_llvm::{Real, Value};
 
@@ -19,7 +19,8 @@ impl<'k, T: Real> Lu<'k, T> {
     }
 
     /// Whether some pivot could be noise, judged from U alone. A multiplier is at most 1 but for
-    /// rounding, so this is true whenever [`has_noisy_pivot`](Self::has_noisy_pivot) is, and it seldom is otherwise.
+    /// rounding, so this is true whenever [`has_noisy_pivot`](Self::has_noisy_pivot) is, and it
+    /// seldom is otherwise.
     pub(super) fn may_have_noisy_pivot(&self) -> Value<'k, bool> {
         let is_alone = self.group().lanes().known() == Some(1);
         let loops = if is_alone { self.tile.short_loops() } else { Loops::ROLLED };

@@ -13,7 +13,6 @@ use lanesolve_llvm::{Real, Value};
 
 use super::state::{Factors, Lu};
 use crate::matrix::{Index, Matrix, Vector};
-use crate::schedule::Kind;
 use crate::tile::Direction::{self, Backward, Forward};
 use crate::tile::{Sides, Triangle};
 
@@ -87,9 +86,7 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
     /// [`substitute`](Self::substitute) for Aᵀ x = b.
     pub fn substitute_transposed(self, b: Vector<'k, T>) -> Value<'k, i32> {
         let (lu, y) = (self.lu, self.lu.work.column(0));
-        let holds_rows =
-            matches!(lu.tile.schedule.kind, Kind::GroupRegisters { holds_factors: true, .. });
-        assert!(!holds_rows, "a lane holds rows of the factors, not columns");
+        assert!(!lu.tile.schedule.holds_factors(), "a lane holds rows of the factors, not columns");
         lu.sweep(lu.matrix().transposed(), Forward, &[b], Diagonal::Pivots(&[y]));
         lu.sweep(lu.matrix().transposed(), Backward, &[y], Diagonal::Unit);
         let status = lu.status_of(&[y]);

@@ -57,11 +57,13 @@ impl<'k, T: Real> Tile<'k, T> {
     /// After an elimination for a [`Goal::Solution`], puts L in its place, if the schedule has kept
     /// the multipliers. Returns whether it has.
     pub(crate) fn recover_multipliers(&self, swaps: Vector<'k, T::Int>) -> bool {
-        let Kind::LanePanels(blocking) = self.schedule.kind else { return false };
-        self.schedule
-            .keeps_multipliers()
-            .then(|| panels::order_multipliers(self, blocking, swaps))
-            .is_some()
+        match self.schedule.kind {
+            Kind::LanePanels(blocking) if self.schedule.keeps_multipliers() => {
+                panels::order_multipliers(self, blocking, swaps);
+                true
+            }
+            _ => false,
+        }
     }
 
     /// Runs a triangular solve: passes `take_step` each row's number, in the triangle's direction.

@@ -13,7 +13,7 @@ use super::search::Labels;
 use super::steps::{Corner, Direction, Rows, Sweep, Triangle};
 use super::system::Tile;
 use crate::arithmetic::{Divisor, Pivot, subtract_product};
-use crate::matrix::{Index, Matrix, Vector};
+use crate::matrix::{Index, Vector};
 
 impl<'k, T: Real> Tile<'k, T> {
     /// Takes the factors into registers, if the schedule holds them there. No sweep reads the
@@ -29,7 +29,7 @@ impl<'k, T: Real> Tile<'k, T> {
     fn load_rows(&self, slots: &[Vector<'k, T>], width: i32) {
         let (k, last, capacity) = (self.builder(), self.n - 1, self.schedule.capacity);
         let rows = || (0..).map(|slot| self.row_in(slot).min(last)).zip(slots);
-        self.with_loaded_matrix(|matrix: Matrix<'k, T>| {
+        self.matrix.transposed_if(self.is_transposed(), |matrix| {
             for (i, entries) in rows() {
                 (0..capacity).for_each(|j| entries.set(j, matrix.get(i, last.min(j))));
             }

@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use lanesolve_llvm::internals::hints::no_merging;
-use lanesolve_llvm::{Builder, LaneGroup, Real, Var};
+use lanesolve_llvm::{Builder, LaneGroup, Real, Value, Var};
 
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
-use crate::schedule::{Kind, Schedule};
+use crate::schedule::Schedule;
 
 /// Triangular solves are short, so they unroll for a known n up to this under every schedule.
 const UNROLLED_SWEEP: i32 = 16;
@@ -78,9 +77,7 @@ impl<'k, T: Real> Tile<'k, T> {
                 "this schedule is for one lane; lower rows_per_lane"
             );
         }
-        let holds_factors =
-            matches!(schedule.kind, Kind::GroupRegisters { holds_factors: true, .. });
-        let slots = if holds_factors { rows_per_lane } else { 0 };
+        let slots = if schedule.holds_factors() { rows_per_lane } else { 0 };
         let held = (0..slots).map(|_| Vector::new(k.private(capacity as u32), 1)).collect();
         Self {
             group,
@@ -120,14 +117,9 @@ impl<'k, T: Real> Tile<'k, T> {
         }
     }
 
-    /// Passes `body` the matrix as it was loaded. See [`lies_transposed`](Self::lies_transposed).
-    pub(super) fn with_loaded_matrix(&self, body: impl Fn(Matrix<'k, T>)) {
-        let is_transposed = self.lies_transposed.map_or(self.builder().constant(false), Var::get);
-        self.builder().either(
-            is_transposed,
-            || no_merging(self.builder(), || body(self.matrix.transposed())),
-            || body(self.matrix),
-        );
+    /// The value of [`lies_transposed`](Self::lies_transposed), which is false where there is none.
+    pub(crate) fn is_transposed(&self) -> Value<'k, bool> {
+        self.lies_transposed.map_or(self.builder().constant(false), Var::get)
     }
 
     /// Runs `body` in one lane of the group.

@@ -22,8 +22,7 @@ const LAYOUTS: [&str; 2] = ["packed", "struct-of-arrays"];
 
 /// The place of a parameter among a kernel's.
 fn place(param: Param) -> usize {
-    let mut params = Vec::new();
-    Param::each(|it| params.push(it));
+    let params = Param::of_batch_kernel();
     params.iter().position(|&it| it == param).expect("every kernel has every parameter")
 }
 
