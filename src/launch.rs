@@ -174,3 +174,30 @@ pub(crate) fn shape_argument(call: &Call<'_>, param: Param) -> Arg<'static> {
         _ => unreachable!("{param:?} is no size or stride"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+    use crate::catalogue::{CATALOGUE, key};
+
+    #[test]
+    fn a_kernel_with_other_parameters_is_refused() {
+        let host = Device::host();
+        let launcher =
+            |name, key| Launcher::new(host.function_named(CATALOGUE, name)?, key, Op::Solve);
+        let kernels = host.image(CATALOGUE).unwrap().kernels;
+        let [double, single] = ["any_f64", "any_f32"]
+            .map(|family| kernels.iter().find(|it| it.name.starts_with(family)).unwrap());
+        let in_f64 = key(double).unwrap();
+
+        assert!(launcher(double.name, in_f64).is_ok());
+        let other_names = launcher("count_failures", in_f64).unwrap_err();
+        assert_eq!(other_names, Error::Parameters { kernel: "count_failures" });
+        let other_types = launcher(single.name, in_f64).unwrap_err();
+        assert!(matches!(
+            other_types,
+            Error::Runtime(lanesolve_runtime::Error::ArgumentType { .. })
+        ));
+    }
+}
