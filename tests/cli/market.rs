@@ -48,8 +48,6 @@ fn a_banner_counts_whatever_the_name_of_the_file() {
 fn what_breaks_the_specification_is_refused() {
     let desk = Desk::new();
     for (kind, body, words) in [
-        ("array complex general", "1 1|1 0", "complex matrices"),
-        ("array complex hermitian", "1 1|1 0", "complex matrices"),
         ("array pattern general", "1 1", "coordinate format"),
         ("array real", "1 1|1", "expected a banner"),
         ("array real general", "", "the line of sizes is missing"),

@@ -101,7 +101,7 @@ fn other_types_and_damaged_headers_are_refused_by_name() {
     let shaped = |shape: &str| header("<f8", false, shape);
     let desk = Desk::new();
     for (header, words) in [
-        (plain("<c16"), "complex arrays"),
+        (plain("<c32"), "complex long double arrays"),
         (plain("|O"), "object arrays"),
         (plain("<U3"), "string arrays"),
         (plain("<M8[ns]"), "date and time arrays"),

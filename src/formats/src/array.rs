@@ -25,10 +25,11 @@ pub struct Array {
 }
 
 impl Array {
-    /// A matrix from its numbers, row by row.
-    pub(crate) fn table(rows: usize, columns: usize, numbers: Vec<f64>) -> Self {
-        assert_eq!(rows * columns, numbers.len());
-        let (element, store) = (Element::native::<f64>(), Store::Memory(numbers));
+    /// A matrix from its numbers, row by row. Each complex number is two of `parts`.
+    pub(crate) fn table(rows: usize, columns: usize, is_complex: bool, parts: Vec<f64>) -> Self {
+        let of = if is_complex { Type::C64 } else { Type::F64 };
+        assert_eq!(rows * columns * of.bytes(), size_of_val(&*parts));
+        let (element, store) = (Element { of, swapped: false }, Store::Memory(parts));
         Self { shape: vec![rows, columns], fortran: false, element, store }
     }
 
@@ -42,9 +43,15 @@ impl Array {
         self.fortran
     }
 
-    /// Whether it is solved in f32 unless its partner needs more. Integers take f64, as in NumPy.
+    /// Whether it is solved in single precision unless its partner needs more. Integers take
+    /// double precision, as in NumPy.
     pub fn is_single(&self) -> bool {
-        matches!(self.element.of, Type::F16 | Type::F32)
+        matches!(self.element.of.part(), Type::F16 | Type::F32)
+    }
+
+    /// Whether it can only be read as a complex type.
+    pub fn is_complex(&self) -> bool {
+        self.element.of.is_complex()
     }
 
     /// Gives the same elements a new shape. In Fortran order, only extents of 1 may come and go.
@@ -61,6 +68,9 @@ impl Array {
         out: &mut [T],
         spare: &mut Vec<T>,
     ) -> io::Result<()> {
+        if self.is_complex() && !T::TYPE.is_complex() {
+            return Err(io::Error::other("its numbers are complex, where real ones are needed"));
+        }
         if out.is_empty() {
             return Ok(());
         }
@@ -102,11 +112,11 @@ impl Array {
 
     /// Reads neighbours in the store, from element number `start`.
     pub(crate) fn read_at<T: Native>(&self, start: usize, out: &mut [T]) -> io::Result<()> {
-        let at = start * self.element.bytes();
+        let at = start * self.element.of.bytes();
         if self.element == Element::native::<T>() {
             return self.store.read(at, bytemuck::cast_slice_mut(out));
         }
-        let mut bytes = vec![0; out.len() * self.element.bytes()];
+        let mut bytes = vec![0; out.len() * self.element.of.bytes()];
         self.store.read(at, &mut bytes)?;
         self.element.promote(&bytes, out);
         Ok(())
@@ -167,7 +177,7 @@ fn repeat<T: Copy>(from: &[usize], to: &[usize], values: &mut [T]) {
 /// The size of an array. Its extents must multiply without overflow even beside an extent of 0.
 pub(crate) fn bytes_of(shape: &[usize], element: Element) -> Result<usize> {
     let bytes = (shape.iter().map(|&extent| extent.max(1)))
-        .try_fold(element.bytes(), usize::checked_mul)
+        .try_fold(element.of.bytes(), usize::checked_mul)
         .filter(|&bytes| isize::try_from(bytes).is_ok())
         .with_context(|| format!("the shape {} is too large for any file", tuple(shape)))?;
     Ok(if shape.contains(&0) { 0 } else { bytes })

@@ -1,9 +1,13 @@
-//! The types of numbers in arrays, and their promotion to the two that the solver works in.
+//! The types of numbers in arrays, and their promotion to those that the solver works in.
+
+use std::io::{self, Write};
 
 use bytemuck::Pod;
+use num_complex::Complex;
 
 /// A type of number that an array may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
 pub enum Type {
     Bool,
     I8,
@@ -17,6 +21,37 @@ pub enum Type {
     F16,
     F32,
     F64,
+    /// Two `f32`, the real part first: NumPy's `complex64`.
+    C32,
+    /// Two `f64`: NumPy's `complex128`.
+    C64,
+}
+
+impl Type {
+    /// The type of each part of a complex number. Any other type is its own part.
+    pub const fn part(self) -> Self {
+        match self {
+            Self::C32 => Self::F32,
+            Self::C64 => Self::F64,
+            other => other,
+        }
+    }
+
+    /// Whether its numbers have an imaginary part.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::C32 | Self::C64)
+    }
+
+    /// The size of one number.
+    pub const fn bytes(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 | Self::C32 => 8,
+            Self::C64 => 16,
+        }
+    }
 }
 
 /// How the numbers of an array are stored.
@@ -28,43 +63,63 @@ pub(crate) struct Element {
 }
 
 /// A Rust type that arrays are written in, and read into without conversion.
-pub trait Native: Pod + Send + Sync + std::fmt::Debug {
+pub trait Native: Pod + Send + Sync + serde::Serialize {
     /// Its type in a file.
     const TYPE: Type;
 
+    /// Itself, or the type of each of its two parts.
+    type Part: Native;
+
     /// The nearest value. Promotion only widens, so all but huge integers arrive exactly.
     fn from_f64(value: f64) -> Self;
+
+    /// Writes it as one word, with the fewest digits that read back as the same bits.
+    fn print(self, out: &mut impl Write) -> io::Result<()>;
 }
 
 macro_rules! native {
-    ($($native:ty => $of:ident),*) => {$(
-        impl Native for $native {
+    ($($part:ty => $of:ident $(, $complex:ident)?;)*) => {$(
+        impl Native for $part {
             const TYPE: Type = Type::$of;
+            type Part = Self;
 
             fn from_f64(value: f64) -> Self {
                 value as Self
             }
+
+            fn print(self, out: &mut impl Write) -> io::Result<()> {
+                write!(out, "{self:?}")
+            }
         }
+
+        $(impl Native for Complex<$part> {
+            const TYPE: Type = Type::$complex;
+            type Part = $part;
+
+            fn from_f64(value: f64) -> Self {
+                Self::new(value as $part, 0.0)
+            }
+
+            fn print(self, out: &mut impl Write) -> io::Result<()> {
+                let sign = if self.im.is_sign_negative() && !self.im.is_nan() { '-' } else { '+' };
+                write!(out, "{:?}{sign}{:?}j", self.re, self.im.abs())
+            }
+        })?
     )*};
 }
 
-native!(i32 => I32, f32 => F32, f64 => F64);
+native! {
+    i32 => I32;
+    f32 => F32, C32;
+    f64 => F64, C64;
+}
 
 impl Element {
     pub(crate) const fn native<T: Native>() -> Self {
         Self { of: T::TYPE, swapped: false }
     }
 
-    pub(crate) const fn bytes(self) -> usize {
-        match self.of {
-            Type::Bool | Type::I8 | Type::U8 => 1,
-            Type::I16 | Type::U16 | Type::F16 => 2,
-            Type::I32 | Type::U32 | Type::F32 => 4,
-            Type::I64 | Type::U64 | Type::F64 => 8,
-        }
-    }
-
-    /// Converts as many stored numbers as `out` has room for.
+    /// Converts as many stored numbers as `out` has room for. If they are complex, `T` must be.
     pub(crate) fn promote<T: Native>(self, bytes: &[u8], out: &mut [T]) {
         match self.of {
             Type::Bool => self.convert(bytes, out, |[byte]| f64::from(byte != 0)),
@@ -79,6 +134,10 @@ impl Element {
             Type::F16 => self.convert(bytes, out, |bytes| half(u16::from_ne_bytes(bytes))),
             Type::F32 => self.convert(bytes, out, |bytes| f32::from_ne_bytes(bytes).into()),
             Type::F64 => self.convert(bytes, out, f64::from_ne_bytes),
+            Type::C32 | Type::C64 => {
+                let parts: &mut [T::Part] = bytemuck::cast_slice_mut(out);
+                Self { of: self.of.part(), ..self }.promote(bytes, parts);
+            }
         }
     }
 

@@ -27,7 +27,7 @@ mod table;
 mod text;
 
 pub use array::Array;
-pub use element::Native;
+pub use element::{Native, Type};
 pub use input::{Commas, Input};
 pub use message::{counted, tuple};
 pub use open::open;

@@ -18,7 +18,7 @@ pub(crate) const UNPACKED_BYTES: Limit =
 pub(crate) const TEXT_BYTES: Limit = Limit { most: 1 << 30, what: "bytes of text" };
 pub(crate) const LINE_BYTES: Limit = Limit { most: 16 << 20, what: "bytes in a line" };
 pub(crate) const TITLE_LINES: Limit = Limit { most: 1000, what: "lines of titles" };
-/// These are held in memory. The zeros of a sparse matrix count.
+/// These are held in memory. The zeros of a sparse matrix count, and a complex number is two.
 pub(crate) const TEXT_NUMBERS: Limit =
     Limit { most: 1 << 25, what: "numbers in a text or Matrix Market file" };
 /// A system is the least that is held in memory at once.

@@ -19,7 +19,7 @@ pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// First the code that NumPy writes, then the other spellings that mean the same on every machine:
 /// the format allows whatever `numpy.dtype` takes.
-const TYPES: [(&[&str], Type); 12] = [
+const TYPES: [(&[&str], Type); 14] = [
     (&["b1", "?", "bool"], Type::Bool),
     (&["i1", "b", "int8"], Type::I8),
     (&["i2", "h", "int16"], Type::I16),
@@ -32,6 +32,8 @@ const TYPES: [(&[&str], Type); 12] = [
     (&["f2", "e", "float16", "half"], Type::F16),
     (&["f4", "f", "float32", "single"], Type::F32),
     (&["f8", "d", "float64", "double"], Type::F64),
+    (&["c8", "F", "complex64", "csingle"], Type::C32),
+    (&["c16", "D", "complex128", "cdouble"], Type::C64),
 ];
 
 /// The marks of this machine's byte order and of the other.
@@ -146,11 +148,11 @@ fn element_of(descr: &str) -> Result<Element> {
         return Ok(Element { of, swapped: descr.starts_with(ORDERS[1]) });
     }
     let kind = match code.chars().next() {
-        Some('c') => "complex",
         Some('O') => "object",
         Some('S' | 'U' | 'a') => "string",
         Some('M' | 'm') => "date and time",
         Some('f') if matches!(code, "f12" | "f16") => "long double",
+        Some('c') if matches!(code, "c24" | "c32") => "complex long double",
         _ => "such",
     };
     bail!("its dtype is {}, and {kind} arrays are not supported", quoted(descr))

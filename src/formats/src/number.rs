@@ -40,9 +40,36 @@ pub(crate) fn is_grouped(text: &str) -> bool {
     first.trim_start_matches(['+', '-']).len() <= 3 && rest.split(',').all(|group| group.len() == 3)
 }
 
-/// Whether `text` is spelled as a number, with either decimal mark.
-pub(crate) fn is_number(text: &str) -> bool {
+/// Whether `text` is spelled as a real number, with either decimal mark.
+pub(crate) fn is_real(text: &str) -> bool {
     value_of(&text.replacen(',', ".", 1)).is_some()
+}
+
+/// Whether `text` is spelled as a real or a complex number.
+pub(crate) fn is_number(text: &str) -> bool {
+    is_real(text) || complex_parts(text).is_some()
+}
+
+/// The real and the imaginary part of a complex number, as they are spelled. Python writes `1+2j`
+/// or `(1+2j)`, R and MATLAB `1+2i`, Julia `1 + 2im`, and Fortran, C++ and Octave `(1,2)`.
+pub(crate) fn complex_parts(text: &str) -> Option<[String; 2]> {
+    let enclosed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
+    let parts = match enclosed.unwrap_or(text) {
+        sum if sum.ends_with(['i', 'j', 'm']) => {
+            let sum = sum.strip_suffix(['i', 'j']).or(sum.strip_suffix("im"))?;
+            let mut signs = sum.rmatch_indices(['+', '-', '\u{2212}']);
+            let is_exponent = |at: usize| sum[..at].ends_with(['e', 'E', 'd', 'D']);
+            match signs.find(|&(at, _)| at > 0 && !is_exponent(at)) {
+                Some((at, sign)) => [
+                    sum[..at].trim().to_owned(),
+                    format!("{sign}{}", sum[at + sign.len()..].trim()),
+                ],
+                None => ["0".to_owned(), sum.to_owned()],
+            }
+        }
+        _ => <[&str; 2]>::from(enclosed?.split_once(',')?).map(|part| part.trim().to_owned()),
+    };
+    parts.iter().all(|part| is_real(part)).then_some(parts)
 }
 
 fn value_of(text: &str) -> Option<f64> {

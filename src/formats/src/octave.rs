@@ -25,6 +25,7 @@ impl Header {
             ("# name", ..) => self.named = true,
             ("# type", value, shape) if self.named => {
                 let of = value.trim_start_matches("global ").trim_start_matches("float ");
+                let of = of.trim_start_matches("complex ");
                 ensure!(
                     matches!(of, "matrix" | "scalar"),
                     "this is an Octave file of type {}; {ADVICE}",

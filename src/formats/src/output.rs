@@ -2,7 +2,8 @@
 //!
 //! Regions arrive in any order. Those of a .npy file go straight to their places in it; for any
 //! other destination they gather in a temporary store, so that nothing is printed before all is
-//! known. Numbers in text have the fewest digits that read back as the same bits.
+//! known. Numbers in text have the fewest digits that read back as the same bits, and a
+//! complex one is one word, such as `1.5-2.0j`.
 
 use std::cell::RefCell;
 use std::fs::{self, File, Metadata};
@@ -133,16 +134,27 @@ impl<T: Native> Output<T> {
             Format::Text { separator } => {
                 for (index, value) in self.values(0, count, 1).enumerate() {
                     let end = if (index + 1) % width == 0 { '\n' } else { separator };
-                    write!(out, "{:?}{end}", value?)?;
+                    value?.print(&mut out)?;
+                    write!(out, "{end}")?;
                 }
             }
             Format::Market => {
-                let field = if T::TYPE == Type::I32 { "integer" } else { "real" };
+                let field = match T::TYPE {
+                    Type::I32 => "integer",
+                    Type::C32 | Type::C64 => "complex",
+                    _ => "real",
+                };
                 let rows = count.checked_div(width).unwrap_or(0);
                 writeln!(out, "%%MatrixMarket matrix array {field} general")?;
                 writeln!(out, "% The rows of an array of shape {}\n{rows} {width}", tuple(shape))?;
                 for value in (0..width).flat_map(|column| self.values(column, rows, width)) {
-                    writeln!(out, "{:?}", value?)?;
+                    for (index, part) in
+                        bytemuck::cast_slice::<T, T::Part>(&[value?]).iter().enumerate()
+                    {
+                        out.write_all(&b" "[..index])?;
+                        part.print(&mut out)?;
+                    }
+                    writeln!(out)?;
                 }
             }
         }
@@ -169,7 +181,7 @@ impl<T: Native> Output<T> {
 }
 
 /// Nested sequences, one level for each dimension.
-impl<T: Native + Serialize> Serialize for Output<T> {
+impl<T: Native> Serialize for Output<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let count = self.array.shape.iter().product();
         // Extents beside a 0 cost a file nothing, and could ask for brackets without end.

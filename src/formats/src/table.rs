@@ -7,10 +7,38 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::cells::{BLANK, cells, count, count_from_zero};
 use crate::input::{Commas, Doubt, Input, Kind};
-use crate::number::{Marks, is_grouped, is_number};
-use crate::{array::Array, limits, message::counted};
+use crate::number::{Marks, complex_parts, is_grouped, is_number, is_real};
+use crate::{
+    array::Array,
+    limits,
+    message::{counted, quoted},
+};
 
 const DECIMALS_ADVICE: &str = "; if the commas are decimal marks, end each line with a semicolon";
+
+/// The numbers of a table. One complex number makes them all complex.
+#[derive(Default)]
+struct Numbers {
+    parts: Vec<f64>,
+    is_complex: bool,
+}
+
+impl Numbers {
+    fn len(&self) -> usize {
+        self.parts.len() >> u8::from(self.is_complex)
+    }
+
+    fn push(&mut self, re: f64, im: Option<f64>) -> Result<()> {
+        if im.is_some() && !std::mem::replace(&mut self.is_complex, true) {
+            std::mem::take(&mut self.parts).into_iter().try_for_each(|re| self.push(re, None))?;
+        }
+        let parts = &[re, im.unwrap_or(0.0)][..1 + usize::from(self.is_complex)];
+        limits::TEXT_NUMBERS.check_so_far(self.parts.len() + parts.len())?;
+        self.parts.try_reserve(parts.len()).context("out of memory")?;
+        self.parts.extend_from_slice(parts);
+        Ok(())
+    }
+}
 
 /// A table being filled.
 pub(crate) struct Table {
@@ -21,7 +49,7 @@ pub(crate) struct Table {
     /// The cells on the first line.
     cells: usize,
     labelled: bool,
-    numbers: Vec<f64>,
+    numbers: Numbers,
     marks: Marks,
     /// What a comma means in the file that this one goes with.
     partner: Commas,
@@ -47,7 +75,7 @@ impl Table {
             first_line,
             cells: row.clone().count(),
             labelled: false,
-            numbers: Vec::new(),
+            numbers: Numbers::default(),
             marks: Marks::new(separator == ';' || partner == Commas::Decimals),
             partner,
             first_row_counts: count_from_zero(row.clone()),
@@ -74,28 +102,28 @@ impl Table {
             let first = cells(line, self.separator).find(|cell| !cell.is_empty())?;
             (first.parse() == Ok(expected)).then_some(expected + 1)
         });
-        self.could_be_decimals = self.could_be_decimals && is_number(line.trim());
+        self.could_be_decimals = self.could_be_decimals && is_real(line.trim());
         self.could_be_grouped = self.could_be_grouped && is_grouped(line.trim());
         Ok(())
     }
 
     fn add_cells(&mut self, number: usize, line: &str) -> Result<()> {
         let width = self.columns.len();
-        limits::TEXT_NUMBERS.check_so_far(self.numbers.len() + width)?;
-        self.numbers.try_reserve(width).context("out of memory")?;
         // In a single column, `1,5` may as well be a row of two.
         let is_column = self.separator == BLANK && width == 1 && self.partner != Commas::Decimals;
         ensure!(
-            !(is_column && line.contains(',') && is_number(line.trim())),
+            !(is_column && line.contains(',') && is_real(line.trim())),
             "a comma in a single column{DECIMALS_ADVICE}"
         );
         let (mut column, mut numeric_labels) = (0, 0);
+        let mut previous = "";
         for (index, cell) in cells(line, self.separator).enumerate() {
             column = index + 1;
             if self.columns.contains(&index) {
                 ensure!(!cell.is_empty(), "column {column} is empty; write 0 for a zero, or nan");
-                let value = self.marks.parse(number, cell);
-                self.numbers.push(value.with_context(|| format!("column {column}"))?);
+                self.add_cell(number, previous, cell)
+                    .with_context(|| format!("column {column}"))?;
+                previous = cell;
             } else if self.labelled && index < self.columns.start {
                 numeric_labels += usize::from(is_number(cell));
             } else if !cell.is_empty() {
@@ -108,11 +136,25 @@ impl Table {
         Ok(())
     }
 
+    fn add_cell(&mut self, line: usize, previous: &str, cell: &str) -> Result<()> {
+        let Some([re, im]) = complex_parts(cell) else {
+            return self.numbers.push(self.marks.parse(line, cell)?, None);
+        };
+        let is_signed_imaginary = re == "0" && cell.starts_with(['+', '-', '\u{2212}']);
+        ensure!(
+            !(self.separator == BLANK && is_signed_imaginary && is_real(previous)),
+            "{} may be the imaginary part of {}; remove the space, or write its real part",
+            quoted(cell),
+            quoted(previous)
+        );
+        self.numbers.push(self.marks.parse(line, &re)?, Some(self.marks.parse(line, &im)?))
+    }
+
     fn ragged(&self, line: &str) -> String {
         let found = counted(count(line, self.separator, |_| true), "cell");
         let width = if self.labelled { self.columns.end } else { self.columns.len() };
         let advice =
-            if self.could_be_decimals && is_number(line.trim()) { DECIMALS_ADVICE } else { "" };
+            if self.could_be_decimals && is_real(line.trim()) { DECIMALS_ADVICE } else { "" };
         format!("{found}, where line {} has {width}{advice}", self.first_line)
     }
 
@@ -163,7 +205,7 @@ impl Table {
             doubts: doubts.collect(),
             warnings: warnings.iter().filter(|it| it.0).map(|it| it.1.to_owned()).collect(),
             ..Input::new(
-                Array::table(rows, columns, self.numbers),
+                Array::table(rows, columns, self.numbers.is_complex, self.numbers.parts),
                 Kind::Text { titles, empty_columns, commas },
             )
         })

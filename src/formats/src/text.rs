@@ -12,7 +12,7 @@ use crate::cells::{
 };
 use crate::input::{Commas, Input};
 use crate::message::quoted;
-use crate::number::{self, is_number};
+use crate::number::{self, is_number, is_real};
 use crate::{limits, lines::Lines, table::Table};
 
 pub(crate) fn read(lines: &mut Lines, commas: Commas) -> Result<Input> {
@@ -86,7 +86,7 @@ fn split_anywhere(line: &str) -> impl Iterator<Item = &str> {
 /// The separator of a line that is a row, even a damaged one: most of its cells are numbers, or
 /// some are and none is a word.
 fn separator_of_row(line: &str, commas: Commas) -> Option<char> {
-    if commas == Commas::Decimals && is_number(line.trim()) {
+    if commas == Commas::Decimals && is_real(line.trim()) {
         return Some(BLANK);
     }
     let present = SEPARATORS.into_iter().filter(|&it| it == BLANK || cells(line, it).count() > 1);
