@@ -43,7 +43,8 @@ impl<'k, T: Real> Scientific<'k, T> {
         self.significand * power(first) * power(normal(self.exponent - first))
     }
 
-    /// ln |self|, by ln m = 2 artanh((m - 1) / (m + 1)). A GPU has no C library to call.
+    /// ln |self|, by ln m = 2 artanh((m - 1) / (m + 1)). `Value::ln` rounds differently, and
+    /// the bits of this result are fixed.
     fn ln(self) -> Value<'k, T> {
         let real = |value| self.exponent.builder().real::<T>(value);
         let size = self.significand.abs();

@@ -4,6 +4,7 @@ mod call;
 mod control;
 mod frame;
 pub mod hints;
+mod math;
 mod memory;
 mod scalar;
 mod stop;

@@ -76,7 +76,7 @@ impl<'k, T: Scalar> Value<'k, T> {
     }
 
     /// Calls an intrinsic that is overloaded on the type of its first operand.
-    fn apply(self, name: &str, rest: &[Raw]) -> Self {
+    pub(super) fn apply(self, name: &str, rest: &[Raw]) -> Self {
         let args = [&[self.raw], rest].concat();
         self.with(
             self.k.ir.intrinsic(name, &[self.raw.get_type()], &args).expect("it has a result"),

@@ -4,6 +4,7 @@ mod collectives;
 mod control;
 mod grid;
 mod lu;
+mod math;
 mod misuse;
 mod reducer;
 
@@ -14,6 +15,7 @@ const GPUS: [&str; 4] = ["sm_70", "gfx942", "gfx11-generic", "gfx12-generic"];
 
 fn main() -> Result<(), lanesolve_llvm::Error> {
     println!("cargo::rerun-if-changed=build");
+    cc::Build::new().file("build/reference.c").compile("reference");
     lanesolve_llvm::embed("lanes", kernels)
 }
 
@@ -23,6 +25,7 @@ fn kernels(target: &'static Target) -> Vec<Kernel> {
         return Vec::new();
     }
     let mut kernels = vec![control::kernel(), grid::kernel()];
+    kernels.extend(math::kernels());
     if is_cpu {
         kernels.push(lu::reference());
         kernels.extend(lu::masked(target));

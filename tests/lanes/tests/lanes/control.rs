@@ -1,10 +1,8 @@
 //! Masked branches and loops do on a CPU vector what threads do on a GPU.
 
-use lanesolve_runtime::abi::Image;
-use lanesolve_runtime::abi::internals::Arch;
-use lanesolve_runtime::{Arg, Device};
+use lanesolve_runtime::Arg;
 
-use crate::rig::{KERNELS, Rig, on_gpus};
+use crate::rig::{Rig, on_each_cpu_image, on_gpus};
 
 fn expected(start: i32) -> i32 {
     let (mut n, mut steps, mut residues) = (start, 0, [0; 4]);
@@ -32,19 +30,9 @@ fn check(rig: &Rig) {
     assert_eq!(rig.download(&results), wanted, "{}", rig.image.target.name);
 }
 
-fn cpu_features(image: &Image) -> Option<&'static [&'static str]> {
-    if let Arch::Cpu { features, .. } = image.target.arch { Some(features) } else { None }
-}
-
-/// It runs this CPU's best image, and each image that needs no more features than that one.
 #[test]
 fn each_lane_of_this_cpu_s_vectors_takes_its_own_path() {
-    let best = cpu_features(Device::host().image(KERNELS).unwrap()).unwrap();
-    for image in KERNELS.images {
-        if cpu_features(image).is_some_and(|needed| needed.iter().all(|it| best.contains(it))) {
-            check(&Rig { image, ..Rig::new(Device::host()) });
-        }
-    }
+    on_each_cpu_image(check);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod collectives;
 mod control;
 mod grid;
 mod lu;
+mod math;
 mod misuse;
 mod reducer;
 mod rig;

@@ -1,5 +1,6 @@
 //! The devices that every test runs on, and the data and the oracle that they share.
 
+use lanesolve_runtime::abi::internals::Arch;
 use lanesolve_runtime::abi::{Bundle, Image};
 use lanesolve_runtime::{
     Arg, Buffer, Choice, Device, Element, Function, GridState, Result, Stream, include_bundle,
@@ -27,6 +28,22 @@ pub(crate) fn on_cpu(body: impl Fn(&Rig)) {
         // The threads only raise the number of blocks that may be resident.
         body(&Rig::new(Device::host().with_threads(8).unwrap()));
     }
+}
+
+/// Runs `body` on the CPU's best image, and on each image that needs no more features than that one.
+pub(crate) fn on_each_cpu_image(body: impl Fn(&Rig)) {
+    let features = |image: &Image| match image.target.arch {
+        Arch::Cpu { features, .. } => Some(features),
+        _ => None,
+    };
+    on_cpu(|best| {
+        let has = |feature| features(best.image).unwrap().contains(feature);
+        for image in KERNELS.images {
+            if features(image).is_some_and(|needed| needed.iter().all(has)) {
+                body(&Rig { image, ..Rig::new(Device::host()) });
+            }
+        }
+    });
 }
 
 /// Runs `body` on a simulated GPU under each seed, and gives what the simulator printed.
