@@ -24,6 +24,8 @@ module lanesolve
   integer(c_int32_t), parameter :: LANESOLVE_F32 = 1
   integer(c_int32_t), parameter :: LANESOLVE_F64 = 2
   integer(c_int32_t), parameter :: LANESOLVE_I32 = 3
+  integer(c_int32_t), parameter :: LANESOLVE_C32 = 4
+  integer(c_int32_t), parameter :: LANESOLVE_C64 = 5
 
   integer(c_int32_t), parameter :: LANESOLVE_HOST_MEMORY = 0
   integer(c_int32_t), parameter :: LANESOLVE_DEVICE_MEMORY = 1
@@ -54,6 +56,8 @@ module lanesolve
   integer(c_int), parameter :: LANESOLVE_OP_DETERMINANT = 7
   integer(c_int), parameter :: LANESOLVE_OP_LOG_DETERMINANT = 8
   integer(c_int), parameter :: LANESOLVE_OP_RCOND = 9
+  integer(c_int), parameter :: LANESOLVE_OP_SOLVE_ADJOINT = 10
+  integer(c_int), parameter :: LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11
 
   type, bind(c) :: lanesolve_summary
     integer(c_size_t) :: failed

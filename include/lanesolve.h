@@ -90,11 +90,14 @@ int lanesolve_solve_f32(lanesolve_device *device, size_t n, size_t nrhs, size_t 
 
 /* ---- Any layout, in host or device memory ---- */
 
-/* The type of a view's elements. */
+/* The type of a view's elements. C32 and C64 are complex: a pair of F32 or of F64, real part first.
+ */
 enum {
     LANESOLVE_F32 = 1,
     LANESOLVE_F64 = 2,
-    LANESOLVE_I32 = 3
+    LANESOLVE_I32 = 3,
+    LANESOLVE_C32 = 4,
+    LANESOLVE_C64 = 5
 };
 
 /* Where a view's elements lie. */
@@ -210,7 +213,9 @@ enum {
     LANESOLVE_OP_INVERSE = 6,               /* a, inverse, status */
     LANESOLVE_OP_DETERMINANT = 7,           /* a, determinant, status */
     LANESOLVE_OP_LOG_DETERMINANT = 8,       /* a, sign_and_log, status */
-    LANESOLVE_OP_RCOND = 9                  /* a, rcond, status */
+    LANESOLVE_OP_RCOND = 9,                 /* a, rcond, status */
+    LANESOLVE_OP_SOLVE_ADJOINT = 10,        /* a, b, x, status; with the conjugate transpose of A */
+    LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11    /* lu, pivots, b, x, status */
 };
 
 /* Runs any of the operations above on its count views, with options. Null means the defaults,
@@ -222,7 +227,7 @@ int lanesolve_run(lanesolve_device *device, int operation, const lanesolve_view 
 /* ---- CUDA and HIP graphs ---- */
 
 /* Loads the kernel and reserves the memory that operation needs for up to batch systems of
- * order n in device memory. type is LANESOLVE_F32 or LANESOLVE_F64. nrhs is ignored if
+ * order n in device memory. type is that of the matrices. nrhs is ignored if
  * the operation has no right-hand sides. options are those of the later calls, or null.
  *
  * After this, such calls can be captured into a CUDA or HIP graph, on any stream of the device.

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// unroll. In a caller that knows its operation, each turn then sees only constants.
 macro_rules! unrolled {
     (for ($place:ident, $operand:ident) in $op:ident $body:block) => {
-        unrolled!($place, $operand, $op, $body, 0 1 2 3 4)
+        unrolled!($place, $operand, $op, $body, 0 1 2 3 4 5 6)
     };
     ($place:ident, $operand:ident, $op:ident, $body:block, $($each:literal)*) => {{
         const { assert!([$($each),*].len() == Role::ALL.len()) };
@@ -34,19 +34,21 @@ pub(crate) use unrolled;
 pub(crate) struct Call<'a> {
     pub(crate) op: Op,
     pub(crate) flags: Flags,
-    pub(crate) n: usize,
+    /// See [`Param::Tolerance`](lanesolve_ops::Param::Tolerance).
+    pub(crate) tolerance: f64,
+    /// The size of the matrices. [`Call::dims`] adds the right-hand sides.
+    pub(crate) size: Dims,
     pub(crate) operands: [Operand<'a>; Role::ALL.len()],
 }
 
 impl<'a> Call<'a> {
     /// A call that has no systems.
     #[inline(always)]
-    pub(crate) fn empty(op: Op, scalar: Scalar, n: usize) -> Self {
-        let unused = |role| Operand::unused(element(role, scalar));
+    pub(crate) fn empty(op: Op, scalar: Scalar, size: Dims) -> Self {
         // A loop or a `map` would be left to run time.
-        let [a, b, x, pivots, status] = Role::ALL;
-        let operands = [unused(a), unused(b), unused(x), unused(pivots), unused(status)];
-        Self { op, flags: Flags::empty(), n, operands }
+        let (number, integer) = (Operand::unused(kind(scalar)), Operand::unused(ScalarKind::I32));
+        let operands = [number, number, number, number, number, integer, integer];
+        Self { op, flags: Flags::empty(), tolerance: 0.0, size, operands }
     }
 
     /// Checks one view for each of the operation's operands. An input that X may replace can be
@@ -56,9 +58,10 @@ impl<'a> Call<'a> {
     pub(crate) fn new(
         op: Op,
         scalar: Scalar,
-        n: usize,
+        size: Dims,
         views: &[Option<AnyView<'a>>],
     ) -> Result<Self> {
+        check_limits(op, size)?;
         let misfit = |operand| Err(Error::Operand { op: op.name(), operand });
         let (Some(Some(status)), true) = (views.last(), views.len() == op.operands().len()) else {
             return misfit("status");
@@ -69,7 +72,7 @@ impl<'a> Call<'a> {
         let (mut by_layout, mut by_length) = (None, None);
         unrolled!(for (place, operand) in op {
             if let (Some(view), [rows, Extent::Nrhs]) = (&views[place], operand.extents) {
-                let column = systems.saturating_mul(rows.of(Dims { n, nrhs: 0 })).max(1);
+                let column = systems.saturating_mul(rows.of(size)).max(1);
                 by_layout = by_layout.or(view.columns());
                 by_length = by_length.or(Some((view.len(), column)));
             }
@@ -77,9 +80,9 @@ impl<'a> Call<'a> {
         // The usual case does without a division, which all that follows would wait for.
         let divide =
             |(len, column): (usize, _)| if len == column { 1 } else { len.div_ceil(column) };
-        let dims = Dims { n, nrhs: by_layout.or_else(|| by_length.map(divide)).unwrap_or(0) };
+        let dims = Dims { nrhs: by_layout.or_else(|| by_length.map(divide)).unwrap_or(0), ..size };
 
-        let (mut call, mut replaceable) = (Self::empty(op, scalar, n), None);
+        let (mut call, mut replaceable) = (Self::empty(op, scalar, size), None);
         unrolled!(for (place, operand) in op {
             if operand.access == Access::Replaceable {
                 replaceable = Some((operand, views[place].is_none()));
@@ -87,7 +90,7 @@ impl<'a> Call<'a> {
             match &views[place] {
                 None if operand.access == Access::Replaceable => {}
                 Some(view)
-                    if view.element == element(operand.role, scalar)
+                    if view.element == element(operand, scalar)
                         && (view.is_writable || !operand.is_output()) =>
                 {
                     let shape = operand.shape(systems, dims);
@@ -110,7 +113,7 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub(crate) fn dims(&self) -> Dims {
-        Dims { n: self.n, nrhs: self[Role::X].geometry.shape[2] }
+        Dims { nrhs: self[Role::X].geometry.shape[2], ..self.size }
     }
 
     /// Roughly the floating-point operations of the whole batch.
@@ -123,9 +126,9 @@ impl<'a> Call<'a> {
     /// The device of the first operand that is on a GPU.
     #[inline(always)]
     pub(crate) fn first_gpu(&self) -> Option<&'a Device> {
-        let [a, b, x, pivots, status] = &self.operands;
+        let [a, b, x, y, z, pivots, status] = &self.operands;
         let floats = a.memory.gpu().or(b.memory.gpu()).or(x.memory.gpu());
-        floats.or(pivots.memory.gpu()).or(status.memory.gpu())
+        floats.or(y.memory.gpu()).or(z.memory.gpu()).or(pivots.memory.gpu()).or(status.memory.gpu())
     }
 
     /// The operands that are on a GPU, by name.
@@ -172,14 +175,30 @@ impl IndexMut<Role> for Call<'_> {
     }
 }
 
-/// The element of a call's operand in this role.
+/// The element of an operand in a call on `scalar`.
 #[inline]
-pub(crate) const fn element(role: Role, scalar: Scalar) -> ScalarKind {
+pub(crate) fn element(operand: &lanesolve_ops::Operand, scalar: Scalar) -> ScalarKind {
+    operand.scalar(scalar).map_or(ScalarKind::I32, kind)
+}
+
+#[inline]
+const fn kind(scalar: Scalar) -> ScalarKind {
     match scalar {
-        _ if role.is_integer() => ScalarKind::I32,
         Scalar::F32 => ScalarKind::F32,
         Scalar::F64 => ScalarKind::F64,
+        Scalar::C32 => ScalarKind::C32,
+        Scalar::C64 => ScalarKind::C64,
     }
+}
+
+/// Checks that `op` takes matrices of this size.
+#[inline(always)]
+pub(crate) fn check_limits(op: Op, size: Dims) -> Result<()> {
+    #[cold]
+    fn refusal(op: Op, Dims { m, n, .. }: Dims) -> Error {
+        Error::Limit { op: op.name(), m, n, limits: op.method().limits().to_string() }
+    }
+    if op.method().limits().admit(size) { Ok(()) } else { Err(refusal(op, size)) }
 }
 
 /// Checks that the statuses are contiguous, since kernels index them by the system's number.

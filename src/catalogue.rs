@@ -1,6 +1,6 @@
 //! The embedded kernels, and which of them can do an operation.
 
-use lanesolve_ops::{Key, Method, Op, Scalar};
+use lanesolve_ops::{Dims, Key, Method, Op, Scalar};
 use lanesolve_runtime::Device;
 use lanesolve_runtime::abi::{Bundle, Image, Kernel};
 
@@ -23,21 +23,20 @@ pub fn key(kernel: &Kernel) -> Option<Key> {
     Key::from_tags(|name| kernel.tag(name))
 }
 
-/// The kernels of `image` that can do `op` at order `n` on `device`, best first. Each comes with
+/// The kernels of `image` that can do `op` at these sizes on `device`, best first. Each comes with
 /// the operation that it runs: `op`, or the general one of which `op` is a special case.
 pub(crate) fn fitting(
     device: &Device,
     image: &'static Image,
     op: Op,
     scalar: Scalar,
-    n: usize,
+    dims: Dims,
 ) -> impl Iterator<Item = (&'static Kernel, Key, Op)> {
     let facts = device.facts();
     [Some(op), op.general()].into_iter().flatten().flat_map(move |op| {
         image.kernels.iter().filter_map(move |kernel| {
             let key = kernel.tag(op.name()).and_then(|_| key(kernel))?;
-            let fits = key.scalar == scalar
-                && (key.min_n as usize..=key.max_n as usize).contains(&n)
+            let fits = key.serves(scalar, dims)
                 && kernel.block_lanes <= facts.max_block_lanes
                 && kernel.shared_bytes <= facts.max_shared_bytes;
             fits.then_some((kernel, key, op))

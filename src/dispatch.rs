@@ -6,7 +6,7 @@ use lanesolve_ops::{Dims, Flags, Op, Role};
 use lanesolve_runtime::internals::{check_reachable, lock};
 use lanesolve_runtime::{Device, Stream};
 
-use crate::call::Call;
+use crate::call::{Call, check_limits};
 use crate::engine::Engine;
 use crate::operand::Memory;
 use crate::placement::Placement;
@@ -78,10 +78,11 @@ impl Dispatcher {
         nrhs: usize,
         stream: &Stream,
     ) -> Result<()> {
-        let Settings { scalar, n, .. } = self.settings;
+        let Settings { scalar, dims, .. } = self.settings;
+        check_limits(op, dims)?;
         let device =
-            self.checked_device(stream.device(), &Call::empty(op, scalar, n), Some(stream))?;
-        let (op, flags) = (op.narrowed(Dims { n, nrhs }), flags & op.flags());
+            self.checked_device(stream.device(), &Call::empty(op, scalar, dims), Some(stream))?;
+        let (op, flags) = (op.narrowed(Dims { nrhs, ..dims }), flags & op.flags());
         match device.id() == self.home.device.id() {
             true => self.home.prepare(op, flags, systems, stream),
             false => self.engine(device)?.prepare(op, flags, systems, stream),

@@ -22,7 +22,7 @@ use crate::{Error, Result};
 /// Loading a module may wait for the device, which would invalidate a capture.
 const UNPREPARED: &str = "load a kernel; call `prepare` before the capture begins";
 
-const FLAG_SETS: usize = Flags::all().bits() as usize + 1;
+const FLAG_SETS: usize = Flags::SAFEGUARDS.bits() as usize + 1;
 
 #[derive(Debug)]
 pub(crate) struct Engine {
@@ -32,7 +32,7 @@ pub(crate) struct Engine {
     /// The name of the device's image.
     target: &'static str,
     settings: Settings,
-    /// For each operation and each set of flags.
+    /// For each operation and each set of the flags that choose a kernel.
     launchers: [[OnceLock<Launcher>; FLAG_SETS]; Op::ALL.len()],
     /// The host's stream runs its work at once, so one serves every thread. None on a GPU.
     eager: Option<Stream>,
@@ -122,6 +122,7 @@ impl Engine {
 
     #[inline]
     fn launcher(&self, op: Op, flags: Flags, stream: Option<&Stream>) -> Result<&Launcher> {
+        let flags = flags & Flags::SAFEGUARDS;
         match self.launchers[op as usize][flags.bits() as usize].get() {
             Some(launcher) => Ok(launcher),
             None => self.load(op, flags, stream),
@@ -131,11 +132,12 @@ impl Engine {
     #[cold]
     fn load(&self, op: Op, flags: Flags, stream: Option<&Stream>) -> Result<&Launcher> {
         stream.map_or(Ok(()), |stream| check_not_capturing(stream, UNPREPARED))?;
-        let (Settings { scalar, n, forced, .. }, device) = (self.settings, &self.device);
+        let (Settings { scalar, dims, forced, .. }, device) = (self.settings, &self.device);
+        let n = dims.n;
         let absent =
             || Error::NoKernel { target: self.target, task: op.name(), scalar: scalar.name(), n };
         let image = image(device, op.method())?.ok_or_else(absent)?;
-        let (kernel, key, runs) = fitting(device, image, op, scalar, n)
+        let (kernel, key, runs) = fitting(device, image, op, scalar, dims)
             .filter(|(_, key, _)| key.flags.contains(flags))
             .find(|&(kernel, ..)| forced.is_none_or(|forced| std::ptr::eq(forced, kernel)))
             .ok_or_else(absent)?;

@@ -20,6 +20,16 @@ pub enum Error {
     #[non_exhaustive]
     Order { n: usize },
 
+    /// The rows or the columns of rectangular matrices are out of range.
+    #[error("the matrices are {m} x {n}, but each side must be from 1 to {MAX_ORDER}")]
+    #[non_exhaustive]
+    Sides { m: usize, n: usize },
+
+    /// The operation does not take matrices of the solver's size.
+    #[error("the matrices are {m} x {n}, but {op} takes {limits}")]
+    #[non_exhaustive]
+    Limit { op: &'static str, m: usize, n: usize, limits: String },
+
     /// Packed data has the wrong number of elements.
     #[error(
         "{operand} has {len} elements, which is not the shape {expected:?} (systems, rows, columns)"
@@ -79,7 +89,7 @@ pub enum Error {
 
     /// The build has no kernel for the call.
     #[error(
-        "the {target} image has no kernel for {task} in {scalar} at n = {n}; the method's cargo feature is off, or its kernels exceed the device's limits"
+        "the {target} image has no kernel for {task} in {scalar} at n = {n}; the cargo feature of the method or of complex numbers is off, or the kernels exceed the device's limits"
     )]
     #[non_exhaustive]
     NoKernel { target: &'static str, task: &'static str, scalar: &'static str, n: usize },

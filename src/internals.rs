@@ -6,9 +6,9 @@ use lanesolve_runtime::Device;
 use lanesolve_runtime::abi::Kernel;
 
 pub use crate::catalogue::{CATALOGUE, image, key};
-use crate::settings::scalar;
+pub use crate::field::scalar;
 pub use crate::view::AnyView;
-use crate::{Result, Scalar, Solver, Timing, catalogue};
+use crate::{Field, Result, Solver, Timing, catalogue};
 
 /// The suite that `lanesolve check` runs.
 #[cfg(feature = "cli")]
@@ -19,20 +19,37 @@ pub mod conformance {
 /// Runs any operation, on one view for each of its [operands](ops::Op::operands). An input that
 /// the result may replace can be `None`, and the call then works in place. `flags` stand in for
 /// those of the solver's options.
-pub fn run<T: Scalar>(
+pub fn run<T: Field>(
     solver: &Solver<T, impl Timing>,
     op: ops::Op,
     flags: ops::Flags,
     views: &[Option<AnyView<'_>>],
 ) -> Result<()> {
-    solver.run_with(op, flags, views)
+    solver.run_with(op, flags, 0.0, views)
+}
+
+/// [`run`], for an operation that takes a [tolerance](ops::Param::Tolerance).
+pub fn run_with_tolerance<T: Field>(
+    solver: &Solver<T, impl Timing>,
+    op: ops::Op,
+    flags: ops::Flags,
+    tolerance: f64,
+    views: &[Option<AnyView<'_>>],
+) -> Result<()> {
+    solver.run_with(op, flags, tolerance, views)
+}
+
+/// A solver on `device` for matrices of any size.
+pub fn solver<T: Field>(size: ops::Dims, device: &Device) -> Result<Solver<T>> {
+    Solver::with_kernel(size, device, None)
 }
 
 /// The kernels that can do `op` at order `n` on `device`. A solver takes the first.
-pub fn kernels<T: Scalar>(device: &Device, op: ops::Op, n: usize) -> Result<Vec<&'static Kernel>> {
+pub fn kernels<T: Field>(device: &Device, op: ops::Op, n: usize) -> Result<Vec<&'static Kernel>> {
     let (mut kernels, image) = (Vec::<&Kernel>::new(), image(device, op.method())?);
-    for (kernel, ..) in
-        image.iter().flat_map(|it| catalogue::fitting(device, it, op, scalar::<T>(), n))
+    for (kernel, ..) in image
+        .iter()
+        .flat_map(|it| catalogue::fitting(device, it, op, scalar::<T>(), ops::Dims::square(n, 0)))
     {
         if kernels.iter().all(|earlier| earlier.name != kernel.name) {
             kernels.push(kernel);
@@ -43,10 +60,10 @@ pub fn kernels<T: Scalar>(device: &Device, op: ops::Op, n: usize) -> Result<Vec<
 
 /// A solver that uses one of those [`kernels`] alone. An operation or a flag that it cannot do is
 /// an error.
-pub fn solver_with_kernel<T: Scalar>(
+pub fn solver_with_kernel<T: Field>(
     n: usize,
     device: &Device,
     kernel: &'static Kernel,
 ) -> Result<Solver<T>> {
-    Solver::with_kernel(n, device, Some(kernel))
+    Solver::with_kernel(ops::Dims::square(n, 0), device, Some(kernel))
 }

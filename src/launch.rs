@@ -38,7 +38,7 @@ impl Launcher {
         if key.scratch > 0 {
             // Blocks beyond those that run at once would only hold memory.
             let budget = SCRATCH_BYTES.min(function.device().facts().memory_bytes / SCRATCH_SHARE);
-            let affordable = budget as usize / (key.scratch * key.scalar.bytes()) as usize;
+            let affordable = budget as usize / key.scratch_bytes();
             max_blocks = affordable.min(function.max_resident_blocks()? as usize).max(1);
         }
         let this = Self { function, op_code: op.code(), key, max_blocks };
@@ -48,7 +48,7 @@ impl Launcher {
         if !kernel.binary.params.iter().map(|param| param.name).eq(names) {
             return Err(Error::Parameters { kernel: kernel.name });
         }
-        let args = this.host_arguments(&Call::empty(op, key.scalar, 0));
+        let args = this.host_arguments(&Call::empty(op, key.scalar, Dims::square(0, 0)));
         lanesolve_runtime::internals::check_arguments(&this.function, &args)?;
         Ok(this)
     }
@@ -57,7 +57,7 @@ impl Launcher {
     /// doubling, so that few batches allocate.
     pub(crate) fn scratch_len(&self, systems: usize) -> usize {
         let blocks = systems.div_ceil(self.key.systems as usize).min(self.max_blocks);
-        let block_words = (self.key.scratch * self.key.scalar.bytes()) as usize / size_of::<Word>();
+        let block_words = self.key.scratch_bytes() / size_of::<Word>();
         blocks.next_power_of_two().min(self.max_blocks) * block_words
     }
 
@@ -135,6 +135,7 @@ impl Launcher {
                 args[count] = match param {
                     Param::Op => Arg::value(self.op_code),
                     Param::Options => Arg::value(call.flags.bits()),
+                    Param::Tolerance => Arg::value(call.tolerance),
                     Param::First => Arg::value(systems.start as i64),
                     Param::End => Arg::value(systems.end as i64),
                     Param::Data(role) => pointer(role),
@@ -148,12 +149,12 @@ impl Launcher {
     }
 
     #[inline]
-    fn grid(&self, op: Op, dims @ Dims { n, .. }: Dims, systems: usize) -> Grid {
+    fn grid(&self, op: Op, dims @ Dims { m, n, .. }: Dims, systems: usize) -> Grid {
         let block_systems = self.key.systems as usize;
         if systems <= block_systems {
             return Grid::new(1);
         }
-        let system = op.flops(dims).saturating_add(ELEMENT_FLOPS * (n * n) as u64);
+        let system = op.flops(dims).saturating_add(ELEMENT_FLOPS * (m * n) as u64);
         let grain = GRAIN_FLOPS / system.saturating_mul(block_systems as u64);
         Grid::new(systems.div_ceil(block_systems) as u32).grain(grain as u32)
     }
@@ -164,7 +165,8 @@ impl Launcher {
 pub(crate) fn shape_argument(call: &Call<'_>, param: Param) -> Arg<'static> {
     let stride = |stride: isize| Arg::value(stride as i64);
     match param {
-        Param::N => Arg::value(call.n as i32),
+        Param::M => Arg::value(call.size.m as i32),
+        Param::N => Arg::value(call.size.n as i32),
         Param::Nrhs => Arg::value(call.dims().nrhs as i64),
         Param::Shift(role) => Arg::value(call[role].geometry.shift),
         Param::Stride(role, Stride::Tile) => stride(call[role].geometry.tile),

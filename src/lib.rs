@@ -23,6 +23,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cli` (default) | the command line and its dependencies; a library user turns it off |
+//! | `complex` (default) | the kernels for [`Complex`] numbers |
 //! | `ndarray` | views of arrays whose first axis is the batch |
 //! | `nalgebra` | views of slices of fixed-size matrices, and of any single matrix |
 //! | `capi` | the exports of `lanesolve.h`, for building the C libraries |
@@ -36,6 +37,7 @@ mod conformance;
 mod dispatch;
 mod engine;
 mod error;
+mod field;
 #[doc(hidden)]
 pub mod internals;
 mod interop;
@@ -56,8 +58,10 @@ mod view;
 
 pub use lanesolve_runtime as runtime;
 pub use lanesolve_runtime::{Buffer, Device, Span, SpanMut, Stream};
+pub use num_complex::Complex;
 
 pub use error::{Error, Result};
+pub use field::{Field, Scalar};
 pub use layout::Layout;
 pub use placement::{Options, open};
 pub use prepare::Operation;
@@ -67,12 +71,6 @@ pub use view::{View, ViewMut};
 
 /// The largest order n of a system.
 pub const MAX_ORDER: usize = 256;
-
-/// The numbers that systems are solved in: `f32` and `f64`. No other crate can implement it.
-pub trait Scalar: runtime::Element + std::fmt::Debug {}
-
-impl Scalar for f32 {}
-impl Scalar for f64 {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

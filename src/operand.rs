@@ -64,7 +64,8 @@ impl<'a, T: Element> Memory<'a, T> {
 pub(crate) const fn words(element: ScalarKind) -> usize {
     match element {
         ScalarKind::I32 | ScalarKind::U32 | ScalarKind::F32 => 1,
-        ScalarKind::I64 | ScalarKind::U64 | ScalarKind::F64 => 2,
+        ScalarKind::I64 | ScalarKind::U64 | ScalarKind::F64 | ScalarKind::C32 => 2,
+        ScalarKind::C64 => 4,
     }
 }
 
@@ -116,8 +117,8 @@ impl<'a> Operand<'a> {
     pub(crate) fn host_pointer(&self) -> Arg<'a> {
         let Memory::Host(origin) = self.memory else { unreachable!("the operand is on a GPU") };
         match self.element {
-            ScalarKind::F64 => Arg::pointer(origin.cast::<f64>()),
-            ScalarKind::F32 => Arg::pointer(origin.cast::<f32>()),
+            ScalarKind::F64 | ScalarKind::C64 => Arg::pointer(origin.cast::<f64>()),
+            ScalarKind::F32 | ScalarKind::C32 => Arg::pointer(origin.cast::<f32>()),
             _ => Arg::pointer(origin.cast::<i32>()),
         }
     }
@@ -131,8 +132,8 @@ impl<'a> Operand<'a> {
         }
         let Memory::Gpu(span, origin) = self.memory else { return Ok(self.host_pointer()) };
         let typed = match self.element {
-            ScalarKind::F64 => typed::<f64>,
-            ScalarKind::F32 => typed::<f32>,
+            ScalarKind::F64 | ScalarKind::C64 => typed::<f64>,
+            ScalarKind::F32 | ScalarKind::C32 => typed::<f32>,
             _ => typed::<i32>,
         };
         Ok(typed(span.span(origin..)?, written))

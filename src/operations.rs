@@ -3,9 +3,9 @@
 use lanesolve_ops::Op;
 
 use crate::view::{IN_PLACE, input, output};
-use crate::{Result, Scalar, Solver, Timing, View, ViewMut};
+use crate::{Field, Result, Solver, Timing, View, ViewMut};
 
-impl<T: Scalar, S: Timing> Solver<T, S> {
+impl<T: Field, S: Timing> Solver<T, S> {
     /// Solves A X = B for each system, with one factorisation for all its right-hand sides.
     ///
     /// `a` is n x n; `b` and `x` are n x nrhs, where nrhs follows from their layout or length.
@@ -197,7 +197,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     pub fn rcond<'a>(
         &self,
         a: impl Into<View<'a, T>>,
-        rcond: impl Into<ViewMut<'a, T>>,
+        rcond: impl Into<ViewMut<'a, T::RealPart>>,
         status: impl Into<ViewMut<'a, i32>>,
     ) -> Result<()> {
         self.run(Op::Rcond, &[input(a), output(rcond), output(status)])

@@ -3,7 +3,7 @@
 use lanesolve_ops::Op;
 use lanesolve_runtime::Stream;
 
-use crate::{Result, Scalar, Solver};
+use crate::{Field, Result, Solver};
 
 /// An operation to [`prepare`](Solver::prepare). Each stands for the solver's method of that name,
 /// and for its `_in_place` form.
@@ -22,7 +22,7 @@ pub enum Operation {
     Rcond,
 }
 
-impl<T: Scalar> Solver<T, &Stream> {
+impl<T: Field> Solver<T, &Stream> {
     /// Loads the kernel and reserves the memory that `operation` needs on the stream's device, for
     /// up to `systems` systems. `nrhs` is the number of right-hand sides, if it has any.
     ///

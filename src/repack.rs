@@ -5,7 +5,7 @@ use lanesolve_runtime::Device;
 use lanesolve_runtime::internals::for_each_piece;
 
 use crate::layout::Geometry;
-use crate::operand::{Operand, words};
+use crate::operand::{Operand, Word, words};
 use crate::{Layout, Result};
 
 /// The fewest bytes that are worth a thread.
@@ -60,7 +60,11 @@ pub(crate) unsafe fn repack(from: &Operand<'_>, to: &Operand<'_>, host: &Device)
     unsafe impl Sync for Ends<'_> {}
 
     let systems = if is_shared(&to.geometry) { 1 } else { to.geometry.shape[0] };
-    let copy = if words(to.element) == 1 { copy::<u32> } else { copy::<u64> };
+    let copy = match words(to.element) {
+        1 => copy::<[Word; 1]>,
+        2 => copy::<[Word; 2]>,
+        _ => copy::<[Word; 4]>,
+    };
     let ends = Ends([*from, *to]);
     let piece = |index, len| {
         let [from, to] = { &ends }.0.map(|end| end.piece(index, len));

@@ -1,15 +1,15 @@
 //! What a solver asks of every device that it uses.
 
-use lanesolve_ops::{Flags, Scalar};
+use lanesolve_ops::{Dims, Flags, Scalar};
 use lanesolve_runtime::abi::Kernel;
-use lanesolve_runtime::abi::internals::ScalarKind;
 
 use crate::{Error, MAX_ORDER, Options, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
     pub(crate) scalar: Scalar,
-    pub(crate) n: usize,
+    /// The size of its matrices. Each call has its own number of right-hand sides.
+    pub(crate) dims: Dims,
     pub(crate) flags: Flags,
     pub(crate) chunk_bytes: usize,
     /// The only kernel that may be used.
@@ -18,17 +18,12 @@ pub(crate) struct Settings {
 
 impl Settings {
     #[inline]
-    pub(crate) fn new<T: crate::Scalar>(n: usize, options: &Options) -> Result<Self> {
-        if !(1..=MAX_ORDER).contains(&n) {
-            return Err(Error::Order { n });
+    pub(crate) fn new(scalar: Scalar, dims: Dims, options: &Options) -> Result<Self> {
+        let Dims { m, n, .. } = dims;
+        if [m, n].iter().any(|side| !(1..=MAX_ORDER).contains(side)) {
+            return Err(if m == n { Error::Order { n } } else { Error::Sides { m, n } });
         }
         let &Options { flags, chunk_bytes, .. } = options;
-        Ok(Self { scalar: scalar::<T>(), n, flags, chunk_bytes, forced: None })
+        Ok(Self { scalar, dims: Dims { nrhs: 0, ..dims }, flags, chunk_bytes, forced: None })
     }
-}
-
-/// The table's name for `T`.
-#[inline]
-pub(crate) const fn scalar<T: crate::Scalar>() -> Scalar {
-    if matches!(T::KIND, ScalarKind::F32) { Scalar::F32 } else { Scalar::F64 }
 }

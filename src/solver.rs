@@ -9,12 +9,13 @@ use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
 use crate::dispatch::Dispatcher;
+use crate::field::scalar;
 use crate::placement::Placement;
-use crate::settings::{Settings, scalar};
+use crate::settings::Settings;
 use crate::view::AnyView;
-use crate::{Options, Result, Scalar};
+use crate::{Field, Options, Result};
 
-/// Solves batches of systems of one order n, in `f32` or `f64`.
+/// Solves batches of systems of one size, in `f32`, `f64` or [`Complex`](crate::Complex) numbers.
 ///
 /// It holds its kernels and their memory, so only the first call of each kind and size allocates,
 /// apart from a few bytes in a call that is shared among threads. It is cheap to clone, and any
@@ -81,7 +82,7 @@ mod sealed {
     }
 }
 
-impl<T: Scalar> Solver<T> {
+impl<T: Field> Solver<T> {
     /// A solver for n x n systems on the default device: that of `LANESOLVE_DEVICE`, or `auto`.
     ///
     /// Under `auto`, data on a GPU is solved there. Host data goes to the first usable GPU only if
@@ -101,22 +102,31 @@ impl<T: Scalar> Solver<T> {
     /// # Ok::<(), lanesolve::Error>(())
     /// ```
     pub fn with_options(n: usize, options: &Options) -> Result<Self> {
-        let settings = Settings::new::<T>(n, options)?;
+        Self::rectangular(n, n, options)
+    }
+
+    /// A solver for matrices of m rows and n columns, for the methods that need no square.
+    ///
+    /// # Errors
+    /// If a side is not from 1 to [`MAX_ORDER`](crate::MAX_ORDER), or the device cannot be opened.
+    /// Each method has limits of its own, which its calls check.
+    pub fn rectangular(m: usize, n: usize, options: &Options) -> Result<Self> {
+        let settings = Settings::new(scalar::<T>(), Dims { m, ..Dims::square(n, 0) }, options)?;
         Self::placed(Placement::new(options)?, settings)
     }
 
     /// [`Solver::new`] for a device that is open, which then does all of the solver's work.
     pub fn with_device(n: usize, device: &Device) -> Result<Self> {
-        Self::with_kernel(n, device, None)
+        Self::with_kernel(Dims::square(n, 0), device, None)
     }
 
     /// [`Solver::with_device`], but it uses only the `forced` kernel if there is one.
     pub(crate) fn with_kernel(
-        n: usize,
+        size: Dims,
         device: &Device,
         forced: Option<&'static Kernel>,
     ) -> Result<Self> {
-        let settings = Settings { forced, ..Settings::new::<T>(n, &Options::new())? };
+        let settings = Settings { forced, ..Settings::new(scalar::<T>(), size, &Options::new())? };
         Self::placed(Placement::on(device), settings)
     }
 
@@ -155,7 +165,7 @@ impl<T: Scalar> Solver<T> {
     /// # Errors
     /// If the batch is worth a GPU, and the search for one fails.
     pub fn device_for(&self, systems: usize, nrhs: usize) -> Result<&Device> {
-        let flops = Op::Solve.flops(Dims { n: self.n(), nrhs }).saturating_mul(systems as u64);
+        let flops = Op::Solve.flops(Dims::square(self.n(), nrhs)).saturating_mul(systems as u64);
         self.dispatcher.placement.for_host_data(flops)
     }
 
@@ -165,29 +175,31 @@ impl<T: Scalar> Solver<T> {
     }
 }
 
-impl<T: Scalar, S: Timing> Solver<T, S> {
-    /// The order of its systems.
+impl<T: Field, S: Timing> Solver<T, S> {
+    /// The order of its systems, or the columns of a rectangular matrix.
     #[inline]
     pub fn n(&self) -> usize {
-        self.dispatcher.settings.n
+        self.dispatcher.settings.dims.n
     }
 
     /// Runs any operation, on one view for each of its operands. See [`Call::new`].
     #[inline(always)]
     pub(crate) fn run(&self, op: Op, views: &[Option<AnyView<'_>>]) -> Result<()> {
-        self.run_with(op, self.dispatcher.settings.flags, views)
+        self.run_with(op, self.dispatcher.settings.flags, 0.0, views)
     }
 
-    /// [`run`](Self::run), with other flags than those of the solver's options.
+    /// [`run`](Self::run), with other flags than those of the solver's options, and a
+    /// [tolerance](lanesolve_ops::Param::Tolerance).
     #[inline(always)]
     pub(crate) fn run_with(
         &self,
         op: Op,
         flags: Flags,
+        tolerance: f64,
         views: &[Option<AnyView<'_>>],
     ) -> Result<()> {
-        let mut call = Call::new(op, scalar::<T>(), self.n(), views)?;
-        call.flags = flags & op.flags();
+        let mut call = Call::new(op, scalar::<T>(), self.dispatcher.settings.dims, views)?;
+        (call.flags, call.tolerance) = (flags & op.flags(), tolerance);
         self.dispatcher.run(&call, self.stream())
     }
 

@@ -3,11 +3,11 @@
 use lanesolve_ops::{Op, Role};
 
 use crate::call::{Call, statuses};
-use crate::settings::scalar;
+use crate::field::scalar;
 use crate::view::AnyView;
-use crate::{Result, Scalar, Solver, Summary, Timing, View};
+use crate::{Field, Result, Scalar, Solver, Summary, Timing, View};
 
-impl<T: Scalar, S: Timing> Solver<T, S> {
+impl<T: Field, S: Timing> Solver<T, S> {
     /// Counts the failures among the statuses of any operation.
     ///
     /// Statuses on a GPU are reduced there, after the call that wrote them, and only the result is
@@ -23,11 +23,17 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     /// # Ok::<(), lanesolve::Error>(())
     /// ```
     pub fn summary<'a>(&self, status: impl Into<View<'a, i32>>) -> Result<Summary> {
-        let mut call = Call::empty(Op::Solve, scalar::<T>(), self.n());
+        let mut call = Call::empty(Op::Solve, scalar::<T>(), self.dispatcher.settings.dims);
         call[Role::Status] = statuses(&status.into().into())?;
         self.summarise(&call)
     }
 
+    fn summarise(&self, call: &Call<'_>) -> Result<Summary> {
+        self.dispatcher.summarise(call, self.stream())
+    }
+}
+
+impl<T: Scalar, S: Timing> Solver<T, S> {
     /// [`summary`](Self::summary), and the worst backward error, for the operands of a
     /// [`solve`](Self::solve).
     ///
@@ -69,10 +75,6 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     fn solved<'a>(&self, [a, b, x]: [View<'a, T>; 3], status: View<'a, i32>) -> Result<Call<'a>> {
         let mut views: [AnyView<'_>; 4] = [a.into(), b.into(), x.into(), status.into()];
         views.iter_mut().for_each(|view| view.is_writable = true);
-        Call::new(Op::Solve, scalar::<T>(), self.n(), &views.map(Some))
-    }
-
-    fn summarise(&self, call: &Call<'_>) -> Result<Summary> {
-        self.dispatcher.summarise(call, self.stream())
+        Call::new(Op::Solve, scalar::<T>(), self.dispatcher.settings.dims, &views.map(Some))
     }
 }

@@ -37,7 +37,8 @@ impl<'a> Arg<'a> {
     /// A number.
     #[inline]
     pub fn value<T: Element>(value: T) -> Self {
-        Self { bits: value.bits(), tag: kind_code(ParamKind::Value(T::KIND)), owner: PhantomData }
+        let tag = kind_code(ParamKind::Value(T::KIND));
+        Self { bits: value.bits() as u64, tag, owner: PhantomData }
     }
 
     /// Memory that the kernel only reads.

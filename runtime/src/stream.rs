@@ -160,15 +160,17 @@ impl Stream {
             return Ok(());
         }
         let (start, bytes) = (to.address(), to.bytes());
-        let [low, high] = [value.bits() as u32, (value.bits() >> 32) as u32];
+        let words = [0, 32, 64, 96].map(|shift| (value.bits() >> shift) as u32);
+        let words = &words[..size_of::<T>() / 4];
         // SAFETY: every range lies within the span, which is ordered and borrowed for writing.
         self.enqueue(to.owner.into_iter().map(|it| (it, Access::Write)), |plugin| unsafe {
-            if size_of::<T>() == 4 || low == high {
-                return plugin.fill(self.queue.handle, start, low, bytes / 4);
+            if words.iter().all(|&word| word == words[0]) {
+                return plugin.fill(self.queue.handle, start, words[0], bytes / 4);
             }
             // Drivers repeat at most 32 bits: write one element, then double what is written.
-            plugin.fill(self.queue.handle, start, low, 1)?;
-            plugin.fill(self.queue.handle, start + 4, high, 1)?;
+            for (address, &word) in (start..).step_by(4).zip(words) {
+                plugin.fill(self.queue.handle, address, word, 1)?;
+            }
             let mut done = size_of::<T>();
             while done < bytes {
                 let more = done.min(bytes - done);

@@ -1,12 +1,14 @@
-//! The opaque device handle: a placement, and a dispatcher for each type and order in use.
+//! The opaque device handle: a placement, and a dispatcher for each type and size in use.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
-use lanesolve_ops::Scalar;
-use lanesolve_runtime::internals::WorkerLease;
+use lanesolve_ops::{Dims, Scalar};
+use lanesolve_runtime::internals::{WorkerLease, lock};
 use lanesolve_runtime::{Device, Stream};
 
 use super::failure::{Failure, Outcome, code, guard, lend};
@@ -23,26 +25,47 @@ pub(super) struct Handle(RwLock<Solvers>, WorkerLease);
 pub(super) struct Solvers {
     options: Options,
     placement: Arc<Placement>,
-    dispatchers: [[OnceLock<Box<Dispatcher>>; MAX_ORDER]; Scalar::ALL.len()],
+    /// Those for square matrices are found without a lock.
+    square: [[OnceLock<Arc<Dispatcher>>; MAX_ORDER]; Scalar::ALL.len()],
+    others: Mutex<HashMap<(Scalar, Dims), Arc<Dispatcher>>>,
 }
 
 impl Solvers {
     fn new(placement: Placement, options: Options) -> Self {
-        let dispatchers = [const { [const { OnceLock::new() }; _] }; _];
-        Self { options, placement: Arc::new(placement), dispatchers }
+        let square = [const { [const { OnceLock::new() }; _] }; _];
+        Self { options, placement: Arc::new(placement), square, others: Mutex::default() }
     }
 
     #[inline]
-    pub(super) fn dispatcher(&self, scalar: Scalar, n: usize) -> Outcome<&Dispatcher> {
-        let place = self.dispatchers[scalar as usize].get(n.wrapping_sub(1));
-        place.and_then(OnceLock::get).map_or_else(|| self.new_dispatcher(scalar, n), |it| Ok(it))
+    pub(super) fn dispatcher(
+        &self,
+        scalar: Scalar,
+        size: Dims,
+    ) -> Outcome<Cow<'_, Arc<Dispatcher>>> {
+        match self.place(scalar, size).and_then(OnceLock::get) {
+            Some(dispatcher) => Ok(Cow::Borrowed(dispatcher)),
+            None => self.other_dispatcher(scalar, size).map(Cow::Owned),
+        }
+    }
+
+    #[inline]
+    fn place(&self, scalar: Scalar, size: Dims) -> Option<&OnceLock<Arc<Dispatcher>>> {
+        let place = self.square[scalar as usize].get(size.n.wrapping_sub(1));
+        place.filter(|_| size == Dims::square(size.n, 0))
     }
 
     #[cold]
-    fn new_dispatcher(&self, scalar: Scalar, n: usize) -> Outcome<&Dispatcher> {
-        let settings = Settings { scalar, ..Settings::new::<f64>(n, &self.options)? };
-        let dispatcher = Box::new(Dispatcher::new(self.placement.clone(), settings)?);
-        Ok(self.dispatchers[scalar as usize][n - 1].get_or_init(|| dispatcher))
+    fn other_dispatcher(&self, scalar: Scalar, size: Dims) -> Outcome<Arc<Dispatcher>> {
+        let mut others = lock(&self.others);
+        if let Some(dispatcher) = others.get(&(scalar, size)) {
+            return Ok(dispatcher.clone());
+        }
+        let settings = Settings::new(scalar, size, &self.options)?;
+        let dispatcher = Arc::new(Dispatcher::new(self.placement.clone(), settings)?);
+        Ok(match self.place(scalar, size) {
+            Some(place) => place.get_or_init(|| dispatcher).clone(),
+            None => others.entry((scalar, size)).or_insert(dispatcher).clone(),
+        })
     }
 
     /// Where the largest batches go.

@@ -164,6 +164,10 @@ pub(super) mod operation {
     pub(crate) const OP_LOG_DETERMINANT: c_int = 8;
     /// a, rcond, status
     pub(crate) const OP_RCOND: c_int = 9;
+    /// a, b, x, status; with the conjugate transpose of A
+    pub(crate) const OP_SOLVE_ADJOINT: c_int = 10;
+    /// lu, pivots, b, x, status
+    pub(crate) const OP_SUBSTITUTE_ADJOINT: c_int = 11;
 }
 
 /// Runs any of the operations above on its `count` views, with `options`. Null means the defaults,
@@ -245,6 +249,8 @@ pub(super) fn by_code(code: c_int) -> Outcome<Op> {
         OP_DETERMINANT => Op::Determinant,
         OP_LOG_DETERMINANT => Op::LogDeterminant,
         OP_RCOND => Op::Rcond,
+        OP_SOLVE_ADJOINT => Op::SolveAdjoint,
+        OP_SUBSTITUTE_ADJOINT => Op::SubstituteAdjoint,
         _ => {
             let why = format!("operation is {code}, which is no LANESOLVE_OP_ of this library");
             return Err(Failure::argument(why));

@@ -3,13 +3,15 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
+use lanesolve_ops::Dims;
+
 use super::device::{Handle, with};
 use super::operations::by_code;
 use super::options::RawOptions;
 use super::view::scalar;
 
 /// Loads the kernel and reserves the memory that `operation` needs for up to `batch` systems of
-/// order `n` in device memory. `type` is `LANESOLVE_F32` or `LANESOLVE_F64`. `nrhs` is ignored if
+/// order `n` in device memory. `type` is that of the matrices. `nrhs` is ignored if
 /// the operation has no right-hand sides. `options` are those of the later calls, or null.
 ///
 /// After this, such calls can be captured into a CUDA or HIP graph, on any stream of the device.
@@ -27,7 +29,7 @@ pub(super) unsafe extern "C" fn lanesolve_prepare(
 ) -> c_int {
     with(device, |solvers| {
         let op = by_code(operation)?;
-        let dispatcher = solvers.dispatcher(scalar("operation", r#type)?, n)?;
+        let dispatcher = solvers.dispatcher(scalar("operation", r#type)?, Dims::square(n, 0))?;
         // SAFETY: the header asks for options or null, and for a stream of the device.
         let (options, stream) =
             unsafe { (RawOptions::read(options)?, solvers.device()?.foreign_stream(stream)?) };

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use lanesolve_ops::{Access, Op, Operand, Role};
+use lanesolve_ops::{Access, Dims, Extent, Op, Operand, Role};
 use lanesolve_runtime::Stream;
 
 use super::device::Solvers;
@@ -35,10 +35,12 @@ pub(super) unsafe fn with_call(
     body: impl FnOnce(&Dispatcher, &mut Call<'_>, Option<&Stream>) -> Outcome,
 ) -> Outcome {
     let operands = op.operands();
-    // The first view is the matrix, which gives the type and the order of the call.
+    // The first view is the matrix, which gives the type and the size of the call.
     let matrix = given[0].ok_or_else(|| Failure::null(operands[0].name))?;
-    let (scalar, n) = (scalar(operands[0].name, matrix.r#type)?, matrix.rows);
-    let dispatcher = solvers.dispatcher(scalar, n)?;
+    let (scalar, m) = (scalar(operands[0].name, matrix.r#type)?, matrix.rows);
+    let n = if operands[0].extents[0] == Extent::M { matrix.columns } else { m };
+    let size = Dims { m, ..Dims::square(n, 0) };
+    let dispatcher = solvers.dispatcher(scalar, size)?;
     let mut on_gpu = None;
     unrolled!(for (at, operand) in op {
         if on_gpu.is_none() && given[at].is_some_and(RawView::is_on_device) {
@@ -51,7 +53,7 @@ pub(super) unsafe fn with_call(
     let (mut views, mut bounds) = ([const { None }; MOST_VIEWS], [const { 0..0 }; MOST_VIEWS]);
     unrolled!(for (at, operand) in op {
         let raw = given[at].ok_or_else(|| Failure::null(operand.name))?;
-        let kind = element(operand.role, scalar);
+        let kind = element(operand, scalar);
         let is_written = purpose == Purpose::Run && operand.is_output();
         // SAFETY: passed on from the caller.
         let (view, own) = unsafe { raw.check(operand.name, kind, is_written, gpu) }?;
@@ -68,7 +70,7 @@ pub(super) unsafe fn with_call(
             }
         });
     });
-    body(dispatcher, &mut Call::new(op, scalar, n, &views[..operands.len()])?, on_gpu.as_ref())
+    body(&dispatcher, &mut Call::new(op, scalar, size, &views[..operands.len()])?, on_gpu.as_ref())
 }
 
 /// Refuses an output and another view, whose bounds meet, if they overlap without working in place.

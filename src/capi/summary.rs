@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 
-use lanesolve_ops::{Op, Role, Scalar};
+use lanesolve_ops::{Dims, Op, Role, Scalar};
 use lanesolve_runtime::Stream;
 use lanesolve_runtime::abi::internals::ScalarKind;
 
@@ -46,9 +46,10 @@ pub(super) unsafe extern "C" fn lanesolve_summarize(
         // SAFETY: as above.
         let (status, _) = unsafe { status.check("status", ScalarKind::I32, false, gpu) }?;
         // Statuses have neither an order nor a type, so any dispatcher will do.
-        let mut call = Call::empty(Op::Solve, Scalar::F64, 1);
+        let (scalar, size) = (Scalar::F64, Dims::square(1, 0));
+        let mut call = Call::empty(Op::Solve, scalar, size);
         call[Role::Status] = statuses(&status)?;
-        fill(summary, solvers.dispatcher(Scalar::F64, 1)?, &call, stream.as_ref())
+        fill(summary, &*solvers.dispatcher(scalar, size)?, &call, stream.as_ref())
     })
 }
 

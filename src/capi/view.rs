@@ -8,7 +8,7 @@ use lanesolve_ops::Scalar;
 use lanesolve_runtime::abi::internals::ScalarKind;
 use lanesolve_runtime::{Device, Span};
 
-use self::element::{F32, F64, I32};
+use self::element::{C32, C64, F32, F64, I32};
 use self::memory::{DEVICE_MEMORY, HOST_MEMORY};
 use super::failure::{Failure, Outcome};
 use super::overlap::Footprint;
@@ -17,11 +17,13 @@ use crate::layout::{Geometry, tile_shift};
 use crate::operand::{Memory, Word, words};
 use crate::view::AnyView;
 
-/// The type of a view's elements.
+/// The type of a view's elements. C32 and C64 are complex: a pair of F32 or of F64, real part first.
 pub(super) mod element {
     pub(crate) const F32: i32 = 1;
     pub(crate) const F64: i32 = 2;
     pub(crate) const I32: i32 = 3;
+    pub(crate) const C32: i32 = 4;
+    pub(crate) const C64: i32 = 5;
 }
 
 /// Where a view's elements lie.
@@ -106,7 +108,11 @@ pub(super) fn scalar(name: &str, r#type: i32) -> Outcome<Scalar> {
     match r#type {
         F32 => Ok(Scalar::F32),
         F64 => Ok(Scalar::F64),
-        other => Err(wrong(name, "type", other, "LANESOLVE_F32 or LANESOLVE_F64")),
+        C32 => Ok(Scalar::C32),
+        C64 => Ok(Scalar::C64),
+        other => {
+            Err(wrong(name, "type", other, "LANESOLVE_F32 or LANESOLVE_F64, or a complex type"))
+        }
     }
 }
 
@@ -140,10 +146,12 @@ impl RawView {
         is_written: bool,
         gpu: Option<&'a Device>,
     ) -> Outcome<(AnyView<'a>, Range<usize>)> {
-        let (code, constant) = match kind {
-            ScalarKind::F32 => (F32, "LANESOLVE_F32"),
-            ScalarKind::F64 => (F64, "LANESOLVE_F64"),
-            _ => (I32, "LANESOLVE_I32"),
+        let (code, constant, alignment) = match kind {
+            ScalarKind::F32 => (F32, "LANESOLVE_F32", 4),
+            ScalarKind::F64 => (F64, "LANESOLVE_F64", 8),
+            ScalarKind::C32 => (C32, "LANESOLVE_C32", 4),
+            ScalarKind::C64 => (C64, "LANESOLVE_C64", 8),
+            _ => (I32, "LANESOLVE_I32", 4),
         };
         if self.r#type != code {
             return Err(wrong(name, "type", self.r#type, constant));
@@ -155,8 +163,8 @@ impl RawView {
         if !reach.is_empty() && origin == 0 {
             return Err(Failure::null(name));
         }
-        if !reach.is_empty() && origin & (element_bytes - 1) != 0 {
-            let why = format!("it is not aligned to {element_bytes} bytes");
+        if !reach.is_empty() && origin & (alignment - 1) != 0 {
+            let why = format!("it is not aligned to {alignment} bytes");
             return Err(Failure::about(name, why));
         }
         let Some(bounds) = addresses(origin, reach, element_bytes) else {
@@ -189,7 +197,7 @@ impl RawView {
 
     /// Where the entries of a checked view lie.
     pub(super) fn footprint(&self) -> Outcome<Footprint> {
-        let element_bytes = if self.r#type == F64 { 8 } else { 4 };
+        let element_bytes = scalar("", self.r#type).map_or(4, Scalar::bytes) as usize;
         Ok(Footprint { origin: self.data.addr(), geometry: self.geometry()?, element_bytes })
     }
 

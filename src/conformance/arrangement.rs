@@ -41,7 +41,7 @@ pub(super) struct Arranged<E> {
 
 /// Values that no call writes: as `f32` or `f64` an unusual NaN, and as `i32` no pivot or status.
 pub(super) fn filler<E: Pod>(len: usize) -> Vec<E> {
-    let words = [0x7ff7_5a5a_u32; 2];
+    let words = [0x7ff7_5a5a_u32; 4];
     [bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&words)[..size_of::<E>()])].repeat(len)
 }
 

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 use std::{array, fmt};
 
-use lanesolve_ops::{Dims, Flags, Op, Role};
+use lanesolve_ops::{Dims, Flags, Op, Role, Scalar};
 
 use super::number::Real;
 
@@ -13,7 +13,7 @@ pub(super) const ROLES: usize = Role::ALL.len();
 #[derive(Clone, Default)]
 pub(super) struct Operands<T> {
     pub(super) systems: usize,
-    /// Indexing by a role gives one of these.
+    /// Indexing by a role gives one of these. A complex entry takes two.
     pub(super) reals: [Vec<T>; ROLES],
     pub(super) integers: [Vec<i32>; ROLES],
 }
@@ -62,7 +62,9 @@ impl<T> IndexMut<Role> for Operands<T> {
 #[derive(Clone)]
 pub(super) struct Batch<T> {
     pub(super) op: Op,
+    pub(super) is_complex: bool,
     pub(super) flags: Flags,
+    pub(super) tolerance: f64,
     pub(super) dims: Dims,
     /// System s is a copy of system `s % distinct`, so the oracle need not see them all.
     pub(super) distinct: usize,
@@ -72,6 +74,10 @@ pub(super) struct Batch<T> {
 }
 
 impl<T: Real> Batch<T> {
+    pub(super) fn scalar(&self) -> Scalar {
+        Scalar::of_parts::<T>(self.is_complex)
+    }
+
     /// As for [`Operands::select`].
     pub(super) fn select(&self, range: Range<usize>) -> Self {
         Self {
@@ -85,9 +91,9 @@ impl<T: Real> Batch<T> {
 
 impl<T: Real> fmt::Display for Batch<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { op, flags, dims: Dims { n, nrhs }, .. } = self;
-        let (scalar, systems) = (T::NAME, self.inputs.systems);
-        write!(f, "{op:?} in {scalar}, n = {n}, nrhs = {nrhs}, {systems} systems")?;
+        let Self { op, flags, dims: Dims { m, n, nrhs }, .. } = self;
+        let (scalar, systems) = (self.scalar().name(), self.inputs.systems);
+        write!(f, "{op:?} in {scalar}, {m} x {n}, nrhs = {nrhs}, {systems} systems")?;
         flags.iter_names().try_for_each(|(name, _)| write!(f, ", {name}"))
     }
 }

@@ -1,13 +1,13 @@
 //! Makes one call of any operation, and checks that it wrote nothing but its results.
 
 use anyhow::{Context, Result, ensure};
-use lanesolve_ops::{Access, Operand, Role};
+use lanesolve_ops::{Access, Operand, Role, Scalar};
 
 use super::arrangement::{Arranged, Arrangement, filler};
 use super::batch::{Batch, Operands, ROLES};
 use super::number::{Entry, Real, same_bits};
 use crate::view::AnyView;
-use crate::{Buffer, Solver, Stream, Timing, View, ViewMut};
+use crate::{Buffer, Field, Solver, Stream, Timing, View, ViewMut};
 
 /// How a batch is handed to the solver. None of it may change a bit of the answer.
 #[derive(Clone, Copy, Debug)]
@@ -63,33 +63,39 @@ impl Memory for Stream {
     }
 }
 
-/// Runs `batch` with its operands in `memory`, and gives the outputs.
+/// Runs `batch` with its operands in `memory`, and gives the outputs. The solver must be for the
+/// batch's scalar.
 pub(super) fn call<T: Real, M: Memory>(
     memory: &M,
-    solver: &Solver<T, impl Timing>,
+    solver: &Solver<impl Field, impl Timing>,
     batch: &Batch<T>,
     form: Form,
 ) -> Result<Operands<T>> {
     let (operands, inputs) = (batch.op.operands(), &batch.inputs);
     let replaced = operands.iter().find(|it| form.in_place && it.access == Access::Replaceable);
-    let (mut reals, mut integers) = (Vec::new(), Vec::new());
+    let (mut reals, mut complexes, mut integers) = (Vec::new(), Vec::new(), Vec::new());
     for operand in operands.iter().filter(|&it| Some(it) != replaced) {
         let shape = operand.shape(inputs.systems, batch.dims);
         let source = replaced.filter(|_| operand.role == Role::X).unwrap_or(operand).role as usize;
         if operand.role.is_integer() {
             integers.push(Stored::new(memory, operand, &inputs.integers[source], shape, form)?);
+        } else if operand.scalar(batch.scalar()).is_some_and(Scalar::is_complex) {
+            let values: Vec<T::Complex> = bytemuck::pod_collect_to_vec(&inputs.reals[source]);
+            complexes.push(Stored::new(memory, operand, &values, shape, form)?);
         } else {
             reals.push(Stored::new(memory, operand, &inputs.reals[source], shape, form)?);
         }
     }
     let mut views = [const { None }; ROLES];
     reals.iter_mut().try_for_each(|it| it.lend(&mut views))?;
+    complexes.iter_mut().try_for_each(|it| it.lend(&mut views))?;
     integers.iter_mut().try_for_each(|it| it.lend(&mut views))?;
     let views = Vec::from_iter(operands.iter().map(|it| views[it.role as usize].take()));
-    solver.run_with(batch.op, batch.flags, &views)?;
+    solver.run_with(batch.op, batch.flags, batch.tolerance, &views)?;
 
     let mut outputs = Operands { systems: inputs.systems, ..Operands::default() };
     reals.into_iter().try_for_each(|it| it.collect(memory, &mut outputs.reals))?;
+    complexes.into_iter().try_for_each(|it| it.collect(memory, &mut outputs.reals))?;
     integers.into_iter().try_for_each(|it| it.collect(memory, &mut outputs.integers))?;
     Ok(outputs)
 }
@@ -130,12 +136,13 @@ impl<E: Entry, M: Memory> Stored<E, M> {
     }
 
     /// Puts an output among `outputs`, or checks that an input has not changed.
-    fn collect(self, memory: &M, outputs: &mut [Vec<E>]) -> Result<()> {
+    fn collect<Part: Entry>(self, memory: &M, outputs: &mut [Vec<Part>]) -> Result<()> {
         let (after, name) = (memory.load(self.array)?, self.operand.name);
         if self.operand.is_output() {
             let packed = self.arranged.gather(after);
-            outputs[self.operand.role as usize] =
+            let packed =
                 packed.with_context(|| format!("the call wrote between the entries of {name}"))?;
+            outputs[self.operand.role as usize] = bytemuck::pod_collect_to_vec(&packed);
         } else {
             ensure!(same_bits(&after, &self.arranged.memory), "the call changed {name}");
         }

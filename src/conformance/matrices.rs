@@ -1,6 +1,10 @@
 //! The kinds of matrix that batches are drawn from, by rows. They are made in f64 and rounded.
 
+use std::f64::consts::TAU;
+
 use fastrand::Rng;
+use lanesolve_ops::Dims;
+use num_complex::Complex;
 
 use super::number::{Real, narrowed};
 
@@ -66,24 +70,24 @@ impl Kind {
     pub(super) fn system<T: Real>(
         self,
         system: usize,
-        n: usize,
-        nrhs: usize,
+        dims @ Dims { m, n, nrhs }: Dims,
         rng: &mut Rng,
     ) -> (Vec<T>, Vec<T>) {
         if self == Mixed {
             let kinds = [Random, Ties, LastHalfZero, Random, Subnormal, Random, Huge];
-            let (mut a, b) = kinds[system % kinds.len()].system::<T>(system, n, nrhs, rng);
+            let (mut a, b) = kinds[system % kinds.len()].system::<T>(system, dims, rng);
             if system % kinds.len() == 3 {
-                a[rng.usize(..n * n)] = if rng.bool() { T::nan() } else { T::infinity() };
+                a[rng.usize(..m * n)] = if rng.bool() { T::nan() } else { T::infinity() };
             }
             return (a, b);
         }
         if self == Delicate {
             return match system % 11 {
-                variant @ ..4 => {
-                    (narrowed(&delicate::<T>(variant, n, rng)), narrowed(&uniform(n * nrhs, rng)))
-                }
-                _ => Mixed.system(system, n, nrhs, rng),
+                variant @ ..4 => (
+                    narrowed(&delicate::<T>(variant, [m, n], rng)),
+                    narrowed(&uniform(m * nrhs, rng)),
+                ),
+                _ => Mixed.system(system, dims, rng),
             };
         }
         let (eps, least) = (T::epsilon().wide(), T::min_positive_value().wide());
@@ -95,19 +99,50 @@ impl Kind {
             _ => 1.0,
         };
         let mut a = match self {
-            Random => uniform(n * n, rng),
-            Ties => (0..n * n).map(|_| rng.i8(-2..=2).into()).collect(),
-            Diagonal => dominant(n, rng, |_, _| false),
-            Upper => dominant(n, rng, |i, j| i < j),
-            Lower => dominant(n, rng, |i, j| i > j),
-            Subnormal | Huge => dominant(n, rng, |_, _| true),
-            IllConditioned => conditioned(n, (0.1 / eps).sqrt(), rng),
-            NearlySingular => conditioned(n, 0.1 / eps, rng),
-            _ => conditioned(n, 2.0, rng),
+            Random => uniform(m * n, rng),
+            Ties => (0..m * n).map(|_| rng.i8(-2..=2).into()).collect(),
+            Diagonal => dominant([m, n], rng, |_, _| false),
+            Upper => dominant([m, n], rng, |i, j| i < j),
+            Lower => dominant([m, n], rng, |i, j| i > j),
+            Subnormal | Huge => dominant([m, n], rng, |_, _| true),
+            IllConditioned => conditioned([m, n], (0.1 / eps).sqrt(), rng),
+            NearlySingular => conditioned([m, n], 0.1 / eps, rng),
+            _ => conditioned([m, n], 2.0, rng),
         };
         a.chunks_mut(n).for_each(|row| row[self.zero_columns(n)].fill(0.0));
         let rounded = |values: Vec<f64>| values.iter().map(|entry| T::of(entry * scale)).collect();
-        (rounded(a), rounded(uniform(n * nrhs, rng)))
+        (rounded(a), rounded(uniform(m * nrhs, rng)))
+    }
+
+    /// [`system`](Self::system), with each row and each column of the matrix turned in the complex
+    /// plane, which keeps its zeros and its singular values. A plain random entry turns on its own.
+    pub(super) fn complex_system<T: Real>(
+        self,
+        system: usize,
+        dims @ Dims { m, n, nrhs }: Dims,
+        rng: &mut Rng,
+    ) -> (Vec<T>, Vec<T>) {
+        let (a, b) = self.system::<T>(system, dims, rng);
+        // Quarter turns are exact, so small integers stay tied.
+        let has_integers =
+            a.iter().all(|entry| entry.abs() <= T::of(2.0) && entry.fract().is_zero());
+        let mut turns = |count| {
+            let turn = |_| match has_integers {
+                true => Complex::i().powu(rng.u32(..4)),
+                false => Complex::cis(TAU * rng.f64()),
+            };
+            Vec::from_iter((0..count).map(turn))
+        };
+        let (rows, columns) = (turns(m), turns(n));
+        let of_a = match self {
+            Random => turns(m * n),
+            _ => (0..m * n).map(|at| rows[at / n] * columns[at % n]).collect(),
+        };
+        let turned = |values: &[T], turns: Vec<Complex<f64>>| {
+            let entries = values.iter().zip(turns).map(|(value, turn)| turn * value.wide());
+            entries.flat_map(|entry| [entry.re, entry.im].map(T::of)).collect()
+        };
+        (turned(&a, of_a), turned(&b, turns(m * nrhs)))
     }
 }
 
@@ -116,7 +151,7 @@ fn uniform(len: usize, rng: &mut Rng) -> Vec<f64> {
 }
 
 /// A random matrix whose last column repeats its first, or whose rows differ in size.
-fn delicate<T: Real>(variant: usize, n: usize, rng: &mut Rng) -> Vec<f64> {
+fn delicate<T: Real>(variant: usize, [m, n]: [usize; 2], rng: &mut Rng) -> Vec<f64> {
     let (rounding, range) = (n as f64 * T::epsilon().wide(), T::max_value().wide().log2() as i32);
     // How far the last column is from the first, and the largest exponent of a row's size.
     let (distance, exponent) = match variant {
@@ -127,7 +162,7 @@ fn delicate<T: Real>(variant: usize, n: usize, rng: &mut Rng) -> Vec<f64> {
         // The ratio of two rows may overflow.
         _ => (None, range * 2 / 3),
     };
-    let mut a = uniform(n * n, rng);
+    let mut a = uniform(m * n, rng);
     for row in a.chunks_mut(n) {
         row[n - 1] = distance.map_or(row[n - 1], |distance| row[0] + distance * row[n - 1]);
         let size = 2f64.powi(rng.i32(-exponent..=exponent));
@@ -137,30 +172,31 @@ fn delicate<T: Real>(variant: usize, n: usize, rng: &mut Rng) -> Vec<f64> {
 }
 
 /// A diagonal of magnitude 1 to 2, and small entries where `is_filled`.
-fn dominant(n: usize, rng: &mut Rng, is_filled: fn(usize, usize) -> bool) -> Vec<f64> {
+fn dominant([m, n]: [usize; 2], rng: &mut Rng, is_filled: fn(usize, usize) -> bool) -> Vec<f64> {
     let entry = |(at, value): (usize, f64)| match (at / n, at % n) {
         (i, j) if i == j => value + value.signum(),
         (i, j) if is_filled(i, j) => value / (2 * n) as f64,
         _ => 0.0,
     };
-    uniform(n * n, rng).into_iter().enumerate().map(entry).collect()
+    uniform(m * n, rng).into_iter().enumerate().map(entry).collect()
 }
 
 /// Singular values that fall geometrically from 1 to 1 / `condition`, between two random
 /// reflections, with the rows shuffled.
-fn conditioned(n: usize, condition: f64, rng: &mut Rng) -> Vec<f64> {
+fn conditioned([m, n]: [usize; 2], condition: f64, rng: &mut Rng) -> Vec<f64> {
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    let [u, v] = [uniform(n, rng), uniform(n, rng)];
+    let [u, v] = [uniform(m, rng), uniform(n, rng)];
     let (to_u, to_v) = (2.0 / dot(&u, &u), 2.0 / dot(&v, &v));
-    let values: Vec<f64> =
-        (0..n).map(|j| condition.powf(-(j as f64) / (n - 1).max(1) as f64)).collect();
+    let rank = m.min(n);
+    let value = |j: usize| condition.powf(-(j as f64) / (rank - 1).max(1) as f64);
     let row = |i: usize| {
-        let row: Vec<f64> =
-            (0..n).map(|j| (f64::from(i == j) - to_u * u[i] * u[j]) * values[j]).collect();
+        let mut row: Vec<f64> =
+            (0..rank).map(|j| (f64::from(i == j) - to_u * u[i] * u[j]) * value(j)).collect();
+        row.resize(n, 0.0);
         let along = to_v * dot(&row, &v);
         row.iter().zip(&v).map(|(entry, v)| entry - along * v).collect()
     };
-    let mut rows: Vec<Vec<f64>> = (0..n).map(row).collect();
+    let mut rows: Vec<Vec<f64>> = (0..m).map(row).collect();
     rng.shuffle(&mut rows);
     rows.concat()
 }

@@ -14,6 +14,7 @@ mod matrices;
 mod number;
 mod oracle;
 mod subject;
+mod task;
 #[cfg(test)]
 mod tests;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use bytemuck::Pod;
 use lanesolve_runtime::Element;
 
-use crate::settings::scalar;
+use crate::field::scalar;
 
 /// An entry of any operand.
 pub(super) trait Entry: Element + Pod + Debug {}
@@ -19,6 +19,9 @@ pub(super) trait Real:
 {
     const NAME: &str = scalar::<Self>().name();
 
+    /// The complex number with parts of this type.
+    type Complex: crate::Field + Entry;
+
     /// The nearest value.
     fn of(value: f64) -> Self;
 
@@ -28,12 +31,16 @@ pub(super) trait Real:
 }
 
 impl Real for f32 {
+    type Complex = crate::Complex<Self>;
+
     fn of(value: f64) -> Self {
         value as Self
     }
 }
 
 impl Real for f64 {
+    type Complex = crate::Complex<Self>;
+
     fn of(value: f64) -> Self {
         value
     }

@@ -4,7 +4,7 @@
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use lanesolve_ops::{Key, Method, Op};
+use lanesolve_ops::{Dims, Key, Method};
 use lanesolve_runtime::abi::internals::Arch;
 use lanesolve_runtime::abi::{Image, Kernel};
 use lanesolve_runtime::{Backend, Choice, Survey};
@@ -14,9 +14,9 @@ use super::call::{Form, call};
 use super::draw::Draw;
 use super::number::Real;
 use super::oracle;
-use crate::catalogue::{CATALOGUE, fitting, image};
-use crate::settings::scalar;
-use crate::{Device, Solver, Stream, open};
+use super::task::Task;
+use crate::catalogue::{CATALOGUE, fitting, image, key};
+use crate::{Device, Field, Solver, Stream, open};
 
 /// The devices that a selector stands for, or why one cannot be checked. `host` is the CPU under
 /// each of its images, and `auto` is that and every GPU.
@@ -66,25 +66,36 @@ impl Subject {
         self.simulated && !self.full
     }
 
-    /// Every operation that this build has, or only the first of each method.
-    pub(super) fn ops(&self, every: bool) -> Vec<Op> {
-        let most = if every { usize::MAX } else { 1 };
-        self.images.iter().flat_map(|(method, _)| method.ops().iter().take(most)).copied().collect()
+    /// Every operation that this build has, or only the first of each method, on real numbers and
+    /// then on complex ones.
+    pub(super) fn tasks(&self, every: bool) -> Vec<Task> {
+        let mut tasks = Vec::new();
+        for is_complex in [false, true] {
+            for (method, image) in &self.images {
+                let mut keys = image.kernels.iter().filter_map(key);
+                if keys.any(|key| key.scalar.is_complex() == is_complex) {
+                    let ops = method.ops().iter().take(if every { usize::MAX } else { 1 });
+                    tasks.extend(ops.map(|&op| Task { op, is_complex }));
+                }
+            }
+        }
+        tasks
     }
 
-    /// The kernels that can do `op` at order `n` on this device, best first.
-    pub(super) fn kernels<T: Real>(&self, op: Op, n: usize) -> Vec<(&'static Kernel, Key)> {
-        let images = self.images.iter().filter(|(method, _)| *method == op.method());
-        let found =
-            images.flat_map(|(_, image)| fitting(&self.device, image, op, scalar::<T>(), n));
+    /// The kernels that can do `task` at these sizes on this device, best first.
+    pub(super) fn kernels<T: Real>(&self, task: Task, dims: Dims) -> Vec<(&'static Kernel, Key)> {
+        let images = self.images.iter().filter(|(method, _)| *method == task.op.method());
+        let found = images
+            .flat_map(|(_, image)| fitting(&self.device, image, task.op, task.scalar::<T>(), dims));
         found.map(|(kernel, key, _)| (kernel, key)).collect()
     }
 
-    /// The systems in a block of the kernel that a solver would choose. On the CPU a block is one
-    /// vector.
-    pub(super) fn block_systems<T: Real>(&self, op: Op, n: usize) -> Result<usize> {
-        let best = self.kernels::<T>(op, n).first().map(|(_, key)| key.systems as usize);
-        best.with_context(|| format!("no kernel for {op:?}"))
+    /// The systems in a block of the kernel that a solver would choose for the case with `n`
+    /// columns. On the CPU a block is one vector.
+    pub(super) fn block_systems<T: Real>(&self, task: Task, n: usize) -> Result<usize> {
+        let dims = Dims { m: task.rows(n), ..Dims::square(n, 0) };
+        let best = self.kernels::<T>(task, dims).first().map(|(_, key)| key.systems as usize);
+        best.with_context(|| format!("no kernel for {task:?}"))
     }
 
     /// The unchecked answer of `kernel`, or of the kernel that a solver chooses.
@@ -94,11 +105,7 @@ impl Subject {
         form: Form,
         kernel: Option<&'static Kernel>,
     ) -> Result<Operands<T>> {
-        let solver = Solver::with_kernel(batch.dims.n, &self.device, kernel)?;
-        match form.on_device {
-            true => call(&self.stream, &solver.on(&self.stream), batch, form),
-            false => call(&Device::host().stream()?, &solver, batch, form),
-        }
+        answer_on(&self.stream, batch, form, kernel)
     }
 
     pub(super) fn check<T: Real>(&self, batch: &Batch<T>, form: Form) -> Result<Operands<T>> {
@@ -125,6 +132,31 @@ impl Subject {
     }
 }
 
+/// The unchecked answer of the device that `stream` belongs to.
+fn answer_on<T: Real>(
+    stream: &Stream,
+    batch: &Batch<T>,
+    form: Form,
+    kernel: Option<&'static Kernel>,
+) -> Result<Operands<T>> {
+    fn run<T: Real>(
+        solver: &Solver<impl Field>,
+        stream: &Stream,
+        batch: &Batch<T>,
+        form: Form,
+    ) -> Result<Operands<T>> {
+        match form.on_device {
+            true => call(stream, &solver.on(stream), batch, form),
+            false => call(&Device::host().stream()?, solver, batch, form),
+        }
+    }
+    let (size, device) = (batch.dims, stream.device());
+    match batch.is_complex {
+        true => run(&Solver::<T::Complex>::with_kernel(size, device, kernel)?, stream, batch, form),
+        false => run(&Solver::<T>::with_kernel(size, device, kernel)?, stream, batch, form),
+    }
+}
+
 /// Gives `answer` back if it is the CPU's, and if the oracle accepts that.
 pub(super) fn verified<T: Real>(
     batch: &Batch<T>,
@@ -132,8 +164,7 @@ pub(super) fn verified<T: Real>(
     asks_oracle: bool,
 ) -> Result<Operands<T>> {
     let (host, distinct) = (Device::host(), batch.select(0..batch.distinct));
-    let solver = Solver::with_device(batch.dims.n, &host)?;
-    let cpu = call(&host.stream()?, &solver, &distinct, Form::PACKED)?;
+    let cpu = answer_on(&host.stream()?, &distinct, Form::PACKED, None)?;
     if asks_oracle {
         oracle::judge(&distinct, &cpu).context("the CPU's answer")?;
     }

@@ -8,5 +8,12 @@ bitflags::bitflags! {
         const CHECK_PIVOTS = 1;
         /// Pivots are chosen as if all rows had the same size.
         const EQUILIBRATE = 2;
+        /// A Hermitian matrix, or its factor, is in the upper triangle instead of the lower.
+        const UPPER = 4;
     }
+}
+
+impl Flags {
+    /// Those that only some of a method's kernels honour. All its kernels honour its other flags.
+    pub const SAFEGUARDS: Self = Self::CHECK_PIVOTS.union(Self::EQUILIBRATE);
 }

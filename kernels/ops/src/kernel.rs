@@ -3,42 +3,10 @@
 
 use crate::flags::Flags;
 use crate::operand::Role;
+use crate::scalar::Scalar;
+use crate::sizes::Dims;
 
-/// The type of number that a kernel computes with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Scalar {
-    F32,
-    F64,
-}
-
-impl Scalar {
-    /// Every scalar. `scalar as usize` is a scalar's place.
-    pub const ALL: [Self; 2] = [Self::F32, Self::F64];
-
-    /// The real type of this size.
-    pub const fn real_of_size(bytes: usize) -> Self {
-        if bytes == 4 { Self::F32 } else { Self::F64 }
-    }
-
-    /// Its name in Rust, and in the names of kernels.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-        }
-    }
-
-    /// Its size.
-    pub const fn bytes(self) -> u32 {
-        match self {
-            Self::F32 => 4,
-            Self::F64 => 8,
-        }
-    }
-}
-
-/// A distance between the entries of a view, in elements. Entry (i, j) of system s is at
+/// A distance between the entries of a view, in elements, which may be complex. Entry (i, j) of system s is at
 ///
 /// ```text
 /// (s >> shift) * tile + (s & ((1 << shift) - 1)) * system + i * row + j * column
@@ -63,23 +31,28 @@ pub enum Param {
     First,
     /// `i64`: the launch works on the systems below this one.
     End,
-    /// `i32`: [`Dims::n`](crate::Dims::n), within the kernel's [`Key`].
+    /// `i32`: [`Dims::m`], within the kernel's [`Key`].
+    M,
+    /// `i32`: [`Dims::n`], within the kernel's [`Key`].
     N,
-    /// `i64`: [`Dims::nrhs`](crate::Dims::nrhs), at least 1.
+    /// `i64`: [`Dims::nrhs`], at least 1.
     Nrhs,
+    /// `f64`: the relative size below which a method that finds a rank counts a value as zero.
+    Tolerance,
     /// The address of a view's first entry. It may be null if the operation has no such operand.
+    /// A complex view is passed as a pointer to its real type.
     Data(Role),
     /// `u32`: a tile of the view has 2^shift systems. Without tiles it is [`Param::UNTILED`].
     Shift(Role),
     /// `i64`: one of a view's strides.
     Stride(Role, Stride),
-    /// The address of [`Key::scratch`] scalars for each block, or null if that is 0.
+    /// The address of [`Key::scratch`] reals for each block, or null if that is 0.
     Scratch,
 }
 
 impl Param {
     /// How many parameters [`Param::each`] visits.
-    pub const COUNT: usize = 8 + 6 * (Role::ALL.len() - 1);
+    pub const COUNT: usize = 10 + 6 * (Role::ALL.len() - 1);
 
     /// The [`Param::Shift`] of a view that has no tiles.
     pub const UNTILED: u32 = 62;
@@ -92,12 +65,16 @@ impl Param {
         visit(Self::Options);
         visit(Self::First);
         visit(Self::End);
+        visit(Self::M);
         visit(Self::N);
         visit(Self::Nrhs);
-        let [a, b, x, pivots, status] = Role::ALL;
+        visit(Self::Tolerance);
+        let [a, b, x, y, z, pivots, status] = Role::ALL;
         Self::each_of_view(a, &mut visit);
         Self::each_of_view(b, &mut visit);
         Self::each_of_view(x, &mut visit);
+        Self::each_of_view(y, &mut visit);
+        Self::each_of_view(z, &mut visit);
         Self::each_of_view(pivots, &mut visit);
         visit(Self::Data(status));
         visit(Self::Scratch);
@@ -148,13 +125,17 @@ impl Param {
 pub struct Key {
     /// The type of its numbers.
     pub scalar: Scalar,
-    /// The least order that it serves.
+    /// The fewest rows that it serves.
+    pub min_m: u32,
+    /// The most rows that it serves.
+    pub max_m: u32,
+    /// The least order, or the fewest columns, that it serves.
     pub min_n: u32,
-    /// The greatest order that it serves.
+    /// The greatest order, or the most columns, that it serves.
     pub max_n: u32,
     /// The systems in a block.
     pub systems: u32,
-    /// The scalars of global memory that a block works in.
+    /// The reals of global memory that a block works in.
     pub scratch: u32,
     /// The lanes that share a system.
     pub lanes: u32,
@@ -163,11 +144,34 @@ pub struct Key {
 }
 
 impl Key {
+    /// Whether it serves a call on `scalar` of these sizes.
+    pub fn serves(self, scalar: Scalar, dims: Dims) -> bool {
+        self.scalar == scalar
+            && (self.min_m as usize..=self.max_m as usize).contains(&dims.m)
+            && (self.min_n as usize..=self.max_n as usize).contains(&dims.n)
+    }
+
+    /// A size with `n` columns that it serves, for a test. The rows are as far into their range as
+    /// the columns are.
+    pub fn size_at(self, n: usize) -> Dims {
+        let beyond = (n as u32 - self.min_n) * (self.max_m - self.min_m);
+        let m =
+            beyond.checked_div(self.max_n - self.min_n).map_or(self.max_m, |it| self.min_m + it);
+        Dims { m: m as usize, ..Dims::square(n, 0) }
+    }
+
+    /// The size of a block's [`scratch`](Self::scratch).
+    pub const fn scratch_bytes(self) -> usize {
+        self.scratch as usize * self.scalar.real().bytes() as usize
+    }
+
     /// The tags that hold it.
-    pub const fn tags(self) -> [(&'static str, u32); 8] {
+    pub const fn tags(self) -> [(&'static str, u32); 10] {
         [
             ("scalar", self.scalar as u32),
             ("bytes", self.scalar.bytes()),
+            ("min_m", self.min_m),
+            ("max_m", self.max_m),
             ("min_n", self.min_n),
             ("max_n", self.max_n),
             ("systems", self.systems),
@@ -181,6 +185,8 @@ impl Key {
     pub fn from_tags(tag: impl Fn(&str) -> Option<u32>) -> Option<Self> {
         Some(Self {
             scalar: *Scalar::ALL.get(tag("scalar")? as usize)?,
+            min_m: tag("min_m")?,
+            max_m: tag("max_m")?,
             min_n: tag("min_n")?,
             max_n: tag("max_n")?,
             systems: tag("systems")?,

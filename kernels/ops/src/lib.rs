@@ -10,9 +10,13 @@
 mod flags;
 mod kernel;
 mod operand;
+mod scalar;
+mod sizes;
 mod table;
 
 pub use flags::Flags;
-pub use kernel::{Key, Param, Scalar, Stride};
-pub use operand::{Access, Dims, Extent, Operand, Role};
+pub use kernel::{Key, Param, Stride};
+pub use operand::{Access, Operand, Role};
+pub use scalar::Scalar;
+pub use sizes::{Dims, Extent, Limits};
 pub use table::{Method, Op};

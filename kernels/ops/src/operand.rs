@@ -1,36 +1,7 @@
 //! The operands of an operation, and their shapes.
 
-/// The sizes of the systems of one call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dims {
-    /// The order of the matrix.
-    pub n: usize,
-    /// The columns of [`Role::X`], which in a solve is the number of right-hand sides.
-    pub nrhs: usize,
-}
-
-/// A number of rows or columns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    /// The same number in every call.
-    Fixed(usize),
-    /// [`Dims::n`].
-    N,
-    /// [`Dims::nrhs`].
-    Nrhs,
-}
-
-impl Extent {
-    /// Its value in a call of these sizes.
-    #[inline]
-    pub const fn of(self, dims: Dims) -> usize {
-        match self {
-            Self::Fixed(count) => count,
-            Self::N => dims.n,
-            Self::Nrhs => dims.nrhs,
-        }
-    }
-}
+use crate::scalar::Scalar;
+use crate::sizes::{Dims, Extent};
 
 /// Which of a kernel's views an operand is passed as. An operation uses each role at most once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +12,11 @@ pub enum Role {
     B,
     /// The result.
     X,
-    /// The row exchanges, counted from 1.
+    /// A further operand, such as a second factor.
+    Y,
+    /// Another one.
+    Z,
+    /// Integers: the row exchanges, counted from 1, or else a rank.
     Pivots,
     /// The status of each system. Statuses are contiguous, so kernels take no strides for them.
     Status,
@@ -49,7 +24,8 @@ pub enum Role {
 
 impl Role {
     /// Every role, in the order of a kernel's parameters. `role as usize` is a role's place.
-    pub const ALL: [Self; 5] = [Self::A, Self::B, Self::X, Self::Pivots, Self::Status];
+    pub const ALL: [Self; 7] =
+        [Self::A, Self::B, Self::X, Self::Y, Self::Z, Self::Pivots, Self::Status];
 
     /// Whether its entries are `i32`, rather than the scalars of the call.
     #[inline]
@@ -63,6 +39,7 @@ impl Role {
             Self::A => "the matrix",
             Self::B => "the right-hand side",
             Self::X => "the result",
+            Self::Y | Self::Z => "a further operand",
             Self::Pivots => "pivots",
             Self::Status => "status",
         }
@@ -91,9 +68,26 @@ pub struct Operand {
     pub access: Access,
     /// The rows and columns of each matrix.
     pub extents: [Extent; 2],
+    /// Whether it is real in a complex call too, as singular values are.
+    pub is_real: bool,
 }
 
 impl Operand {
+    /// The type of its entries in a call on `scalar`, unless they are integers.
+    #[inline]
+    pub const fn scalar(&self, scalar: Scalar) -> Option<Scalar> {
+        match self.is_real {
+            _ if self.role.is_integer() => None,
+            true => Some(scalar.real()),
+            false => Some(scalar),
+        }
+    }
+
+    /// The size of an entry in a call on `scalar`.
+    pub fn entry_bytes(&self, scalar: Scalar) -> u32 {
+        self.scalar(scalar).map_or(4, Scalar::bytes)
+    }
+
     /// Whether the operation writes it.
     #[inline]
     pub const fn is_output(&self) -> bool {
@@ -102,7 +96,7 @@ impl Operand {
 
     /// Its systems, rows and columns in a call of these sizes.
     #[inline]
-    pub const fn shape(&self, systems: usize, dims: Dims) -> [usize; 3] {
+    pub fn shape(&self, systems: usize, dims: Dims) -> [usize; 3] {
         [systems, self.extents[0].of(dims), self.extents[1].of(dims)]
     }
 }

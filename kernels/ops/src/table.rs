@@ -1,15 +1,16 @@
 //! The table of methods and their operations.
 
 use crate::flags::Flags;
-use crate::operand::Extent::{self, Fixed, N, Nrhs};
-use crate::operand::{Access, Dims, Operand, Role};
+use crate::operand::{Access, Operand, Role};
+use crate::sizes::Extent::{self, Fixed, N, Nrhs};
+use crate::sizes::{Dims, Limits};
 
 /// Declares [`Method`] and [`Op`] from one row for each method. A row names the cargo feature that
-/// builds the method and the flags that affect it, and gives each operation's operands and its
-/// floating-point operations for one system. An operation `for` another one is its special case
-/// for one right-hand side.
+/// builds the method, the flags that affect it and the matrices that it takes. It gives each
+/// operation's operands and its floating-point operations for one real system. An operation `for`
+/// another one is its special case for one right-hand side.
 macro_rules! methods {
-    ($($(#[$about:meta])* $method:ident($feature:expr, $flags:expr) {$(
+    ($($(#[$about:meta])* $method:ident($feature:expr, $flags:expr, $limits:expr) {$(
         $(#[$doc:meta])* $op:ident $(for $general:ident)? ($($operand:expr),*) = $flops:expr;
     )*})*) => {
         /// A factorisation, with the operations that are built on it.
@@ -34,6 +35,12 @@ macro_rules! methods {
             #[inline]
             const fn flags(self) -> Flags {
                 match self {$(Self::$method => $flags,)*}
+            }
+
+            /// The matrices that it takes.
+            #[inline]
+            pub const fn limits(self) -> Limits {
+                match self {$(Self::$method => $limits,)*}
             }
 
             /// Its operations.
@@ -84,7 +91,7 @@ macro_rules! methods {
 
 methods! {
     /// LU with partial pivoting.
-    Lu(None, Flags::all()) {
+    Lu(None, Flags::SAFEGUARDS, Limits::Square(256)) {
         /// x = A⁻¹ b.
         SolveOne for Solve (a("a"), b(COLUMN), x("x", COLUMN)) = lu_solve;
         /// X = A⁻¹ B.
@@ -104,9 +111,13 @@ methods! {
         /// The sign of det A, and the natural logarithm of its magnitude.
         LogDeterminant (a("a"), x("sign_and_log", [Fixed(2), Fixed(1)])) = lu;
         /// The reciprocal of the condition number in the 1-norm.
-        Rcond (a("a"), x("rcond", NUMBER)) = |dims| 4 * lu(dims);
+        Rcond (a("a"), real(x("rcond", NUMBER))) = |dims| 4 * lu(dims);
         /// x = A⁻¹ b, from the factors of A.
         SubstituteOne for Substitute (a("lu"), pivots(Access::Read), b(COLUMN), x("x", COLUMN)) = sweeps;
+        /// X = A⁻ᴴ B, with the conjugate transpose.
+        SolveAdjoint (a("a"), b(COLUMNS), x("x", COLUMNS)) = lu_solve;
+        /// X = A⁻ᴴ B, from the factors of A.
+        SubstituteAdjoint (a("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
     }
 }
 
@@ -146,11 +157,18 @@ const COLUMN: [Extent; 2] = [N, Fixed(1)];
 const COLUMNS: [Extent; 2] = [N, Nrhs];
 const SQUARE: [Extent; 2] = [N, N];
 
-const STATUS: Operand =
-    Operand { name: "status", role: Role::Status, access: Access::Write, extents: NUMBER };
+const STATUS: Operand = output("status", Role::Status, NUMBER);
+
+const fn output(name: &'static str, role: Role, extents: [Extent; 2]) -> Operand {
+    Operand { name, role, access: Access::Write, extents, is_real: false }
+}
+
+const fn real(operand: Operand) -> Operand {
+    Operand { is_real: true, ..operand }
+}
 
 const fn a(name: &'static str) -> Operand {
-    Operand { name, role: Role::A, access: Access::Read, extents: SQUARE }
+    Operand { access: Access::Read, ..output(name, Role::A, SQUARE) }
 }
 
 const fn a_in_place() -> Operand {
@@ -158,15 +176,15 @@ const fn a_in_place() -> Operand {
 }
 
 const fn b(extents: [Extent; 2]) -> Operand {
-    Operand { name: "b", role: Role::B, access: Access::Replaceable, extents }
+    Operand { access: Access::Replaceable, ..output("b", Role::B, extents) }
 }
 
 const fn x(name: &'static str, extents: [Extent; 2]) -> Operand {
-    Operand { name, role: Role::X, access: Access::Write, extents }
+    output(name, Role::X, extents)
 }
 
 const fn pivots(access: Access) -> Operand {
-    Operand { name: "pivots", role: Role::Pivots, access, extents: COLUMN }
+    Operand { access, ..output("pivots", Role::Pivots, COLUMN) }
 }
 
 #[inline]
@@ -176,7 +194,7 @@ fn lu(Dims { n, .. }: Dims) -> u64 {
 
 /// Two triangular solves for each right-hand side.
 #[inline]
-fn sweeps(Dims { n, nrhs }: Dims) -> u64 {
+fn sweeps(Dims { n, nrhs, .. }: Dims) -> u64 {
     (nrhs as u64).saturating_mul(2 * (n as u64).pow(2))
 }
 
@@ -201,14 +219,15 @@ mod tests {
             let place = |role| op.operands().iter().position(|it| it.role == role);
             for input in op.operands().iter().filter(|it| it.access == Access::Replaceable) {
                 assert!(place(input.role) < place(Role::X), "{op:?}");
-                assert!(input.extents == x.extents && !input.role.is_integer(), "{op:?}");
+                assert!((input.extents, input.is_real) == (x.extents, x.is_real), "{op:?}");
+                assert!(!input.role.is_integer(), "{op:?}");
             }
         }
     }
 
     #[test]
     fn a_special_case_has_the_operands_of_its_general_one() {
-        let dims = Dims { n: 5, nrhs: 1 };
+        let dims = Dims::square(5, 1);
         let facts = |op: Op| {
             Vec::from_iter(op.operands().iter().map(|it| (it.role, it.access, it.shape(7, dims))))
         };

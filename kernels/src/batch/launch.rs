@@ -12,6 +12,7 @@ use crate::schedule::Schedule;
 pub(super) struct Params<'k> {
     numbers: Vec<(Param, Offset<'k>)>,
     pointers: Vec<(Param, Ptr<'k, u32>)>,
+    tolerance: Option<Value<'k, f64>>,
 }
 
 impl<'k> Params<'k> {
@@ -20,14 +21,15 @@ impl<'k> Params<'k> {
         k: &'k Builder,
         params: impl IntoIterator<Item = Param>,
     ) -> Self {
-        let (mut numbers, mut pointers) = (Vec::new(), Vec::new());
+        let (mut numbers, mut pointers, mut tolerance) = (Vec::new(), Vec::new(), None);
         for param in params {
             let name = &param.name();
             match param {
                 Param::Op | Param::Options | Param::Shift(_) => {
                     numbers.push((param, k.param::<u32>(name).cast()))
                 }
-                Param::N => numbers.push((param, k.param::<i32>(name).cast())),
+                Param::Tolerance => tolerance = Some(k.param(name)),
+                Param::M | Param::N => numbers.push((param, k.param::<i32>(name).cast())),
                 Param::First | Param::End | Param::Nrhs | Param::Stride(..) => {
                     numbers.push((param, k.param(name)))
                 }
@@ -39,11 +41,16 @@ impl<'k> Params<'k> {
                 }
             }
         }
-        Self { numbers, pointers }
+        Self { numbers, pointers, tolerance }
     }
 
     pub(super) fn number(&self, param: Param) -> Offset<'k> {
         self.numbers.iter().find(|it| it.0 == param).expect("it was declared").1
+    }
+
+    #[expect(dead_code)]
+    pub(super) fn tolerance(&self) -> Value<'k, f64> {
+        self.tolerance.expect("it was declared")
     }
 
     pub(super) fn pointer<T: Number>(&self, param: Param) -> Ptr<'k, T> {

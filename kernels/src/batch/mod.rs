@@ -29,7 +29,7 @@ impl Spec {
         target: &'static Target,
         body: fn(&Batch<'_, T>),
     ) -> Kernel {
-        let (Self { family, schedule, .. }, scalar) = (self, Scalar::real_of_size(size_of::<T>()));
+        let (Self { family, schedule, .. }, scalar) = (self, Scalar::of_parts::<T>(false));
         let Schedule { least, capacity, .. } = schedule;
 
         let shape = target.warp_lanes().map(|warp| gpu::Shape::new::<T>(self, warp));
@@ -48,6 +48,8 @@ impl Spec {
         let [min_n, max_n] = [least, capacity].map(i32::cast_unsigned);
         let key = Key {
             scalar,
+            min_m: min_n,
+            max_m: max_n,
             min_n,
             max_n,
             systems,

@@ -38,8 +38,10 @@ const EVERYTHING: Family = Family {
         Determinant,
         LogDeterminant,
         Rcond,
+        SolveAdjoint,
+        SubstituteAdjoint,
     ],
-    flags: Flags::all(),
+    flags: Flags::SAFEGUARDS,
     is_transposed: true,
     ..COMMON
 };

@@ -145,5 +145,5 @@ fn substitute<'k, T: Real>(
 }
 
 fn is_transposed(op: Op) -> bool {
-    matches!(op, SolveTransposed | SubstituteTransposed)
+    matches!(op, SolveTransposed | SubstituteTransposed | SolveAdjoint | SubstituteAdjoint)
 }

@@ -89,6 +89,10 @@ pub enum ScalarKind {
     U64,
     F32,
     F64,
+    /// A pair of `f32`. Buffers hold complex numbers, but no parameter has their type.
+    C32,
+    /// A pair of `f64`.
+    C64,
 }
 
 /// What the runtime appends to the arguments of every launch:

@@ -162,7 +162,7 @@ impl<'a> Job<'a> {
             return b.shape()[self.batch.extents.len()..].to_vec();
         }
         let extents = self.op.operand(Role::X).into_iter().flat_map(|x| x.extents);
-        let dims = Dims { n: self.batch.n, nrhs: 1 };
+        let dims = Dims::square(self.batch.n, 1);
         extents.filter(|&it| it != Extent::Fixed(1)).map(|it| it.of(dims)).collect()
     }
 

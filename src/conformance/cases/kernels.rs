@@ -1,7 +1,7 @@
 //! Cases for each kernel of the device's images, whether or not a solver would choose it.
 
 use anyhow::{Context, Result};
-use lanesolve_ops::{Extent, Key, Op, Role, Scalar};
+use lanesolve_ops::{Extent, Key, Role, Scalar};
 use lanesolve_runtime::abi::Kernel;
 
 use super::summary;
@@ -13,6 +13,7 @@ use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
 use crate::conformance::number::Real;
 use crate::conformance::subject::Subject;
+use crate::conformance::task::Task;
 
 /// On a GPU, the quick suite runs only the kernels for this order.
 const QUICK_ORDER: usize = 9;
@@ -28,8 +29,12 @@ const MANY: usize = 19;
 
 pub(super) fn cases(it: &Subject) -> Vec<Case> {
     let cases = |kernel: &'static Kernel| match key(kernel) {
-        Some(key @ Key { scalar: Scalar::F32, .. }) => cases_of::<f32>(it, kernel, key),
-        Some(key @ Key { scalar: Scalar::F64, .. }) => cases_of::<f64>(it, kernel, key),
+        Some(key @ Key { scalar: Scalar::F32 | Scalar::C32, .. }) => {
+            cases_of::<f32>(it, kernel, key)
+        }
+        Some(key @ Key { scalar: Scalar::F64 | Scalar::C64, .. }) => {
+            cases_of::<f64>(it, kernel, key)
+        }
         None => {
             vec![Case::new(format!("kernels/{}", kernel.name), |it| summary::run(it, kernel.name))]
         }
@@ -40,7 +45,8 @@ pub(super) fn cases(it: &Subject) -> Vec<Case> {
 fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Case> {
     let case = |group: &str, body: fn(&Subject, &'static Kernel, Key) -> Result<Verdict>| {
         Case::new(format!("{group}/{}", kernel.name), move |it| {
-            let fitting = it.kernels::<T>(ops(kernel)[0], key.min_n as usize);
+            let fitting =
+                it.kernels::<T>(Task::of_kernel(kernel, key)[0], key.size_at(key.min_n as usize));
             match fitting.iter().any(|(other, _)| other.name == kernel.name) {
                 true => body(it, kernel, key),
                 false => skipped("its blocks exceed the device's limits"),
@@ -60,11 +66,6 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
     cases
 }
 
-/// The operations that a kernel can do.
-fn ops(kernel: &Kernel) -> Vec<Op> {
-    Op::ALL.into_iter().filter(|op| kernel.tag(op.name()).is_some()).collect()
-}
-
 /// Each operation at both ends of the kernel's orders, on more than a block of mixed systems. It
 /// runs without options, and with all that the kernel has.
 fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
@@ -82,7 +83,7 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
         _ => vec![least],
     };
     let mut turns = least..;
-    for (index, op) in ops(kernel).into_iter().enumerate() {
+    for (index, task) in Task::of_kernel(kernel, key).into_iter().enumerate() {
         let is_first = index == 0;
         for n in orders(is_first) {
             let systems = match key.systems as usize {
@@ -91,14 +92,17 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
                 // This reaches a second block, and a system of every kind.
                 block => (block + 1).max(7),
             };
-            let draw = Draw::new(op, Kind::Mixed, n, systems);
+            let draw = Draw::for_kernel(key, task, Kind::Mixed, n, systems);
             let is_wide = n <= QUICK_ORDER || (is_first && n == most);
             let draw = if is_wide { Draw { nrhs: MANY, ..draw } } else { draw };
             let mut draws = vec![draw; if is_reduced { 1 } else { Arrangement::ALL.len() }];
-            let flags = key.flags & op.flags();
+            let flags = key.flags & task.op.flags();
             if !flags.is_empty() && (is_first || !it.simulated || n == least) {
                 // The options have little to do below order 3.
-                draws.push(Draw::new(op, Kind::Mixed, n.max(3).min(most), systems).with(flags));
+                draws.push(
+                    Draw::for_kernel(key, task, Kind::Mixed, n.max(3).min(most), systems)
+                        .with(flags),
+                );
             }
             for (draw, turn) in draws.into_iter().zip(&mut turns) {
                 let all = Form::all(Arrangement::ALL[turn % Arrangement::ALL.len()]);
@@ -116,16 +120,17 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
 /// Runs each operation on twice the blocks that the GPU can hold at once. A missing barrier may only
 /// show when warps compete for a multiprocessor, or when a block inherits another's shared memory.
 fn full_occupancy<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
-    let (least, most, ops) = (key.min_n as usize, key.max_n as usize, ops(kernel));
+    let (least, most, tasks) =
+        (key.min_n as usize, key.max_n as usize, Task::of_kernel(kernel, key));
     if it.simulated && most > SIMULATED_OCCUPANCY_ORDER {
         return skipped("the simulator finds races without filling the device");
     }
-    let image = image(&it.device, ops[0].method())?.context("the kernel has no image")?;
+    let image = image(&it.device, tasks[0].op.method())?.context("the kernel has no image")?;
     let resident = it.device.function(image, kernel)?.max_resident_blocks()? as usize;
     let blocks = if it.simulated { 1 } else { 2 * resident };
-    for (index, op) in ops.into_iter().enumerate() {
+    for (index, task) in tasks.into_iter().enumerate() {
         let n = if index == 0 || most <= HEAVY_ORDER { most } else { least };
-        let draw = Draw::new(op, Kind::Mixed, n, blocks * key.systems as usize + 1);
+        let draw = Draw::for_kernel(key, task, Kind::Mixed, n, blocks * key.systems as usize + 1);
         for arrangement in [Packed, ColumnMajor] {
             let form = Form { on_device: true, ..Form::all(arrangement) };
             it.check_draw::<T>(draw, form, Some(kernel))?;
@@ -149,8 +154,8 @@ fn whole_blocks<T: Real>(
     let has_two_ends = least < most && most <= 2 * HEAVY_ORDER;
     // A struct of arrays moves four columns at a time, and these leave one, two and three over.
     for (n, several) in [(least, 6), (most, 7)].into_iter().take(1 + usize::from(has_two_ends)) {
-        for (index, op) in ops(kernel).into_iter().enumerate() {
-            let result = op.operand(Role::X).expect("every operation has a result").extents;
+        for (index, task) in Task::of_kernel(kernel, key).into_iter().enumerate() {
+            let result = task.op.operand(Role::X).expect("every operation has a result").extents;
             let widths: &[usize] = match (index, result) {
                 (0, [_, Extent::Nrhs]) if n == most && n <= HEAVY_ORDER => {
                     &[1, several, 9, MANY.max(2 * n + 1)]
@@ -158,11 +163,11 @@ fn whole_blocks<T: Real>(
                 (0, [_, Extent::Nrhs]) if n == least => &[1, several],
                 (0, _) => &[1],
                 // A result of a few numbers cannot fill a sector.
-                (_, [Extent::N, _]) if n <= HEAVY_ORDER => &[1],
+                (_, [Extent::M | Extent::N, _]) if n <= HEAVY_ORDER => &[1],
                 _ => &[],
             };
             for &nrhs in widths {
-                let draw = Draw { nrhs, ..Draw::new(op, Kind::Random, n, systems) };
+                let draw = Draw { nrhs, ..Draw::for_kernel(key, task, Kind::Random, n, systems) };
                 it.check_draw::<T>(draw, form, Some(kernel))?;
             }
         }

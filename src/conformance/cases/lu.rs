@@ -64,7 +64,7 @@ fn singular_neighbour<T: Real>(it: &Subject) -> Result<Verdict> {
 
 /// diag(1, 1, 0) among identities: alone, and at each edge of a block.
 fn last_pivot_zero<T: Real>(it: &Subject) -> Result<Verdict> {
-    let block = it.block_systems::<T>(SolveOne, 3)?;
+    let block = it.block_systems::<T>(SolveOne.into(), 3)?;
     let places = if it.simulated { vec![block - 1, block] } else { (0..=block).collect() };
     for (place, systems) in places.into_iter().map(|at| (at, block + 1)).chain([(0, 1)]) {
         let mut a = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0].repeat(systems);

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
-use lanesolve_ops::{Flags, Key, Op, Scalar};
+use lanesolve_ops::{Flags, Key, Scalar};
 use lanesolve_runtime::abi::Kernel;
 use memmap2::MmapMut;
 
@@ -16,7 +16,8 @@ use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
 use crate::conformance::number::{Entry, Real};
 use crate::conformance::subject::Subject;
-use crate::{Solver, View, ViewMut};
+use crate::conformance::task::Task;
+use crate::{Complex, Solver, View, ViewMut};
 
 /// A multiple of every page size.
 const FENCE: usize = 1 << 16;
@@ -81,18 +82,23 @@ impl Memory for Side {
     }
 }
 
-fn run_fenced<T: Real>(host: &Subject, kernel: &'static Kernel, key: Key) -> Result<()> {
+fn run_fenced<T: Real, F: crate::Field>(
+    host: &Subject,
+    kernel: &'static Kernel,
+    key: Key,
+) -> Result<()> {
     // A kernel's first order may be too small for its vector loads.
     let (n, block) = (key.max_n.min(key.min_n + 4) as usize, key.systems as usize);
-    let solver = Solver::with_kernel(n, &host.device, Some(kernel))?;
+    let solver = Solver::<F>::with_kernel(key.size_at(n), &host.device, Some(kernel))?;
     let (sizes, arrangements): (&[_], &[_]) = match n {
         ..=16 => (&[1, block, block + 1], &[Packed, ColumnMajor, StructOfArrays, Tiles(4)]),
         _ => (&[block], &[Packed]),
     };
-    for op in Op::ALL.into_iter().filter(|op| kernel.tag(op.name()).is_some()) {
+    for task in Task::of_kernel(kernel, key) {
         for &systems in sizes {
             let flags = if systems == block { key.flags } else { Flags::empty() };
-            let batch = Draw { flags, ..Draw::new(op, Kind::Random, n, systems) }.batch::<T>();
+            let batch = Draw { flags, ..Draw::for_kernel(key, task, Kind::Random, n, systems) }
+                .batch::<T>();
             for &arrangement in arrangements {
                 for side in [Side::Start, Side::End] {
                     let answer = call(&side, &solver, &batch, Form::all(arrangement))?;
@@ -114,8 +120,10 @@ fn every_cpu_solver_kernel_stays_within_its_operands() {
             // A stray access ends the process, so its last line names the kernel.
             eprintln!("{} of {}", kernel.name, host.images[0].1.target.name);
             match key.scalar {
-                Scalar::F32 => run_fenced::<f32>(&host, kernel, key).unwrap(),
-                Scalar::F64 => run_fenced::<f64>(&host, kernel, key).unwrap(),
+                Scalar::F32 => run_fenced::<f32, f32>(&host, kernel, key).unwrap(),
+                Scalar::C32 => run_fenced::<f32, Complex<f32>>(&host, kernel, key).unwrap(),
+                Scalar::F64 => run_fenced::<f64, f64>(&host, kernel, key).unwrap(),
+                Scalar::C64 => run_fenced::<f64, Complex<f64>>(&host, kernel, key).unwrap(),
             }
         }
     }

@@ -35,7 +35,7 @@ fn subnormal_systems_are_solved_by_threads_that_flush() {
         // The larger batch is shared between the pool's threads.
         for systems in [1, 20_001] {
             let batch = Draw::new(SolveOne, Kind::Subnormal, 3, systems).batch::<f64>();
-            let solver = Solver::with_device(3, &host.device).unwrap();
+            let solver = Solver::<f64>::with_device(3, &host.device).unwrap();
             let answer =
                 pool.install(|| call(&host.stream, &solver, &batch, Form::PACKED)).unwrap();
             assert_eq!(pool.broadcast(|_| mode() & FLUSH), [FLUSH; 2]);

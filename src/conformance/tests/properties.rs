@@ -2,7 +2,7 @@
 //! layout of its own. A failure names its seed.
 
 use fastrand::Rng;
-use lanesolve_ops::Flags;
+use lanesolve_ops::{Flags, Limits};
 use lanesolve_sim::Sim;
 
 use super::hosts::hosts;
@@ -17,11 +17,14 @@ fn random_call<T: Real>(subject: &Subject, seed: u64, most: [usize; 2]) {
     let mut rng = Rng::with_seed(seed);
     let kinds =
         [Kind::Random, Kind::Ties, Kind::Mixed, Kind::Delicate, rng.choice(Kind::LAPACK).unwrap()];
+    let task = rng.choice(subject.tasks(true)).unwrap();
+    let [m, n] = [(); 2].map(|()| rng.usize(1..=most[0]).min(rng.usize(1..=most[0])));
     let draw = Draw {
-        op: rng.choice(subject.ops(true)).unwrap(),
+        task,
         flags: Flags::from_bits_truncate(rng.u32(..)),
         kind: rng.choice(kinds).unwrap(),
-        n: rng.usize(1..=most[0]).min(rng.usize(1..=most[0])),
+        m: if matches!(task.op.method().limits(), Limits::Square(_)) { n } else { m },
+        n,
         nrhs: rng.usize(1..=24).min(rng.usize(1..=24)),
         systems: rng.usize(1..=most[1]),
         seed,
@@ -31,7 +34,7 @@ fn random_call<T: Real>(subject: &Subject, seed: u64, most: [usize; 2]) {
         other => other,
     });
     let form = Form { arrangements, in_place: rng.bool(), on_device: rng.bool() };
-    let (kernel, key) = rng.choice(subject.kernels::<T>(draw.op, draw.n)).unwrap();
+    let (kernel, key) = rng.choice(subject.kernels::<T>(task, draw.dims())).unwrap();
     let draw = Draw { flags: draw.flags & key.flags, ..draw };
     if let Err(error) = subject.check_draw::<T>(draw, form, Some(kernel)) {
         panic!("{} of {}: {error:#}", kernel.name, subject.images[0].1.target.name);

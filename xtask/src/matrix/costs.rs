@@ -186,7 +186,7 @@ fn idle_lanes(target: &'static Target) -> Vec<String> {
         (3 * busy < 2 * all).then(|| format!("{name}, n = {n}: {busy} of {all} lanes hold rows"))
     };
     let orders =
-        Scalar::ALL.into_iter().flat_map(|it| (1..=SHARED_WARP_ORDER).map(move |n| (it, n)));
+        Scalar::REAL.into_iter().flat_map(|it| (1..=SHARED_WARP_ORDER).map(move |n| (it, n)));
     orders.filter_map(finding).collect()
 }
 
@@ -200,6 +200,8 @@ mod tests {
     const SMALL: Key = Key {
         scalar: Scalar::F64,
         flags: Flags::empty(),
+        min_m: 25,
+        max_m: 32,
         min_n: 25,
         max_n: 32,
         systems: 4,

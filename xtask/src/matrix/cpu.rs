@@ -26,7 +26,7 @@ struct Call<'a> {
     op: Op,
     flags: Flags,
     scalar: Scalar,
-    n: u32,
+    size: Dims,
 }
 
 /// Each operation of each batch kernel, at its first order and at one that is not trivial. It runs
@@ -37,7 +37,8 @@ fn calls(kernels: &[Built]) -> Vec<Call<'_>> {
         for op in Op::ALL.into_iter().filter(|&op| kernel.can_do(op)) {
             for n in BTreeSet::from([key.min_n, 21.clamp(key.min_n, key.max_n)]) {
                 let (tested, flags) = (&kernel.name, key.flags & op.flags());
-                let call = Call { tested, op, flags, scalar: key.scalar, n };
+                let call =
+                    Call { tested, op, flags, scalar: key.scalar, size: key.size_at(n as usize) };
                 calls.push(Call { flags: Flags::empty(), ..call });
                 calls.extend((!flags.is_empty()).then_some(call));
             }
@@ -47,31 +48,33 @@ fn calls(kernels: &[Built]) -> Vec<Call<'_>> {
 }
 
 /// A row of the driver's table. It names the kernel under test, or else the first that can stand in.
-fn row(Call { tested, op, flags, scalar, n }: Call<'_>, kernels: &[Built]) -> Result<String> {
+fn row(Call { tested, op, flags, scalar, size }: Call<'_>, kernels: &[Built]) -> Result<String> {
+    let Dims { m, n, .. } = size;
     let fitting = kernels.iter().filter_map(|kernel| {
         let key = kernel.key()?;
         let runs = [Some(op), op.general()].into_iter().flatten().find(|&it| kernel.can_do(it))?;
-        let fits = key.scalar == scalar && (key.min_n..=key.max_n).contains(&n);
+        let fits = key.serves(scalar, size);
         (fits && key.flags.contains(flags)).then_some((kernel, key, runs.code()))
     });
     let best = fitting.min_by_key(|(kernel, ..)| kernel.name != tested);
     let (Built { symbol, shared_bytes, .. }, key, code) =
         best.with_context(|| format!("no kernel for {op:?} at n = {n}"))?;
 
-    let dims = Dims { n: n as usize, nrhs: 3 };
+    let dims = Dims { nrhs: 3, ..size };
     let nrhs = op.operand(Role::X).context("no result")?.shape(1, dims)[2];
     let operands = op.operands().iter().map(|operand| {
         let [_, rows, columns] = operand.shape(1, dims);
         let [is_integer, is_output] =
             [operand.role.is_integer(), operand.is_output()].map(u8::from);
-        let (role, bytes) =
-            (operand.role as usize, if is_integer == 1 { 4 } else { scalar.bytes() });
-        format!("[{role}] = {{{rows}, {columns}, {bytes}, {is_integer}, {is_output}}},")
+        let is_complex = operand.scalar(scalar).is_some_and(Scalar::is_complex);
+        let (role, parts) = (operand.role as usize, 1 + u32::from(is_complex));
+        let bytes = operand.entry_bytes(scalar) / parts;
+        format!("[{role}] = {{{rows}, {columns}, {parts}, {bytes}, {is_integer}, {is_output}}},")
     });
     let (operands, flags): (String, _) = (operands.collect(), flags.bits());
-    let (systems, scratch_bytes) = (key.systems, key.scratch * scalar.bytes());
+    let (systems, scratch_bytes) = (key.systems, key.scratch_bytes());
     Ok(format!(
-        "{{\"{tested}, {op:?}, n = {n}, flags = {flags}\", {symbol}, {code}, {flags}, {n}, {nrhs}, \
+        "{{\"{tested}, {op:?}, n = {n}, flags = {flags}\", {symbol}, {code}, {flags}, {m}, {n}, {nrhs}, \
          {systems}, {shared_bytes}, {scratch_bytes}, {{{operands}}}}},"
     ))
 }
@@ -84,6 +87,8 @@ fn argument(param: Param) -> String {
         Param::Options => "c->flags".into(),
         Param::First | Param::Stride(_, Stride::Tile) => "0".into(),
         Param::End => "SYSTEMS".into(),
+        Param::Tolerance => "0".into(),
+        Param::M => "c->m".into(),
         Param::N => "c->n".into(),
         Param::Nrhs => "c->nrhs".into(),
         Param::Data(role) => format!("(uintptr_t){}", view(role, "data")),

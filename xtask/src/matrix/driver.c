@@ -22,16 +22,16 @@ KERNELS
 #define KERNEL(symbol) symbol,
 entry *const kernels[] = {KERNELS};
 
-/* One that a call does not have is all zeros. */
+/* One that a call does not have is all zeros. A complex entry has two parts, of `bytes` each. */
 struct operand {
-    size_t rows, columns, bytes;
+    size_t rows, columns, parts, bytes;
     int is_integer, is_output;
 };
 
 static const struct call {
     const char *label;
     entry *kernel;
-    uint32_t code, flags, n, nrhs, block_systems, shared_bytes, scratch_bytes;
+    uint32_t code, flags, m, n, nrhs, block_systems, shared_bytes, scratch_bytes;
     struct operand operands[ROLES];
 } calls[] = {CALLS};
 
@@ -58,12 +58,12 @@ static void *allocate(size_t bytes) {
 
 static struct view view(struct operand is, int is_struct_of_arrays) {
     size_t entries = is.rows * is.columns, step = is_struct_of_arrays ? SYSTEMS : 1;
-    char *data = allocate(SYSTEMS * entries * is.bytes);
+    char *data = allocate(SYSTEMS * entries * is.parts * is.bytes);
     return (struct view){is, data, is_struct_of_arrays ? 1 : entries, is.columns * step, step};
 }
 
 static void *at(struct view v, size_t system, size_t entry) {
-    return v.data + (system * v.system + entry * v.column) * v.is.bytes;
+    return v.data + (system * v.system + entry * v.column) * v.is.parts * v.is.bytes;
 }
 
 /* Integers are row exchanges. With any matrix, they are the factors of something. */
@@ -71,17 +71,19 @@ static void fill(struct view v, uint64_t *state) {
     for (size_t s = 0; s < SYSTEMS; s++)
         for (size_t e = 0; e < v.is.rows * v.is.columns; e++) {
             size_t i = e / v.is.columns, j = e % v.is.columns;
-            double value = s == ZERO ? 0 : next(state) * 0x1p-23 - 1;
-            if (s == DOMINANT && i == j) value += v.is.rows + 1;
-            if (v.is.is_integer) *(int32_t *)at(v, s, e) = i + 1 + next(state) % (v.is.rows - i);
-            else if (v.is.bytes == 8) *(double *)at(v, s, e) = value;
-            else *(float *)at(v, s, e) = (float)value;
+            for (size_t part = 0; part < v.is.parts; part++) {
+                double value = s == ZERO ? 0 : next(state) * 0x1p-23 - 1;
+                if (s == DOMINANT && i == j && part == 0) value += 2 * v.is.rows + 1;
+                if (v.is.is_integer) *(int32_t *)at(v, s, e) = i + 1 + next(state) % (v.is.rows - i);
+                else if (v.is.bytes == 8) ((double *)at(v, s, e))[part] = value;
+                else ((float *)at(v, s, e))[part] = (float)value;
+            }
         }
 }
 
 static uint64_t digest(uint64_t hash, struct view v, size_t system) {
     for (size_t e = 0; e < v.is.rows * v.is.columns; e++)
-        for (size_t i = 0; i < v.is.bytes; i++)
+        for (size_t i = 0; i < v.is.parts * v.is.bytes; i++)
             hash = (hash ^ ((unsigned char *)at(v, system, e))[i]) * 1099511628211u;
     return hash;
 }

@@ -121,7 +121,17 @@ mod tests {
             || Resources { registers: 255, spilled_bytes: 36, stack_bytes: 24, parked_scalars: 0 };
         let fails = |target, n, resources| {
             let (scalar, flags) = (Scalar::F64, Flags::empty());
-            let key = Key { scalar, min_n: n, max_n: n, systems: 1, scratch: 0, lanes: 1, flags };
+            let key = Key {
+                scalar,
+                min_m: n,
+                max_m: n,
+                min_n: n,
+                max_n: n,
+                systems: 1,
+                scratch: 0,
+                lanes: 1,
+                flags,
+            };
             let kernel = Built {
                 name: "solve".into(),
                 symbol: String::new(),

@@ -37,8 +37,8 @@ impl<'a> Batch<'a> {
             let place = batch.append(&entries.concat());
             batch.places.push((operand, place));
         }
-        let scratch_bytes = blocks * choice.key.scratch * case.scalar.bytes();
-        batch.scratch = batch.append(&vec![0; scratch_bytes as usize]).start;
+        let scratch_bytes = blocks as usize * choice.key.scratch_bytes();
+        batch.scratch = batch.append(&vec![0; scratch_bytes]).start;
         batch
     }
 
@@ -81,7 +81,8 @@ impl<'a> Batch<'a> {
                 Param::Options => word(self.case.flags.bits()),
                 Param::First => long(0),
                 Param::End => long(self.systems()),
-                Param::N => word(self.case.n),
+                Param::Tolerance => long(0),
+                Param::M | Param::N => word(self.case.n),
                 Param::Nrhs => long(self.case.dims().nrhs),
                 Param::Data(role) => {
                     long(place(role).map_or(0, |it| address as usize + it.1.start))
@@ -112,7 +113,7 @@ impl<'a> Batch<'a> {
             if operand.role.is_integer() {
                 return a != b;
             }
-            let size = self.case.scalar.bytes() as usize;
+            let size = self.case.scalar.real().bytes() as usize;
             a.chunks(size).zip(b.chunks(size)).any(|(a, b)| a != b && !(is_nan(a) && is_nan(b)))
         };
         self.places.iter().find(differs).map(|(operand, _)| operand.name)
@@ -134,10 +135,13 @@ fn entry(
     if operand.role == Role::A && case.op.reads(Role::Pivots) {
         value = f64::from(u8::from(i == j)) + value / f64::from(8 * case.n);
     }
-    match case.scalar {
-        Scalar::F32 => (value as f32).to_le_bytes().into(),
-        Scalar::F64 => value.to_le_bytes().into(),
-    }
+    let bytes = |part: f64| match case.scalar.real() {
+        Scalar::F32 => (part as f32).to_le_bytes().to_vec(),
+        _ => part.to_le_bytes().to_vec(),
+    };
+    let is_complex = operand.scalar(case.scalar).is_some_and(Scalar::is_complex);
+    let imaginary = is_complex.then(|| value * (rng.f64() - 0.5));
+    [value].into_iter().chain(imaginary).flat_map(bytes).collect()
 }
 
 fn is_nan(bytes: &[u8]) -> bool {

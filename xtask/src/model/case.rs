@@ -48,7 +48,7 @@ impl Case {
 
     pub(super) fn dims(self) -> Dims {
         let (n, x) = (self.n as usize, self.op.operand(Role::X).expect("there is a result"));
-        Dims { n, nrhs: x.extents[1].of(Dims { n, nrhs: self.nrhs as usize }) }
+        Dims::square(n, x.extents[1].of(Dims::square(n, self.nrhs as usize)))
     }
 
     /// The first kernel that fits, as the library chooses it.
@@ -57,9 +57,7 @@ impl Case {
         let fitting = |op: Op, kernel: &Kernel| {
             let tag = |name: &str| kernel.tags().iter().find(|it| it.0 == name).map(|it| it.1);
             let key = tag(op.name()).and(Key::from_tags(tag))?;
-            let fits = key.scalar == self.scalar
-                && (key.min_n..=key.max_n).contains(&self.n)
-                && key.flags.contains(self.flags);
+            let fits = key.serves(self.scalar, self.dims()) && key.flags.contains(self.flags);
             fits.then(|| Choice { kernel: kernel.clone(), key, op })
         };
         let mut ops = [Some(narrowed), narrowed.general()].into_iter().flatten();

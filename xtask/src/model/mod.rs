@@ -118,7 +118,7 @@ impl Args {
 }
 
 fn scalar(name: &str) -> Result<Scalar> {
-    Scalar::ALL.into_iter().find(|it| it.name() == name).context("expected f64 or f32")
+    Scalar::ALL.into_iter().find(|it| it.name() == name).context("expected f64, f32, c64 or c32")
 }
 
 fn op(name: &str) -> Result<Op> {

@@ -29,7 +29,7 @@ pub(super) struct Task {
 impl Task {
     /// The systems, rows and columns of an operand, or zeros if the operation has none.
     pub(super) fn shape(self, role: Role) -> [usize; 3] {
-        let dims = Dims { n: self.n, nrhs: NRHS };
+        let dims = Dims::square(self.n, NRHS);
         self.op.operand(role).map_or([0; 3], |it| it.shape(self.systems, dims))
     }
 
@@ -142,6 +142,8 @@ impl<T: Scalar> Operands<T> {
             Some(view(a, of(Role::A))?),
             Some(view(b, of(Role::B))?),
             Some(view(x, of(Role::X))?),
+            None,
+            None,
             Some(view(pivots, of(Role::Pivots))?),
             Some(ViewMut::from(status).into()),
         ];

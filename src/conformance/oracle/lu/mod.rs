@@ -83,7 +83,8 @@ fn judge_solution<T: Real>(
 ) -> Result<()> {
     let (op, n, a, b, x) = (it.op, it.dims.n, &it.matrices, &it.inputs[B], &answer[X]);
     let (Factors { lu, swaps, failure, .. }, columns) = (factors, x.len() / n);
-    let transposed = matches!(op, SolveTransposed | SubstituteTransposed);
+    let transposed =
+        matches!(op, SolveTransposed | SubstituteTransposed | SolveAdjoint | SubstituteAdjoint);
     let solve = |j| {
         let b = if op == Inverse { textbook::unit(n, j) } else { column(b, columns, j) };
         (contract::substitute(lu, swaps, &b, transposed), b)
