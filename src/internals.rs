@@ -3,12 +3,12 @@
 
 pub use lanesolve_ops as ops;
 use lanesolve_runtime::Device;
-use lanesolve_runtime::abi::Kernel;
 
 pub use crate::catalogue::{CATALOGUE, image, key};
 pub use crate::field::scalar;
+pub use crate::untyped::AnySolver;
 pub use crate::view::AnyView;
-use crate::{Field, Result, Solver, Timing, catalogue};
+use crate::{Field, Result, Solver, Timing};
 
 /// The suite that `lanesolve check` runs.
 #[cfg(feature = "cli")]
@@ -42,28 +42,4 @@ pub fn run_with_tolerance<T: Field>(
 /// A solver on `device` for matrices of any size.
 pub fn solver<T: Field>(size: ops::Dims, device: &Device) -> Result<Solver<T>> {
     Solver::with_kernel(size, device, None)
-}
-
-/// The kernels that can do `op` at order `n` on `device`. A solver takes the first.
-pub fn kernels<T: Field>(device: &Device, op: ops::Op, n: usize) -> Result<Vec<&'static Kernel>> {
-    let (mut kernels, image) = (Vec::<&Kernel>::new(), image(device, op.method())?);
-    for (kernel, ..) in image
-        .iter()
-        .flat_map(|it| catalogue::fitting(device, it, op, scalar::<T>(), ops::Dims::square(n, 0)))
-    {
-        if kernels.iter().all(|earlier| earlier.name != kernel.name) {
-            kernels.push(kernel);
-        }
-    }
-    Ok(kernels)
-}
-
-/// A solver that uses one of those [`kernels`] alone. An operation or a flag that it cannot do is
-/// an error.
-pub fn solver_with_kernel<T: Field>(
-    n: usize,
-    device: &Device,
-    kernel: &'static Kernel,
-) -> Result<Solver<T>> {
-    Solver::with_kernel(ops::Dims::square(n, 0), device, Some(kernel))
 }

@@ -54,6 +54,7 @@ mod settings;
 mod solver;
 mod summary;
 mod tally;
+mod untyped;
 mod view;
 
 pub use lanesolve_runtime as runtime;

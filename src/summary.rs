@@ -4,6 +4,7 @@ use lanesolve_ops::{Op, Role};
 
 use crate::call::{Call, statuses};
 use crate::field::scalar;
+use crate::settings::Settings;
 use crate::view::AnyView;
 use crate::{Field, Result, Scalar, Solver, Summary, Timing, View};
 
@@ -54,7 +55,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         x: impl Into<View<'a, T>>,
         status: impl Into<View<'a, i32>>,
     ) -> Result<Summary> {
-        self.summarise(&self.solved([a.into(), b.into(), x.into()], status.into())?)
+        self.verify_as(Op::Solve, [a.into(), b.into(), x.into()], status.into())
     }
 
     /// [`verify`](Self::verify), for the operands of a [`solve_transposed`](Self::solve_transposed).
@@ -65,16 +66,30 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
         x: impl Into<View<'a, T>>,
         status: impl Into<View<'a, i32>>,
     ) -> Result<Summary> {
-        let mut call = self.solved([a.into(), b.into(), x.into()], status.into())?;
-        let geometry = &mut call[Role::A].geometry;
-        std::mem::swap(&mut geometry.row, &mut geometry.column);
-        self.summarise(&call)
+        self.verify_as(Op::SolveTransposed, [a.into(), b.into(), x.into()], status.into())
     }
 
-    /// The solve that these operands took part in. It must never be run.
-    fn solved<'a>(&self, [a, b, x]: [View<'a, T>; 3], status: View<'a, i32>) -> Result<Call<'a>> {
-        let mut views: [AnyView<'_>; 4] = [a.into(), b.into(), x.into(), status.into()];
+    fn verify_as(
+        &self,
+        op: Op,
+        [a, b, x]: [View<'_, T>; 3],
+        status: View<'_, i32>,
+    ) -> Result<Summary> {
+        let views = [a.into(), b.into(), x.into(), status.into()];
+        self.summarise(&Call::solved(op, &self.dispatcher.settings, views)?)
+    }
+}
+
+impl<'a> Call<'a> {
+    /// The solve that these operands took part in, with its matrix transposed if the solve's was.
+    /// It must never be run.
+    pub(crate) fn solved(op: Op, settings: &Settings, mut views: [AnyView<'a>; 4]) -> Result<Self> {
         views.iter_mut().for_each(|view| view.is_writable = true);
-        Call::new(Op::Solve, scalar::<T>(), self.dispatcher.settings.dims, &views.map(Some))
+        let mut call = Self::new(op, settings.scalar, settings.dims, &views.map(Some))?;
+        if matches!(op, Op::SolveTransposed | Op::SolveAdjoint) {
+            let geometry = &mut call[Role::A].geometry;
+            std::mem::swap(&mut geometry.row, &mut geometry.column);
+        }
+        Ok(call)
     }
 }

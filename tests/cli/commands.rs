@@ -16,6 +16,7 @@ fn each_operation_gives_its_known_value() {
     desk.put("a.txt", "0 2\n-4 0\n").put("b.txt", "1\n-4\n");
     assert_eq!(desk.run("solve a.txt b.txt").exits(0).out, "1.0\n0.5\n");
     assert_eq!(desk.run("solve a.txt b.txt --transpose").numbers(), [-2.0, -0.25]);
+    assert_eq!(desk.run("solve a.txt b.txt --adjoint --verify").numbers(), [-2.0, -0.25]);
     assert_eq!(desk.run("inv a.txt").numbers(), [0.0, -0.25, 0.5, 0.0]);
     assert_eq!(desk.run("det a.txt --threads 1").numbers(), [8.0]);
     assert_eq!(desk.run("rcond a.txt").numbers(), [0.5]);

@@ -2,6 +2,8 @@
  * through that driver, on the handle's stream, so a host pointer, a short array or a missing
  * context fails here as it would there. -DWRONG reads matrices by rows. */
 
+#include <complex.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -34,15 +36,18 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
 #define A(i, j) a[(j) * lda + (i)]
 #endif
 
+#define TRANSPOSED(i, j) (trans == 2 ? conj(A(i, j)) : A(i, j))
+#define SIZE(x) (fabs(creal(x)) + fabs(cimag(x)))
+
 #define ROUTINES(T, getrf, getrs, getri) \
     static void solve_##T(int trans, int n, const T *a, int lda, const int *rows, T *x) { \
         if (trans) { \
             for (int k = 0; k < n; k++) { \
-                x[k] /= A(k, k); \
-                for (int i = k + 1; i < n; i++) x[i] -= A(k, i) * x[k]; \
+                x[k] /= TRANSPOSED(k, k); \
+                for (int i = k + 1; i < n; i++) x[i] -= TRANSPOSED(k, i) * x[k]; \
             } \
             for (int k = n - 1; k >= 0; k--) \
-                for (int i = 0; i < k; i++) x[i] -= A(k, i) * x[k]; \
+                for (int i = 0; i < k; i++) x[i] -= TRANSPOSED(k, i) * x[k]; \
             for (int k = n - 1; k >= 0; k--) SWAP(T, x[k], x[rows[k] - 1]) \
             return; \
         } \
@@ -65,7 +70,7 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
             GET(a, matrix); \
             for (int k = 0; k < n; k++) { \
                 int p = k; \
-                for (int i = k; i < n; i++) if (A(i, k) * A(i, k) > A(p, k) * A(p, k)) p = i; \
+                for (int i = k; i < n; i++) if (SIZE(A(i, k)) > SIZE(A(p, k))) p = i; \
                 rows[k] = p + 1; \
                 for (int j = 0; j < n; j++) SWAP(T, A(k, j), A(p, j)) \
                 if (A(k, k) == 0 && !info) info = k + 1; \
@@ -82,7 +87,7 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
     } \
     int getrs(Handle h, int trans, int n, int nrhs, uint64_t matrices, int lda, uint64_t pivots, \
               uint64_t vectors, int ldb, int *info, int batch) { \
-        if (trans < 0 || trans > 1 || nrhs < 1 || lda < n || ldb < n) return INVALID_VALUE; \
+        if (trans < 0 || trans > 2 || nrhs < 1 || lda < n || ldb < n) return INVALID_VALUE; \
         for (int s = 0; s < batch; s++) { \
             uint64_t matrix, vector; \
             T a[n * lda], x[nrhs * ldb]; \
@@ -114,6 +119,10 @@ int cublasSetStream_v2(Handle handle, void *stream) { handle->stream = stream; r
     }
 
 ROUTINES(double, cublasDgetrfBatched, cublasDgetrsBatched, cublasDgetriBatched)
+typedef float complex c32;
+typedef double complex c64;
+ROUTINES(c32, cublasCgetrfBatched, cublasCgetrsBatched, cublasCgetriBatched)
+ROUTINES(c64, cublasZgetrfBatched, cublasZgetrsBatched, cublasZgetriBatched)
 #ifndef NO_F32
 ROUTINES(float, cublasSgetrfBatched, cublasSgetrsBatched, cublasSgetriBatched)
 #endif

@@ -71,7 +71,8 @@ fn bench_compares_the_kernels_of_the_host() {
             assert_eq!(kernel["backward_error"], kernels[0]["backward_error"]);
         }
     }
-    exits(2, &mut lanesolve("", "bench --sizes 257"));
+    exits(2, &mut lanesolve("", "bench --sizes 99999"));
+    exits(2, &mut lanesolve("", "bench --sizes 3x0"));
 }
 
 #[test]

@@ -1,111 +1,32 @@
-//! The subcommands that take a batch from files to files: `solve`, `inv`, `det`, `slogdet` and
-//! `rcond`.
+//! Takes the batch of a [`Job`] from files to files.
 //!
 //! The batch passes through memory one tile at a time. Everything that can be refused is refused
 //! before the first tile, and no output takes its name before every output is complete.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use clap::Args;
-use lanesolve::internals::CATALOGUE;
-use lanesolve::internals::ops::{Dims, Extent, Flags, Op, Role};
-use lanesolve_formats::{self as files, Batch, Output, Tiling, counted, zeros};
+use anyhow::{Context, Result};
+use lanesolve::internals;
+use lanesolve::internals::ops::{Dims, Extent, Flags, Op, Operand, Role, Scalar};
+use lanesolve_formats::{self as files, Batch, Output, Tiling, counted, with_native};
 use serde::Serialize;
 
 use crate::common::{Common, Outcome};
-use crate::compute::{Engine, Scalar, Tile};
+use crate::compute::{Engine, Tile};
+use crate::console::Console;
+use crate::job::Job;
+use crate::numbers::element;
 use crate::summary::{Accuracy, Failures, Suspects};
-
-/// The name of standard input, or of standard output.
-const STANDARD: &str = "-";
-
-/// The name of a subcommand, and the operation that it runs.
-type Command = (&'static str, Op);
-
-#[derive(Args)]
-pub(crate) struct MatrixArgs {
-    /// The matrices, of shape (..., n, n)
-    a: PathBuf,
-    /// Write the result here, as .npy, .mtx or text by extension [default: standard output]
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
-    /// Write each system's status here: 0 solved, k pivot k is zero, -1 not finite
-    #[arg(long, value_name = "S.npy")]
-    status: Option<PathBuf>,
-    /// Scale the rows by powers of two first, for equations in very different units
-    #[arg(long)]
-    equilibrate: bool,
-    /// Count a numerically singular system as failed, with the status n + 1
-    #[arg(long)]
-    strict: bool,
-}
-
-impl MatrixArgs {
-    /// The file that takes the result, unless standard output does.
-    fn output(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|&path| path != STANDARD)
-    }
-}
-
-fn input(path: &Path) -> &Path {
-    if path == STANDARD { Path::new("/dev/stdin") } else { path }
-}
-
-#[derive(Args)]
-pub(crate) struct InverseArgs {
-    #[command(flatten)]
-    matrices: MatrixArgs,
-    /// Check each result, and warn of large backward errors and ill-conditioned systems
-    #[arg(long)]
-    verify: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct SolveArgs {
-    #[command(flatten)]
-    shared: InverseArgs,
-    /// The right-hand sides: vectors (..., n), matrices (..., n, k), or one vector for all
-    b: PathBuf,
-    /// Solve with the transpose of each matrix
-    #[arg(long)]
-    transpose: bool,
-}
-
-pub(crate) fn solve(args: &SolveArgs, common: &Common) -> Result<Outcome> {
-    let op = if args.transpose { Op::SolveTransposed } else { Op::Solve };
-    Job::open(("solve", op), &args.shared.matrices, Some(&args.b), args.shared.verify, common)?
-        .run()
-}
-
-pub(crate) fn inverse(args: &InverseArgs, common: &Common) -> Result<Outcome> {
-    Job::open(("inv", Op::Inverse), &args.matrices, None, args.verify, common)?.run()
-}
-
-pub(crate) fn run(command: Command, args: &MatrixArgs, common: &Common) -> Result<Outcome> {
-    Job::open(command, args, None, false, common)?.run()
-}
-
-/// A batch whose inputs are open and fit together.
-struct Job<'a> {
-    command: &'static str,
-    op: Op,
-    args: &'a MatrixArgs,
-    batch: Batch,
-    verify: bool,
-    common: &'a Common,
-    started: Instant,
-}
 
 /// What `--json` prints.
 #[derive(Serialize)]
-#[serde(bound = "")]
-struct Report<'a, T: Scalar> {
+struct Report<'a> {
     command: &'static str,
     device: String,
     image: &'static str,
     dtype: &'static str,
+    m: usize,
     n: usize,
     shape: Vec<usize>,
     systems: usize,
@@ -117,167 +38,136 @@ struct Report<'a, T: Scalar> {
     #[serde(flatten)]
     accuracy: Option<&'a Accuracy>,
     seconds: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Output<T>>,
+    /// The outputs that have no file, by name.
+    #[serde(flatten)]
+    outputs: BTreeMap<&'static str, Output>,
 }
 
-impl<'a> Job<'a> {
-    fn open(
-        (command, op): Command,
-        args: &'a MatrixArgs,
-        b: Option<&Path>,
-        verify: bool,
-        common: &'a Common,
-    ) -> Result<Self> {
-        let (started, console) = (Instant::now(), common.console);
-        let (a, b, status) = (input(&args.a), b.map(input), args.status.as_deref());
-        ensure!(status.is_none_or(|path| path != STANDARD), "--status needs a file, not -");
-        let inputs = [Some(a), b].into_iter().flatten();
-        let outputs = [args.output(), status].into_iter().flatten();
-        files::ensure_distinct(&Vec::from_iter(inputs), &Vec::from_iter(outputs))?;
-        files::remove_outputs_on_signals();
-        let tell = |notice| console.notice(notice);
-        let mut batch = Batch::open(a, lanesolve::MAX_ORDER, &tell)?;
-        if let Some(b) = b {
-            batch = batch.with_right_sides(b, &tell)?;
-        }
-        Ok(Self { command, op, args, batch, verify, common, started })
-    }
+pub(crate) fn run(job: &Job, common: &Common) -> Result<Outcome> {
+    let (started, console) = (Instant::now(), common.console);
+    let (batch, dims) = job.open(console)?;
+    let (systems, extents, scalar) = (batch.systems(), &batch.extents, scalar_of(&batch));
+    let engine = Engine::new(job, scalar, dims, systems, common)?;
+    let image = internals::image(&engine.device, job.op.method())?
+        .with_context(|| format!("this build lacks the cargo feature for {}", job.name))?;
+    let image = image.target.name;
+    console.detail(format_args!("device {}, image {image}", engine.device.facts()));
 
-    fn run(&self) -> Result<Outcome> {
-        if self.inputs().all(|input| input.is_single()) {
-            self.run_in::<f32>()
+    let is_in_json = console.json && job.file(job.result).is_none();
+    let mut outputs = Vec::new();
+    for operand in job.op.operands().iter().filter(|it| it.is_output()) {
+        let (role, file) = (operand.role, job.file(operand.role));
+        if file.is_some() || role == job.result || is_in_json && role != Role::Status {
+            let (of, entry) = (element(operand, scalar), entry(operand, &batch, dims));
+            outputs.push((operand, Output::create(file, of, extents, &entry)?));
+        }
+    }
+    // The result goes last: a file that fails must not leave it on standard output.
+    outputs.sort_by_key(|(operand, _)| operand.role == job.result);
+    let (failures, suspects, accuracy) = compute(job, &batch, &engine, &mut outputs, console)?;
+
+    let (mut staged, mut in_json, mut shape) = (Vec::new(), BTreeMap::new(), extents.clone());
+    for (operand, output) in outputs {
+        if operand.role == job.result {
+            shape.extend(entry(operand, &batch, dims));
+        }
+        if is_in_json && job.file(operand.role).is_none() {
+            in_json
+                .insert(if operand.role == job.result { "result" } else { operand.name }, output);
         } else {
-            self.run_in::<f64>()
+            staged.extend(output.finish()?);
         }
     }
+    let report = Report {
+        command: job.name,
+        device: engine.device.id().to_string(),
+        image,
+        dtype: scalar.name(),
+        m: dims.m,
+        n: dims.n,
+        shape,
+        systems,
+        failed: failures.count(),
+        failures: &failures,
+        suspects: &suspects,
+        accuracy: job.verify.then_some(&accuracy),
+        seconds: started.elapsed().as_secs_f64(),
+        outputs: in_json,
+    };
+    console.result(&report, |_| Ok(()))?;
+    files::commit(&staged)?;
 
-    fn inputs(&self) -> impl Iterator<Item = &files::Array> {
-        [&self.batch.a].into_iter().chain(&self.batch.b)
+    let Report { command, device, dtype, m, n, seconds, .. } = report;
+    console.say(format_args!(
+        "{command}: {} of {m} x {n} in {dtype} on {device} ({image}), {seconds:.3} s",
+        counted(systems, "system")
+    ));
+    accuracy.tell(scalar, n, extents, console);
+    suspects.tell(scalar, extents, console);
+    failures.tell(extents, console);
+    Ok(if failures.count() == 0 { Outcome::Success } else { Outcome::SomeFailed })
+}
+
+fn inputs(batch: &Batch) -> impl Iterator<Item = (Role, &files::Array)> {
+    [(Role::A, &batch.a)].into_iter().chain(batch.b.iter().map(|b| (Role::B, b)))
+}
+
+/// The narrowest scalar that holds every input.
+fn scalar_of(batch: &Batch) -> Scalar {
+    let is_complex = inputs(batch).any(|(_, input)| input.is_complex());
+    match inputs(batch).all(|(_, input)| input.is_single()) {
+        true => Scalar::of_parts::<f32>(is_complex),
+        false => Scalar::of_parts::<f64>(is_complex),
     }
+}
 
-    /// The shape of one system's result.
-    fn entry(&self) -> Vec<usize> {
-        if let Some(b) = &self.batch.b {
-            return b.shape()[self.batch.extents.len()..].to_vec();
+/// The shape of one system's output. A column is a vector, and so is the result for a vector B.
+fn entry(operand: &Operand, batch: &Batch, dims: Dims) -> Vec<usize> {
+    let is_axis = |extent: &Extent| match extent {
+        Extent::Nrhs => batch.columns_of_b().is_some(),
+        other => *other != Extent::Fixed(1),
+    };
+    operand.extents.into_iter().filter(is_axis).map(|extent| extent.of(dims)).collect()
+}
+
+fn compute(
+    job: &Job,
+    batch: &Batch,
+    engine: &Engine,
+    outputs: &mut [(&Operand, Output)],
+    console: Console,
+) -> Result<(Failures, Suspects, Accuracy)> {
+    let fortran = inputs(batch).any(|(_, input)| input.is_fortran());
+    let tiling = Tiling::new(&batch.extents, engine.tile_systems(), fortran);
+    console.detail(format_args!("tiles of up to {}", counted(tiling.systems(), "system")));
+
+    let (mut tile, mut spare) = (Tile::new(engine, tiling.systems())?, Vec::new());
+    let (mut failures, mut accuracy) = (Failures::new(job.failure), Accuracy::default());
+    let mut suspects = Suspects::default();
+    let noise = job.flags.contains(Flags::CHECK_PIVOTS).then_some(engine.dims.n as i32 + 1);
+    let progress = console.progress(batch.systems(), "systems");
+    for region in tiling.regions() {
+        tile.set_systems(region.len());
+        for (role, input) in inputs(batch) {
+            let values = &mut tile[role];
+            with_native!(values.of(), T => input.read::<T>(&region, values.as_mut_slice(), &mut spare))
+                .with_context(|| format!("cannot read the rest of {role:?}"))?;
         }
-        let extents = self.op.operand(Role::X).into_iter().flat_map(|x| x.extents);
-        let dims = Dims::square(self.batch.n, 1);
-        extents.filter(|&it| it != Extent::Fixed(1)).map(|it| it.of(dims)).collect()
-    }
-
-    fn run_in<T: Scalar>(&self) -> Result<Outcome> {
-        let Self { args, common, .. } = self;
-        let (systems, n) = (self.batch.systems(), self.batch.n);
-        let (batch, entry, console) = (&self.batch.extents, self.entry(), common.console);
-        let columns = if self.op == Op::Rcond { n } else { *entry.get(1).unwrap_or(&1) };
-        let mut flags = Flags::CHECK_PIVOTS;
-        flags.set(Flags::EQUILIBRATE, args.equilibrate);
-        let engine = Engine::<T>::new(self.op, flags, [systems, n, columns], common)?;
-        let image = engine.device.image(CATALOGUE)?.target.name;
-        console.detail(format_args!("device {}, image {image}", engine.device.facts()));
-
-        let mut result = Output::<T>::create(args.output(), batch, &entry)?;
-        let status = args.status.as_deref().map(|path| Output::create(Some(path), batch, &[]));
-        let mut status = status.transpose()?;
-        let (failures, suspects, accuracy) = self.compute(&engine, &mut result, status.as_mut())?;
-
-        // Files go first: one that fails must not leave a result on standard output.
-        let mut staged = Vec::from_iter(status.map(Output::finish).transpose()?.flatten());
-        let result = if console.json && args.output().is_none() {
-            Some(result)
-        } else {
-            staged.extend(result.finish()?);
-            None
-        };
-        let report = Report {
-            command: self.command,
-            device: engine.device.id().to_string(),
-            image,
-            dtype: T::NAME,
-            n,
-            shape: [batch.as_slice(), &entry].concat(),
-            systems,
-            failed: failures.count(),
-            failures: &failures,
-            suspects: &suspects,
-            accuracy: self.verify.then_some(&accuracy),
-            seconds: self.started.elapsed().as_secs_f64(),
-            result,
-        };
-        console.result(&report, |_| Ok(()))?;
-        files::commit(&staged)?;
-
-        let Report { command, device, dtype, seconds, .. } = report;
-        console.say(format_args!(
-            "{command}: {} of {n} x {n} in {dtype} on {device} ({image}), {seconds:.3} s",
-            counted(systems, "system")
-        ));
-        accuracy.tell::<T>(n, batch, console);
-        suspects.tell::<T>(batch, console);
-        failures.tell(batch, console);
-        Ok(if failures.count() == 0 { Outcome::Success } else { Outcome::SomeFailed })
-    }
-
-    fn compute<T: Scalar>(
-        &self,
-        engine: &Engine<T>,
-        result: &mut Output<T>,
-        mut status: Option<&mut Output<i32>>,
-    ) -> Result<(Failures, Suspects, Accuracy)> {
-        let Self { batch, common: Common { console, .. }, .. } = self;
-        let x_len: usize = self.entry().iter().product();
-        let (a_len, b_len) =
-            (batch.n * batch.n, if batch.b.is_some() || self.verify { x_len } else { 0 });
-        // A system's status, rcond and place in a Fortran file count as four more numbers.
-        let systems = engine.tile_bytes() / ((a_len + b_len + x_len + 4) * size_of::<T>());
-        let fortran = self.inputs().any(files::Array::is_fortran);
-        let tiling = Tiling::new(&batch.extents, systems.max(1), fortran);
-        let most = tiling.systems();
-        console.detail(format_args!("tiles of up to {}", counted(most, "system")));
-
-        let [mut a_room, mut b_room, mut x_room] =
-            [zeros(most * a_len)?, zeros(most * b_len)?, zeros(most * x_len)?];
-        if batch.b.is_none() {
-            // An inverse is verified as the solution of A X = I.
-            for identity in b_room.chunks_mut(a_len) {
-                identity.iter_mut().step_by(batch.n + 1).for_each(|one| *one = T::from_f64(1.0));
-            }
+        engine.run(&mut tile)?;
+        let number = |system| region.position(&batch.extents, system);
+        suspects.add_noisy_pivots(tile[Role::Status].as_mut_slice(), noise, job.strict, number);
+        for (operand, output) in &mut *outputs {
+            output.write(&region, &tile[operand.role])?;
         }
-        let (mut statuses, mut spare) = (zeros(most)?, Vec::new());
-        let (mut failures, mut accuracy) = (Failures::default(), Accuracy::default());
-        let mut suspects = Suspects::default();
-        let progress = console.progress(batch.systems(), "systems");
-        for region in tiling.regions() {
-            let count = region.len();
-            let mut tile = Tile {
-                a: &mut a_room[..count * a_len],
-                b: &mut b_room[..count * b_len],
-                x: &mut x_room[..count * x_len],
-                status: &mut statuses[..count],
-            };
-            let unreadable = |name| format!("cannot read the rest of {name}");
-            batch.a.read(&region, tile.a, &mut spare).with_context(|| unreadable("A"))?;
-            if let Some(b) = &batch.b {
-                b.read(&region, tile.b, &mut spare).with_context(|| unreadable("B"))?;
-            }
-            engine.run(&mut tile)?;
-            let number = |system| region.position(&batch.extents, system);
-            suspects.add_noisy_pivots(tile.status, batch.n, self.args.strict, number);
-            result.write(&region, tile.x)?;
-            if let Some(status) = &mut status {
-                status.write(&region, tile.status)?;
-            }
 
-            failures.add(tile.status, batch.n, number);
-            if self.op == Op::Determinant {
-                suspects.add_determinants(&tile, number);
-            }
-            if self.verify {
-                accuracy.add(engine, &tile, number)?;
-            }
-            progress.inc(count as u64);
+        failures.add(tile.statuses(), noise, number);
+        if job.op == Op::Determinant {
+            suspects.add_determinants(engine.scalar, &tile, number);
         }
-        Ok((failures, suspects, accuracy))
+        if job.verify {
+            accuracy.add(engine, &tile, number)?;
+        }
+        progress.inc(region.len() as u64);
     }
+    Ok((failures, suspects, accuracy))
 }

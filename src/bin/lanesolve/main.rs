@@ -1,16 +1,20 @@
 //! The `lanesolve` command.
 //!
 //! A subcommand is a module with its arguments and a `run`, which takes the [`Common`] options
-//! and returns an [`Outcome`]. Errors are printed here, once, as one line.
+//! and returns an [`Outcome`]. Those that work on files share one, in `batch`. Errors are
+//! printed here, once, as one line.
 
 mod batch;
 mod bench;
 mod check;
+mod commands;
 mod common;
 mod compute;
 mod console;
 mod demo;
 mod devices;
+mod job;
+mod numbers;
 mod summary;
 mod timing;
 
@@ -19,7 +23,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use lanesolve::internals::ops::Op;
 
 use common::{Common, Outcome};
 
@@ -40,16 +43,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Solve A X = B for each system
-    Solve(batch::SolveArgs),
-    /// Invert each matrix
-    Inv(batch::InverseArgs),
-    /// Compute each determinant
-    Det(batch::MatrixArgs),
-    /// Compute the sign and the natural logarithm of each determinant, which do not overflow
-    Slogdet(batch::MatrixArgs),
-    /// Compute each reciprocal condition number, in the 1-norm
-    Rcond(batch::MatrixArgs),
+    #[command(flatten)]
+    Batch(commands::Command),
     /// Solve, verify and time a batch from electrostatics; needs no files
     Demo(demo::Args),
     /// Measure throughput against the copy bandwidth, and cuBLAS where present
@@ -79,11 +74,7 @@ fn main() -> ExitCode {
 fn run(command: Command, common: &Common) -> Result<Outcome> {
     let _pool = common.enter_pool()?;
     match command {
-        Command::Solve(args) => batch::solve(&args, common),
-        Command::Inv(args) => batch::inverse(&args, common),
-        Command::Det(args) => batch::run(("det", Op::Determinant), &args, common),
-        Command::Slogdet(args) => batch::run(("slogdet", Op::LogDeterminant), &args, common),
-        Command::Rcond(args) => batch::run(("rcond", Op::Rcond), &args, common),
+        Command::Batch(command) => batch::run(&command.job(), common),
         Command::Demo(args) => demo::run(&args, common),
         Command::Bench(args) => bench::run(&args, common),
         Command::Devices => devices::run(common),

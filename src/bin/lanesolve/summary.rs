@@ -4,11 +4,13 @@
 //! in C order, and each `number` below maps a position in the tile to that number.
 
 use anyhow::Result;
+use lanesolve::internals::ops::{Role, Scalar};
 use lanesolve_formats::{counted, tuple};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::compute::{Engine, Scalar, Tile};
+use crate::compute::{Engine, Tile};
 use crate::console::Console;
+use crate::numbers::{epsilon, min_positive};
 
 /// How many systems of a kind are named.
 const NAMED: usize = 10;
@@ -64,34 +66,52 @@ fn index(mut system: usize, batch: &[usize]) -> String {
 }
 
 /// The systems whose status is not 0.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub(crate) struct Failures {
-    singular: Systems,
+    /// What a positive status means, such as "singular".
+    cause: &'static str,
+    at_a_step: Systems,
     not_finite: Systems,
     /// Only under `--strict`. The report lists them among the [`Suspects`] in any case.
-    #[serde(skip)]
     noisy: Systems,
 }
 
+impl Serialize for Failures {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let cause = self.cause.replace(' ', "_");
+        serializer.collect_map([(&*cause, &self.at_a_step), ("not_finite", &self.not_finite)])
+    }
+}
+
 impl Failures {
-    pub(crate) fn add(&mut self, statuses: &[i32], n: usize, number: impl Fn(usize) -> usize) {
+    pub(crate) fn new(cause: &'static str) -> Self {
+        Self { cause, ..Self::default() }
+    }
+
+    /// `noise` is the status of a system with a pivot that is only rounding noise.
+    pub(crate) fn add(
+        &mut self,
+        statuses: &[i32],
+        noise: Option<i32>,
+        number: impl Fn(usize) -> usize,
+    ) {
         for (system, &status) in statuses.iter().enumerate() {
-            match usize::try_from(status) {
-                Ok(0) => {}
-                Ok(step) if step <= n => self.singular.add(number(system)),
-                Ok(_) => self.noisy.add(number(system)),
-                Err(_) => self.not_finite.add(number(system)),
+            match status {
+                0 => {}
+                ..0 => self.not_finite.add(number(system)),
+                _ if Some(status) == noise => self.noisy.add(number(system)),
+                _ => self.at_a_step.add(number(system)),
             }
         }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.singular.count + self.not_finite.count + self.noisy.count
+        self.at_a_step.count + self.not_finite.count + self.noisy.count
     }
 
     pub(crate) fn tell(&self, batch: &[usize], console: Console) {
         let kinds = [
-            (&self.singular, "singular"),
+            (&self.at_a_step, self.cause),
             (&self.not_finite, "not finite"),
             (&self.noisy, "numerically singular"),
         ];
@@ -111,15 +131,15 @@ pub(crate) struct Suspects {
 }
 
 impl Suspects {
-    /// Takes in the systems with the status n + 1. Unless `is_strict`, their status becomes 0.
+    /// Takes in the systems with the status `noise`. Unless `is_strict`, their status becomes 0.
     pub(crate) fn add_noisy_pivots(
         &mut self,
         statuses: &mut [i32],
-        n: usize,
+        noise: Option<i32>,
         is_strict: bool,
         number: impl Fn(usize) -> usize,
     ) {
-        for (system, status) in statuses.iter_mut().enumerate().filter(|it| *it.1 > n as i32) {
+        for (system, status) in statuses.iter_mut().enumerate().filter(|it| Some(*it.1) == noise) {
             self.numerically_singular.add(number(system));
             if !is_strict {
                 *status = 0;
@@ -128,20 +148,24 @@ impl Suspects {
     }
 
     /// A matrix that was solved has no zero pivot, so a determinant of 0 has underflowed.
-    pub(crate) fn add_determinants<T: Scalar>(
+    pub(crate) fn add_determinants(
         &mut self,
-        tile: &Tile<T>,
+        scalar: Scalar,
+        tile: &Tile,
         number: impl Fn(usize) -> usize,
     ) {
-        for (system, (&determinant, &status)) in tile.x.iter().zip(&*tile.status).enumerate() {
-            if status == 0 && !(T::MIN_POSITIVE..f64::INFINITY).contains(&determinant.into().abs())
+        let determinants = tile[Role::X].widened();
+        for (system, (determinant, &status)) in determinants.iter().zip(tile.statuses()).enumerate()
+        {
+            if status == 0
+                && !(determinant.is_finite() && determinant.l1_norm() >= min_positive(scalar))
             {
                 self.out_of_range.add(number(system));
             }
         }
     }
 
-    pub(crate) fn tell<T: Scalar>(&self, batch: &[usize], console: Console) {
+    pub(crate) fn tell(&self, scalar: Scalar, batch: &[usize], console: Console) {
         if let Some(systems) = self.numerically_singular.describe("numerically singular", batch) {
             console.warn(format_args!(
                 "{systems}: a pivot is only rounding noise, so the result may have no correct digit"
@@ -151,7 +175,7 @@ impl Suspects {
             console.warn(format_args!(
                 "{systems}: the determinant overflows or underflows {}; `lanesolve slogdet` gives \
                  its sign and logarithm",
-                T::NAME
+                scalar.real().name()
             ));
         }
     }
@@ -167,16 +191,17 @@ pub(crate) struct Accuracy {
 }
 
 impl Accuracy {
-    pub(crate) fn add<T: Scalar>(
+    pub(crate) fn add(
         &mut self,
-        engine: &Engine<T>,
-        tile: &Tile<T>,
+        engine: &Engine,
+        tile: &Tile,
         number: impl Fn(usize) -> usize,
     ) -> Result<()> {
-        let worst = engine.backward_error(tile, 0..tile.status.len())?;
-        let is_large = |error: f64| error.is_nan() || error > largest_error::<T>(engine.n());
+        let (scalar, statuses) = (engine.scalar, tile.statuses());
+        let worst = engine.backward_error(tile, 0..statuses.len())?;
+        let is_large = |error: f64| error.is_nan() || error > largest_error(scalar, engine.dims.n);
         let rconds = engine.rconds(tile)?;
-        for (system, &rcond) in rconds.iter().enumerate().filter(|&(at, _)| tile.status[at] == 0) {
+        for (system, &rcond) in rconds.iter().enumerate().filter(|&(at, _)| statuses[at] == 0) {
             // The library gives only the worst error of a call, so a bad tile is searched.
             if worst.is_some_and(is_large)
                 && engine.backward_error(tile, system..system + 1)?.is_some_and(is_large)
@@ -184,9 +209,9 @@ impl Accuracy {
                 self.inaccurate.add(number(system));
             }
             // Beside a finite solution, a NaN means an inverse that overflows. `max` makes it 0.
-            let rcond = rcond.into().max(0.0);
+            let rcond = rcond.max(0.0);
             self.rcond = Some(self.rcond.map_or(rcond, |least| least.min(rcond)));
-            if rcond < ILL_CONDITIONED * T::EPSILON {
+            if rcond < ILL_CONDITIONED * epsilon(scalar) {
                 self.ill_conditioned.add(number(system));
             }
         }
@@ -196,29 +221,29 @@ impl Accuracy {
         Ok(())
     }
 
-    pub(crate) fn tell<T: Scalar>(&self, n: usize, batch: &[usize], console: Console) {
+    pub(crate) fn tell(&self, scalar: Scalar, n: usize, batch: &[usize], console: Console) {
         let (Some(error), Some(rcond)) = (self.backward_error, self.rcond) else { return };
         console.say(format_args!(
             "worst backward error {error:.2e} ({:.2} eps), least rcond {rcond:.2e}",
-            error / T::EPSILON
+            error / epsilon(scalar)
         ));
         if let Some(systems) = self.inaccurate.describe("inaccurate", batch) {
             console.warn(format_args!(
                 "{systems}: the backward error is above {:.1e}, and reaches {error:.2e}",
-                largest_error::<T>(n)
+                largest_error(scalar, n)
             ));
         }
         if let Some(systems) = self.ill_conditioned.describe("ill-conditioned", batch) {
             console.warn(format_args!(
                 "{systems}: with rcond below {:.1e}, fewer than 3 digits of a solution are assured",
-                ILL_CONDITIONED * T::EPSILON
+                ILL_CONDITIONED * epsilon(scalar)
             ));
         }
     }
 }
 
-fn largest_error<T: Scalar>(n: usize) -> f64 {
-    LARGE_ERROR * n as f64 * T::EPSILON
+fn largest_error(scalar: Scalar, n: usize) -> f64 {
+    LARGE_ERROR * n as f64 * epsilon(scalar)
 }
 
 #[cfg(test)]

@@ -3,15 +3,15 @@
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use lanesolve::internals::CATALOGUE;
+use lanesolve::internals::{CATALOGUE, ops::Scalar};
 use lanesolve::runtime::{Choice, Element};
 use lanesolve::{Buffer, Device, Stream, Summary};
 use lanesolve_formats::counted;
 use serde::Serialize;
 
 use crate::common::Common;
-use crate::compute::Scalar;
 use crate::console::printable;
+use crate::numbers::epsilon;
 
 /// The largest backward error that is accepted, in machine epsilons, as in LAPACK's tests.
 const MOST_ERROR: f64 = 30.0;
@@ -116,10 +116,10 @@ pub(crate) fn median(mut values: Vec<f64>) -> f64 {
 }
 
 /// The worst backward error of a verified batch, all of which must have been solved accurately.
-pub(crate) fn accepted<T: Scalar>(summary: Summary) -> Result<f64> {
+pub(crate) fn accepted(scalar: Scalar, summary: Summary) -> Result<f64> {
     ensure!(summary.failed == 0, "{} failed", counted(summary.failed, "system"));
     let error = summary.backward_error.context("no system was solved")?;
-    let limit = MOST_ERROR * T::EPSILON;
+    let limit = MOST_ERROR * epsilon(scalar);
     ensure!(error <= limit, "the backward error is {error:.2e}, but must be at most {limit:.2e}");
     Ok(error)
 }
@@ -133,7 +133,7 @@ mod tests {
         let solver = lanesolve::Solver::with_device(2, &Device::host()).unwrap();
         let verdict = |x: [f64; 2], status| {
             let summary = solver.verify(&[2.0, 1.0, 0.0, 3.0], &[4.0, 6.0], &x, &[status]);
-            accepted::<f64>(summary.unwrap()).map_err(|error| error.to_string())
+            accepted(Scalar::F64, summary.unwrap()).map_err(|error| error.to_string())
         };
         assert_eq!(verdict([1.0, 2.0], 0), Ok(0.0));
         assert_eq!(verdict([1.0, 2.0], 2).unwrap_err(), "1 system failed");

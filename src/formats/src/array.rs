@@ -66,7 +66,7 @@ impl Array {
         &self,
         region: &Region,
         out: &mut [T],
-        spare: &mut Vec<T>,
+        spare: &mut Vec<f64>,
     ) -> io::Result<()> {
         if self.is_complex() && !T::TYPE.is_complex() {
             return Err(io::Error::other("its numbers are complex, where real ones are needed"));
@@ -84,7 +84,8 @@ impl Array {
             let extents = whole.extents();
             let shape: Vec<usize> = self.shape.iter().rev().copied().collect();
             whole.0.reverse();
-            spare.resize(packed.len(), T::zeroed());
+            spare.resize(size_of_val(packed).div_ceil(size_of::<f64>()), 0.0);
+            let spare = &mut bytemuck::cast_slice_mut(spare)[..packed.len()];
             self.read_runs(&shape, &whole, spare)?;
             to_c_order(&extents, region.0.len(), spare, packed);
         } else {

@@ -73,6 +73,9 @@ pub trait Native: Pod + Send + Sync + serde::Serialize {
     /// The nearest value. Promotion only widens, so all but huge integers arrive exactly.
     fn from_f64(value: f64) -> Self;
 
+    /// Its exact value.
+    fn widen(self) -> Complex<f64>;
+
     /// Writes it as one word, with the fewest digits that read back as the same bits.
     fn print(self, out: &mut impl Write) -> io::Result<()>;
 }
@@ -85,6 +88,10 @@ macro_rules! native {
 
             fn from_f64(value: f64) -> Self {
                 value as Self
+            }
+
+            fn widen(self) -> Complex<f64> {
+                Complex::new(self.into(), 0.0)
             }
 
             fn print(self, out: &mut impl Write) -> io::Result<()> {
@@ -100,6 +107,10 @@ macro_rules! native {
                 Self::new(value as $part, 0.0)
             }
 
+            fn widen(self) -> Complex<f64> {
+                Complex::new(self.re.into(), self.im.into())
+            }
+
             fn print(self, out: &mut impl Write) -> io::Result<()> {
                 let sign = if self.im.is_sign_negative() && !self.im.is_nan() { '-' } else { '+' };
                 write!(out, "{:?}{sign}{:?}j", self.re, self.im.abs())
@@ -112,6 +123,24 @@ native! {
     i32 => I32;
     f32 => F32, C32;
     f64 => F64, C64;
+}
+
+/// Evaluates an expression in which `T` is the [`Native`] type for a [`Type`], which must have one.
+#[macro_export]
+macro_rules! with_native {
+    ($of:expr, $T:ident => $body:expr) => {
+        $crate::with_native!($of, $T, $body, I32 => i32, F32 => f32, F64 => f64,
+            C32 => $crate::Complex<f32>, C64 => $crate::Complex<f64>)
+    };
+    ($of:expr, $T:ident, $body:expr, $($variant:ident => $native:ty),*) => {
+        match $of {
+            $($crate::Type::$variant => {
+                type $T = $native;
+                $body
+            })*
+            other => unreachable!("{other:?} is only read from files"),
+        }
+    };
 }
 
 impl Element {

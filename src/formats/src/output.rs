@@ -8,7 +8,6 @@
 use std::cell::RefCell;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Write};
-use std::marker::PhantomData;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -20,6 +19,7 @@ use crate::array::{Array, bytes_of};
 use crate::element::{Element, Native, Type};
 use crate::staged::{self, Staged};
 use crate::{message::tuple, npy, npz::split_member, region::Region, store::Store};
+use crate::{values::Values, with_native};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -63,30 +63,29 @@ impl Destination {
     }
 }
 
-/// An array of `T` that is being computed. Dropping it leaves its destination as it was.
-pub struct Output<T> {
+/// An array that is being computed. Dropping it leaves its destination as it was.
+pub struct Output {
     array: Array,
     /// The numbers in a row of text.
     width: usize,
     format: Format,
     destination: Destination,
     name: String,
-    of: PhantomData<T>,
 }
 
-impl<T: Native> Output<T> {
-    /// Prepares an array with `entry` for each system of `batch`, for `path` or standard output.
-    pub fn create(path: Option<&Path>, batch: &[usize], entry: &[usize]) -> Result<Self> {
+impl Output {
+    /// Prepares an array of a [`Native`] type, with `entry` for each system of `batch`, for `path`
+    /// or standard output.
+    pub fn create(path: Option<&Path>, of: Type, batch: &[usize], entry: &[usize]) -> Result<Self> {
         let name = path.map_or("the result".to_owned(), |path| path.display().to_string());
         let create = || {
             let format = path.map_or(Ok(Format::Text { separator: ' ' }), Format::of)?;
-            let (shape, element) = ([batch, entry].concat(), Element::native::<T>());
+            let (shape, element) = ([batch, entry].concat(), Element { of, swapped: false });
             let bytes = bytes_of(&shape, element)?;
             let destination = Destination::of(path)?;
             let store = match (&destination, format) {
                 (Destination::File(staged), Format::Npy) => {
-                    let (mut file, header) =
-                        (staged.file.try_clone()?, npy::header(&shape, T::TYPE));
+                    let (mut file, header) = (staged.file.try_clone()?, npy::header(&shape, of));
                     file.write_all(&header)?;
                     Store::File { file, start: header.len() as u64 }
                 }
@@ -96,14 +95,15 @@ impl<T: Native> Output<T> {
             let width = if shape.len() > 1 { entry.last().map_or(1, |&last| last) } else { 1 };
             let array = Array { shape, fortran: false, element, store };
             let name = name.clone();
-            anyhow::Ok(Self { array, width, format, destination, name, of: PhantomData })
+            anyhow::Ok(Self { array, width, format, destination, name })
         };
         create().with_context(|| format!("cannot write {name}"))
     }
 
     /// Stores the results of the systems in `region`.
-    pub fn write(&mut self, region: &Region, values: &[T]) -> Result<()> {
-        self.array.write(region, values).with_context(|| format!("cannot write {}", self.name))
+    pub fn write(&mut self, region: &Region, values: &Values) -> Result<()> {
+        with_native!(values.of(), T => self.array.write::<T>(region, values.as_slice()))
+            .with_context(|| format!("cannot write {}", self.name))
     }
 
     /// Completes the output. A file has yet to be committed.
@@ -121,18 +121,22 @@ impl<T: Native> Output<T> {
     }
 
     fn print(&self, file: &File) -> io::Result<()> {
+        with_native!(self.array.element.of, T => self.print_as::<T>(file))
+    }
+
+    fn print_as<T: Native>(&self, file: &File) -> io::Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, file);
         let (shape, width) = (&self.array.shape, self.width);
         let count: usize = shape.iter().product();
         match self.format {
             Format::Npy => {
                 out.write_all(&npy::header(shape, T::TYPE))?;
-                for value in self.values(0, count, 1) {
+                for value in self.values::<T>(0, count, 1) {
                     out.write_all(bytemuck::bytes_of(&value?))?;
                 }
             }
             Format::Text { separator } => {
-                for (index, value) in self.values(0, count, 1).enumerate() {
+                for (index, value) in self.values::<T>(0, count, 1).enumerate() {
                     let end = if (index + 1) % width == 0 { '\n' } else { separator };
                     value?.print(&mut out)?;
                     write!(out, "{end}")?;
@@ -162,7 +166,7 @@ impl<T: Native> Output<T> {
     }
 
     /// `count` numbers, `step` apart, from position `start` on.
-    fn values(
+    fn values<T: Native>(
         &self,
         start: usize,
         count: usize,
@@ -180,13 +184,15 @@ impl<T: Native> Output<T> {
     }
 }
 
-/// Nested sequences, one level for each dimension.
-impl<T: Native> Serialize for Output<T> {
+/// Nested sequences, one level for each dimension. A complex number is a sequence of its two parts.
+impl Serialize for Output {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let count = self.array.shape.iter().product();
         // Extents beside a 0 cost a file nothing, and could ask for brackets without end.
         let shape: &[usize] = if count == 0 { &[0] } else { &self.array.shape };
-        Nested { shape, values: &RefCell::new(self.values(0, count, 1)) }.serialize(serializer)
+        with_native!(self.array.element.of, T => {
+            Nested { shape, values: &RefCell::new(self.values::<T>(0, count, 1)) }.serialize(serializer)
+        })
     }
 }
 

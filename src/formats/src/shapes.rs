@@ -1,6 +1,6 @@
 //! How the arrays of A and B make a batch of systems.
 //!
-//! Afterwards A has the shape (batch, n, n), and B the shape (batch, n) or (batch, n, columns).
+//! Afterwards A has the shape (batch, m, n), and B the shape (batch, rows) or (batch, rows, columns).
 //! Either may have 1 for an extent of the batch, and is then shared along that axis.
 
 use std::path::Path;
@@ -22,7 +22,29 @@ pub enum Notice {
     Warning(String),
 }
 
-/// Square matrices, and perhaps their right-hand sides.
+/// How many rows each matrix of A has. A text does not say where one matrix ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// As many as it has columns.
+    Square,
+    /// This many, which is at least 1.
+    Given(usize),
+    /// Any number, so that a text holds one matrix.
+    Any,
+}
+
+impl Rows {
+    /// Their number in a table of this shape.
+    fn in_table(self, [rows, columns]: [usize; 2]) -> usize {
+        match self {
+            Self::Square => columns,
+            Self::Given(given) => given,
+            Self::Any => rows,
+        }
+    }
+}
+
+/// Matrices, and perhaps their right-hand sides.
 pub struct Batch {
     /// The matrices.
     pub a: Array,
@@ -30,45 +52,54 @@ pub struct Batch {
     pub b: Option<Array>,
     /// The extents that count systems.
     pub extents: Vec<usize>,
-    /// The order of the matrices.
-    pub n: usize,
+    /// The rows and columns of each matrix.
+    pub size: [usize; 2],
     /// What a comma means in the file of A.
     commas: Commas,
 }
 
 impl Batch {
-    /// Opens A, whose order may be at most `max_order`. `tell` gets the notices about the file.
-    pub fn open(path: &Path, max_order: usize, tell: &dyn Fn(Notice)) -> Result<Self> {
+    /// Opens A. `tell` gets the notices about the file.
+    pub fn open(path: &Path, rows: Rows, tell: &dyn Fn(Notice)) -> Result<Self> {
         // Lines such as `1,5` are rows of a 2 x 2 matrix, not a batch of 1 x 1.
-        let input = open(path, Commas::Separators, tell, |table, [rows, n]| {
-            rows % n == 0 && (n > 1 || table[1] == 1)
+        let input = open(path, Commas::Separators, tell, |table, other| {
+            other[0] % rows.in_table(other) == 0 && (other[1] > 1 || table[1] == 1)
         })?;
-        Self::new(input, max_order).with_context(|| path.display().to_string())
+        Self::new(input, rows).with_context(|| path.display().to_string())
     }
 
-    fn new(Input { mut array, kind, .. }: Input, max_order: usize) -> Result<Self> {
+    fn new(Input { mut array, kind, .. }: Input, each: Rows) -> Result<Self> {
         let found = describe(&array, kind);
         let mut commas = Commas::Unknown;
         if let (Kind::Text { commas: used, empty_columns, .. }, &[rows, n]) = (kind, array.shape())
         {
             commas = used;
-            if let Some(wider) = (n + 1..=n + empty_columns).find(|wider| rows % wider == 0) {
+            let mut wider = (n + 1..=n + empty_columns).map(|n| (each.in_table([rows, n]), n));
+            if let Some((m, n)) = wider.find(|(m, _)| rows % m == 0) {
                 bail!(
                     "{found} has an empty column beside it, with which it would hold matrices of \
-                     {wider} x {wider}; write 0 for a zero, or remove the spare separators"
+                     {m} x {n}; write 0 for a zero, or remove the spare separators"
                 );
             }
-            ensure!(rows % n == 0, "{found} is not a square matrix, nor a stack of them");
-            if rows > n {
-                array.reshape(vec![rows / n, n, n]);
+            let m = each.in_table([rows, n]);
+            let one = if m == n { "square matrix".into() } else { format!("matrix of {m} x {n}") };
+            ensure!(rows % m == 0, "{found} is not a {one}, nor a stack of them");
+            if rows > m {
+                array.reshape(vec![rows / m, m, n]);
             }
         }
-        let &[ref extents @ .., rows, n] = array.shape() else {
-            bail!("{found} holds no matrix; A must have the shape (..., n, n)");
+        let rows = if each == Rows::Square { 'n' } else { 'm' };
+        let &[ref extents @ .., m, n] = array.shape() else {
+            bail!("{found} holds no matrix; A must have the shape (..., {rows}, n)");
         };
-        ensure!(rows == n, "{found} is not square; A must have the shape (..., n, n)");
-        ensure!((1..=max_order).contains(&n), "n is {n}, and must be from 1 to {max_order}");
-        Ok(Self { extents: extents.to_vec(), a: array, b: None, n, commas })
+        match each.in_table([m, n]) {
+            wanted if wanted == m => {}
+            _ if each == Rows::Square => {
+                bail!("{found} is not square; A must have the shape (..., n, n)")
+            }
+            wanted => bail!("{found} has matrices of {}, not {wanted}", counted(m, "row")),
+        }
+        Ok(Self { extents: extents.to_vec(), a: array, b: None, size: [m, n], commas })
     }
 
     /// The number of systems.
@@ -76,18 +107,29 @@ impl Batch {
         self.extents.iter().product()
     }
 
-    /// Opens B. If it has more systems than A, the batch grows and A is shared.
-    pub fn with_right_sides(mut self, path: &Path, tell: &dyn Fn(Notice)) -> Result<Self> {
-        let fits = |_: &[usize], table| self.table_shape(table).is_ok();
+    /// The right-hand sides of each system, unless B is absent or holds vectors.
+    pub fn columns_of_b(&self) -> Option<usize> {
+        self.b.as_ref()?.shape().get(self.extents.len() + 1).copied()
+    }
+
+    /// Opens B, which has `n` rows for each system. If it has more systems than A, the batch grows
+    /// and A is shared.
+    pub fn with_right_sides(
+        mut self,
+        path: &Path,
+        n: usize,
+        tell: &dyn Fn(Notice),
+    ) -> Result<Self> {
+        let fits = |_: &[usize], table| self.table_shape(n, table).is_ok();
         let Input { mut array, kind, .. } = open(path, self.commas, tell, fits)?;
         let (name, found) = (path.display(), describe(&array, kind));
         let mismatch =
             || format!("{name}: {found} does not fit A of shape {}", tuple(self.a.shape()));
         let given = match (kind, array.shape()) {
             (Kind::Npy, shape) => shape.to_vec(),
-            (_, table) => self.table_shape([table[0], table[1]]).with_context(mismatch)?,
+            (_, table) => self.table_shape(n, [table[0], table[1]]).with_context(mismatch)?,
         };
-        let (shape, extents) = self.broadcast(&given).with_context(mismatch)?;
+        let (shape, extents) = self.broadcast(n, &given).with_context(mismatch)?;
         let entry = &shape[extents.len()..];
         (limits::SYSTEM_NUMBERS.check(entry.iter().product::<usize>() as u64))
             .with_context(|| name.to_string())?;
@@ -106,10 +148,10 @@ impl Batch {
                     "each of its {} rows is read as one right-hand side for the same A; a B of {} \
                  would be read by columns",
                     extents[0],
-                    counted(self.n, "row")
+                    counted(n, "row")
                 )
             });
-        let numpy = self.numpy_warning(&given).filter(|_| kind == Kind::Npy);
+        let numpy = self.numpy_warning(n, &given).filter(|_| kind == Kind::Npy);
         for warning in [narrowed, by_rows, numpy].into_iter().flatten() {
             tell(Notice::Warning(format!("{name}: {warning}")));
         }
@@ -120,8 +162,8 @@ impl Batch {
     }
 
     /// The shape that a table of right-hand sides stands for.
-    fn table_shape(&self, [rows, columns]: [usize; 2]) -> Result<Vec<usize>> {
-        let (n, systems) = (self.n, self.systems());
+    fn table_shape(&self, n: usize, [rows, columns]: [usize; 2]) -> Result<Vec<usize>> {
+        let systems = self.systems();
         let for_each = |entry: &[usize]| [&self.extents, entry].concat();
         Ok(match (rows, columns) {
             table if table == (systems, n) || table == (systems * n, 1) => for_each(&[n]),
@@ -138,8 +180,8 @@ impl Batch {
     }
 
     /// B's shape with an extent for each axis of the batch, and the extents of that batch.
-    fn broadcast(&self, shape: &[usize]) -> Result<(Vec<usize>, Vec<usize>)> {
-        let (n, own_axes) = (self.n, self.extents.len());
+    fn broadcast(&self, n: usize, shape: &[usize]) -> Result<(Vec<usize>, Vec<usize>)> {
+        let own_axes = self.extents.len();
         let (shape, axes) = match *shape {
             [length] => ([vec![1; own_axes], vec![length]].concat(), own_axes),
             [rows, columns] if own_axes == 0 && rows != n && columns == n => (shape.to_vec(), 1),
@@ -169,12 +211,12 @@ impl Batch {
 
     /// NumPy 2 takes every B of two or more dimensions for matrices. Where that reading fits as
     /// well as ours, the same files give it another result.
-    fn numpy_warning(&self, shape: &[usize]) -> Option<String> {
+    fn numpy_warning(&self, n: usize, shape: &[usize]) -> Option<String> {
         let &[ref batch @ .., rows, _] = shape else { return None };
         let vectors = shape.len() == self.extents.len() + 1;
         let mut pairs = batch.iter().rev().zip(self.extents.iter().rev());
-        let fits = rows == self.n && pairs.all(|(&b, &a)| a == b || a == 1 || b == 1);
-        (vectors && fits && self.n > 1).then(|| {
+        let fits = rows == n && pairs.all(|(&b, &a)| a == b || a == 1 || b == 1);
+        (vectors && fits && n > 1).then(|| {
             format!(
                 "the shape {} is read as one vector for each system; NumPy 2 would read it as \
                  matrices, which here is the shape {}",

@@ -3,7 +3,9 @@
 use std::fs;
 
 use anyhow::Result;
-use lanesolve_formats::{Array, Commas, Native, Output, Region, Tiling, commit, open};
+use lanesolve_formats::{
+    Array, Commas, Native, Output, Region, Tiling, Type, Values, commit, open,
+};
 use num_complex::{Complex32, Complex64};
 
 const Z: fn(f64, f64) -> Complex64 = Complex64::new;
@@ -107,11 +109,13 @@ fn what_is_written_reads_back_with_the_same_bits() {
     let (inf, nan) = (f64::INFINITY, f64::NAN);
     let written =
         [Z(1.5, -2.0), Z(-0.0, -0.0), Z(1e-300, 1e300), Z(0.1, 5e-324), Z(inf, -inf), Z(nan, nan)];
+    let mut result = Values::zeros(Type::C64, written.len()).unwrap();
+    result.as_mut_slice().copy_from_slice(&written);
     let folder = tempfile::tempdir().unwrap();
     for name in ["z.npy", "z.mtx", "z.csv", "z.tsv", "z.txt"] {
         let path = folder.path().join(name);
-        let mut output = Output::<Complex64>::create(Some(&path), &[], &[3, 2]).unwrap();
-        output.write(&whole(), &written).unwrap();
+        let mut output = Output::create(Some(&path), Type::C64, &[], &[3, 2]).unwrap();
+        output.write(&whole(), &result).unwrap();
         commit(&Vec::from_iter(output.finish().unwrap())).unwrap();
         let found = values::<Complex64>(&open(&path, Commas::Unknown).unwrap().array).unwrap();
         let bits = |values: &[Complex64]| bytemuck::cast_slice::<_, u64>(values).to_vec();

@@ -9,13 +9,12 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use anyhow::{Context, Result, ensure};
-use lanesolve::internals::ops::{Op, Role};
+use lanesolve::internals::ops::{Op, Role, Scalar};
 use lanesolve::runtime::Element;
 use lanesolve::{Buffer, Span, Stream};
 use libloading::Library;
 
-use super::work::{Operands, Task};
-use crate::compute::Scalar;
+use super::work::{Operands, Task, Word};
 use crate::timing::Rig;
 
 /// The older first, since CUDA 13 dropped Volta.
@@ -25,19 +24,29 @@ const NAMES: [&str; 2] = ["libcublas.so.12", "libcublas.so.13"];
 #[derive(Clone, Copy)]
 enum Routine {
     Getrf,
-    Getrs { transposed: bool },
+    Getrs(Operation),
     Getri,
+}
+
+/// `cublasOperation_t`.
+#[derive(Clone, Copy)]
+enum Operation {
+    Plain = 0,
+    Transposed = 1,
+    Adjoint = 2,
 }
 
 /// The calls with which cuBLAS does an operation, if it can.
 fn routines(op: Op) -> Option<&'static [Routine]> {
-    use Routine::*;
+    use {Operation::*, Routine::*};
     Some(match op {
-        Op::SolveOne | Op::Solve => &[Getrf, Getrs { transposed: false }],
-        Op::SolveTransposed => &[Getrf, Getrs { transposed: true }],
+        Op::SolveOne | Op::Solve => &[Getrf, Getrs(Plain)],
+        Op::SolveTransposed => &[Getrf, Getrs(Transposed)],
         Op::Factor => &[Getrf],
-        Op::SubstituteOne | Op::Substitute => &[Getrs { transposed: false }],
-        Op::SubstituteTransposed => &[Getrs { transposed: true }],
+        Op::SubstituteOne | Op::Substitute => &[Getrs(Plain)],
+        Op::SubstituteTransposed => &[Getrs(Transposed)],
+        Op::SolveAdjoint => &[Getrf, Getrs(Adjoint)],
+        Op::SubstituteAdjoint => &[Getrs(Adjoint)],
         Op::Inverse => &[Getrf, Getri],
         _ => return None,
     })
@@ -142,29 +151,29 @@ impl Drop for Cublas<'_> {
 }
 
 /// The memory in which cuBLAS works on a copy of a batch.
-pub(super) struct Workspace<'a, T> {
+pub(super) struct Workspace<'a> {
     cublas: &'a Cublas<'a>,
     routines: &'static [Routine],
     task: Task,
-    lu: Buffer<T>,
-    x: Buffer<T>,
+    lu: Buffer<Word>,
+    x: Buffer<Word>,
     lu_pointers: Buffer<u64>,
     x_pointers: Buffer<u64>,
     pivots: Buffer<i32>,
 }
 
-impl<'a, T: Scalar> Workspace<'a, T> {
+impl<'a> Workspace<'a> {
     /// There is none for an operation that cuBLAS lacks.
     pub(super) fn new(cublas: &'a Cublas, rig: &Rig, task: Task) -> Result<Option<Self>> {
         let Some(routines) = routines(task.op) else { return Ok(None) };
-        let (device, Task { n, systems, .. }) = (rig.device(), task);
-        let (lu, x) = (device.buffer(task.len(Role::A))?, device.buffer(task.len(Role::X))?);
-        let pointers = |to: &Buffer<T>| {
-            let (first, bytes) = (Span::from(to).address(), to.len() / systems * size_of::<T>());
+        let (device, Task { dims, systems, .. }) = (rig.device(), task);
+        let (lu, x) = (device.buffer(task.words(Role::A))?, device.buffer(task.words(Role::X))?);
+        let pointers = |to: &Buffer<Word>| {
+            let (first, bytes) = (Span::from(to).address(), to.len() / systems * size_of::<Word>());
             rig.upload(&Vec::from_iter((0..systems).map(|it| first + (it * bytes) as u64)))
         };
         let (lu_pointers, x_pointers) = (pointers(&lu)?, pointers(&x)?);
-        let pivots = device.buffer(systems * n)?;
+        let pivots = device.buffer(systems * dims.n)?;
         Ok(Some(Self { cublas, routines, task, lu, x, lu_pointers, x_pointers, pivots }))
     }
 
@@ -173,32 +182,38 @@ impl<'a, T: Scalar> Workspace<'a, T> {
     pub(super) fn run(
         &mut self,
         rig: &Rig,
-        batch: &mut Operands<T>,
-        other: &mut Operands<T>,
+        batch: &mut Operands,
+        other: &mut Operands,
     ) -> Result<f64> {
         let (op, stream) = (self.task.op, &rig.stream);
         if op.reads(Role::B) {
-            stream.copy(&batch.b, &mut self.x)?;
+            stream.copy(&batch[Role::B], &mut self.x)?;
         }
         if op.reads(Role::Pivots) {
-            stream.copy(&batch.pivots, &mut self.pivots)?;
+            stream.copy(&batch[Role::Pivots], &mut self.pivots)?;
             // getrs gives no statuses.
-            stream.fill(&mut batch.status, 0)?;
+            stream.fill(&mut batch[Role::Status], 0)?;
         }
-        stream.copy(&batch.a, &mut self.lu)?;
+        stream.copy(&batch[Role::A], &mut self.lu)?;
         // This displaces those copies from the caches. The batches are equal.
-        stream.copy(&batch.a, &mut other.a)?;
-        let seconds =
-            rig.time(|| self.routines.iter().try_for_each(|&it| self.enqueue(it, &batch.status)));
+        stream.copy(&batch[Role::A], &mut other[Role::A])?;
+        let seconds = rig.time(|| {
+            self.routines.iter().try_for_each(|&it| self.enqueue(it, &batch[Role::Status]))
+        });
         // The runtime does not know of cuBLAS's work, so no buffer may be dropped before it ends.
         stream.synchronize()?;
-        stream.copy(if op == Op::Factor { &self.lu } else { &self.x }, &mut batch.x)?;
+        stream.copy(if op == Op::Factor { &self.lu } else { &self.x }, &mut batch[Role::X])?;
         seconds
     }
 
     fn enqueue(&self, routine: Routine, status: &Buffer<i32>) -> Result<()> {
-        let name =
-            |stem| format!("cublas{}{stem}Batched", if size_of::<T>() == 4 { 'S' } else { 'D' });
+        let letter = match self.task.scalar {
+            Scalar::F32 => 'S',
+            Scalar::F64 => 'D',
+            Scalar::C32 => 'C',
+            Scalar::C64 => 'Z',
+        };
+        let name = |stem| format!("cublas{letter}{stem}Batched");
         let Cublas { library, handle, .. } = *self.cublas;
         let [systems, n, nrhs] = self.task.shape(Role::X);
         let (systems, n, nrhs) = (systems.try_into()?, n.try_into()?, nrhs.try_into()?);
@@ -206,16 +221,16 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         let (pivots, status) = (address(&self.pivots), address(status));
         // Unlike the other routines' statuses, getrs's is on the host, and reports a bad argument.
         let mut info = 0;
-        // SAFETY: these are the signatures of cublas_api.h, where CUBLAS_OP_T is 1. Every array has
-        // the size that the task implies, and all their uses are on the handle's stream.
+        // SAFETY: these are the signatures of cublas_api.h. Every array has the size that the task
+        // implies, and all their uses are on the handle's stream.
         unsafe {
             match routine {
                 Routine::Getrf => call!(
                     library, &name("getrf"), handle => Handle, n => c_int, lu => Address,
                     n => c_int, pivots => Address, status => Address, systems => c_int,
                 ),
-                Routine::Getrs { transposed } => call!(
-                    library, &name("getrs"), handle => Handle, transposed.into() => c_int,
+                Routine::Getrs(operation) => call!(
+                    library, &name("getrs"), handle => Handle, operation as c_int => c_int,
                     n => c_int, nrhs => c_int, lu => Address, n => c_int, pivots => Address,
                     x => Address, n => c_int, &raw mut info => *mut c_int, systems => c_int,
                 ),

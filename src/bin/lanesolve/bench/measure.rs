@@ -8,13 +8,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result};
-use lanesolve::internals::{self, ops::Op};
-use lanesolve::{Buffer, Solver};
+use lanesolve::Buffer;
+use lanesolve::internals::AnySolver;
+use lanesolve::internals::ops::{Dims, Op, Role, Scalar};
 use rayon::prelude::*;
 
 use super::cublas::{Cublas, Workspace};
-use super::work::{Inputs, Operands, Task};
-use crate::compute::Scalar;
+use super::work::{Inputs, Operands, Task, Word};
 use crate::timing::{Rig, median};
 
 /// The size of one batch. It is five times the L2 cache of an H100.
@@ -39,9 +39,7 @@ pub(super) struct Plan<'a> {
 }
 
 pub(super) struct Measurement {
-    pub(super) scalar: &'static str,
     pub(super) task: Task,
-    pub(super) system_bytes: usize,
     /// Bytes read plus bytes written, each second.
     pub(super) copy_bandwidth: f64,
     /// The one that a solver takes comes first.
@@ -61,15 +59,15 @@ pub(super) struct Timed {
     pub(super) backward_error: Option<f64>,
 }
 
-enum Contestant<'a, T> {
-    Kernel(Solver<T>),
-    Cublas(Box<Workspace<'a, T>>),
+enum Contestant<'a> {
+    Kernel(AnySolver),
+    Cublas(Box<Workspace<'a>>),
 }
 
 /// A contestant, and how it has done so far.
-struct Entry<'a, T> {
+struct Entry<'a> {
     name: &'static str,
-    contestant: Contestant<'a, T>,
+    contestant: Contestant<'a>,
     first_use_seconds: f64,
     times: Vec<f64>,
     /// The backward error of a solve, once that is known.
@@ -78,14 +76,14 @@ struct Entry<'a, T> {
 
 impl Plan<'_> {
     /// It fails if the kernel that a solver takes does.
-    pub(super) fn measure<T: Scalar>(&self, op: Op, n: usize) -> Result<Measurement> {
-        let what = |name| format!("{name} in {} at n = {n}", T::NAME);
-        let system_bytes = Task { op, n, systems: 1 }.system_bytes::<T>();
-        let systems = self.systems.map_or_else(|| self.fitting(system_bytes), Ok)?;
-        let (task, memory) = (Task { op, n, systems }, self.memory);
-        let inputs = Inputs::<T>::new(task, self.ties)?;
+    pub(super) fn measure(&self, op: Op, scalar: Scalar, dims: Dims) -> Result<Measurement> {
+        let what = |name| format!("{name} in {} at {}", scalar.name(), size(dims));
+        let one = Task { op, scalar, dims, systems: 1 };
+        let systems = self.systems.map_or_else(|| self.fitting(one.system_bytes()), Ok)?;
+        let (task, memory) = (Task { systems, ..one }, self.memory);
+        let inputs = Inputs::new(task, self.ties)?;
         let mut batches = [inputs.upload(memory, systems)?, inputs.upload(memory, systems)?];
-        let mut entries = self.entries(&batches[0])?;
+        let mut entries = self.entries(task)?;
 
         for entry in &mut entries {
             let start = Instant::now();
@@ -134,9 +132,8 @@ impl Plan<'_> {
                 (false, Ok(timed)) => kernels.push(timed),
             }
         }
-        let copy_bandwidth = (2 * batches[0].a.len() * size_of::<T>()) as f64 / median(copies);
-        let scalar = T::NAME;
-        Ok(Measurement { scalar, task, system_bytes, copy_bandwidth, kernels, cublas, failures })
+        let copy_bandwidth = (2 * task.words(Role::A) * size_of::<Word>()) as f64 / median(copies);
+        Ok(Measurement { task, copy_bandwidth, kernels, cublas, failures })
     }
 
     /// The systems in a batch. Both batches, and cuBLAS's copy of one, must fit with room to spare.
@@ -147,19 +144,25 @@ impl Plan<'_> {
     }
 
     /// The kernel that a solver takes comes first.
-    fn entries<T: Scalar>(&self, batch: &Operands<T>) -> Result<Vec<Entry<'_, T>>> {
-        let (device, Task { op, n, .. }) = (self.rig.device(), batch.task);
-        let kernels = internals::kernels::<T>(device, op, n)?;
-        let (own, others) = kernels
-            .split_first()
-            .with_context(|| format!("this build has no kernel for {} at n = {n}", op.name()))?;
-        let mut all = vec![(own.name, Contestant::Kernel(Solver::with_device(n, device)?))];
+    fn entries(&self, task: Task) -> Result<Vec<Entry<'_>>> {
+        let (device, Task { op, scalar, dims, .. }) = (self.rig.device(), task);
+        let solver = task.solver(device)?;
+        let kernels = solver.kernels(op)?;
+        let (own, others) = kernels.split_first().with_context(|| {
+            format!(
+                "this build has no kernel for {} in {} at {}",
+                op.name(),
+                scalar.name(),
+                size(dims)
+            )
+        })?;
+        let mut all = vec![(own.name, Contestant::Kernel(solver))];
         for kernel in others.iter().filter(|_| self.every_kernel) {
-            let solver = internals::solver_with_kernel(n, device, kernel)?;
+            let solver = AnySolver::with_kernel(scalar, dims, device, Some(kernel))?;
             all.push((kernel.name, Contestant::Kernel(solver)));
         }
         if let Some(cublas) = self.cublas {
-            let workspace = Workspace::new(cublas, self.rig, batch.task)?;
+            let workspace = Workspace::new(cublas, self.rig, task)?;
             all.extend(workspace.map(|it| ("cuBLAS", Contestant::Cublas(Box::new(it)))));
         }
         let entry = |(name, contestant)| Entry {
@@ -173,28 +176,21 @@ impl Plan<'_> {
     }
 
     /// Exchanges the batches, runs the first, and gives the seconds.
-    fn turn<T: Scalar>(
-        &self,
-        contestant: &mut Contestant<'_, T>,
-        batches: &mut [Operands<T>; 2],
-    ) -> Result<f64> {
+    fn turn(&self, contestant: &mut Contestant<'_>, batches: &mut [Operands; 2]) -> Result<f64> {
         batches.swap(0, 1);
         let [batch, other] = batches;
-        // A contestant that writes nothing must not pass on another's result.
-        self.memory.stream.fill(&mut batch.x, T::default())?;
-        self.memory.stream.fill(&mut batch.status, -1)?;
+        batch.clear(&self.memory.stream)?;
         match contestant {
             Contestant::Kernel(solver) => {
-                let solver = solver.on(&self.rig.stream);
-                other.run(&solver, self.column_major)?;
-                self.memory.time(|| batch.run(&solver, self.column_major))
+                other.run(solver, &self.rig.stream, self.column_major)?;
+                self.memory.time(|| batch.run(solver, &self.rig.stream, self.column_major))
             }
             Contestant::Cublas(workspace) => workspace.run(self.rig, batch, other),
         }
     }
 }
 
-impl<T> Entry<'_, T> {
+impl Entry<'_> {
     fn has_failed(&self) -> bool {
         self.outcome.is_err()
     }
@@ -206,14 +202,18 @@ impl<T> Entry<'_, T> {
     }
 }
 
+fn size(Dims { m, n, .. }: Dims) -> String {
+    if m == n { format!("n = {n}") } else { format!("{m} x {n}") }
+}
+
 /// The batches are equal, so copying one over the other changes nothing.
-fn time_copy<T: Scalar>(rig: &Rig, [one, other]: &mut [Operands<T>; 2]) -> Result<f64> {
-    copy(rig, &other.a, &mut one.a)?;
-    rig.time(|| copy(rig, &one.a, &mut other.a))
+fn time_copy(rig: &Rig, [one, other]: &mut [Operands; 2]) -> Result<f64> {
+    copy(rig, &other[Role::A], &mut one[Role::A])?;
+    rig.time(|| copy(rig, &one[Role::A], &mut other[Role::A]))
 }
 
 /// A copy within the device. The host's uses all the threads that its solves do.
-fn copy<T: Scalar>(rig: &Rig, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
+fn copy(rig: &Rig, from: &Buffer<Word>, to: &mut Buffer<Word>) -> Result<()> {
     if !rig.device().is_host() {
         return Ok(rig.stream.copy(from, to)?);
     }

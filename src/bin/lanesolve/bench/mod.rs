@@ -9,10 +9,10 @@ mod work;
 
 use std::io::{self, Write};
 
-use anyhow::{Result, anyhow};
-use clap::builder::PossibleValuesParser;
-use clap::{ValueEnum, value_parser};
-use lanesolve::internals::ops::Op;
+use anyhow::{Result, anyhow, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::value_parser;
+use lanesolve::internals::ops::{Dims, Op, Scalar};
 use lanesolve::runtime::Backend;
 
 use crate::common::{Common, Outcome};
@@ -28,18 +28,20 @@ const SIMULATED_SYSTEMS: usize = 5;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The orders n to measure
+    /// The sizes to measure: orders such as 8, or rows and columns such as 12x3
     #[arg(
         long,
         value_name = "N,...",
         value_delimiter = ',',
         default_value = "2,3,4,6,8,12,16,24,32,64",
-        value_parser = value_parser!(u16).range(1..=lanesolve::MAX_ORDER as i64),
+        value_parser = size,
     )]
-    sizes: Vec<u16>,
+    sizes: Vec<Dims>,
     /// The types to measure
-    #[arg(long, value_name = "TYPE,...", value_delimiter = ',', default_value = "f64")]
-    types: Vec<Type>,
+    #[arg(long, value_name = "TYPE,...", value_delimiter = ',', default_value = "f64",
+        value_parser = PossibleValuesParser::new(Scalar::ALL.map(Scalar::name))
+            .try_map(|name| Scalar::ALL.into_iter().find(|it| it.name() == name).ok_or(name)))]
+    types: Vec<Scalar>,
     /// The operations to measure
     #[arg(
         long,
@@ -72,10 +74,33 @@ pub(crate) struct Args {
     rounds: Option<u16>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Type {
-    F64,
-    F32,
+/// Reads `N` or `MxN`.
+fn size(text: &str) -> Result<Dims> {
+    let (m, n) = text.split_once('x').unwrap_or((text, text));
+    let dims = Dims { m: m.parse()?, ..Dims::square(n.parse()?, work::NRHS) };
+    ensure!(
+        Op::ALL.iter().any(|op| op.method().limits().admit(dims)),
+        "no operation takes this size"
+    );
+    Ok(dims)
+}
+
+impl Args {
+    /// Under `all`, an operation is measured at those of the sizes that it takes.
+    fn contests(&self) -> Result<Vec<(Op, Scalar, Dims)>> {
+        let mut contests = Vec::new();
+        let is_given = |name: &str| self.ops.iter().any(|given| given == name);
+        for op in Op::ALL.into_iter().filter(|op| is_given(op.name()) || is_given("all")) {
+            let limits = op.method().limits();
+            let sizes = Vec::from_iter(self.sizes.iter().filter(|&&dims| limits.admit(dims)));
+            let takes_all = sizes.len() == self.sizes.len();
+            ensure!(takes_all || !is_given(op.name()), "{} takes only {limits}", op.name());
+            for &scalar in &self.types {
+                contests.extend(sizes.iter().map(|&&dims| (op, scalar, dims)));
+            }
+        }
+        Ok(contests)
+    }
 }
 
 pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
@@ -97,25 +122,15 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
         rounds: args.rounds.unwrap_or(if simulated { 1 } else { ROUNDS }).into(),
     };
     let mut report = Report::new(&plan, cublas.as_ref().map(Cublas::version));
-    let is_named = |op: &Op| args.ops.iter().any(|name| name == op.name() || name == "all");
-    let mut contests = Vec::new();
-    for op in Op::ALL.into_iter().filter(is_named) {
-        for &scalar in &args.types {
-            contests.extend(args.sizes.iter().map(|&n| (op, scalar, usize::from(n))));
-        }
-    }
+    let contests = args.contests()?;
 
     let mut outcome = Outcome::Success;
     if args.csv {
         writeln!(io::stdout(), "{CSV_HEADER}")?;
     }
     let progress = console.progress(contests.len(), "sizes");
-    for (op, scalar, n) in progress.wrap_iter(contests.into_iter()) {
-        let measured = match scalar {
-            Type::F64 => plan.measure::<f64>(op, n),
-            Type::F32 => plan.measure::<f32>(op, n),
-        };
-        let failures = match measured {
+    for (op, scalar, dims) in progress.wrap_iter(contests.into_iter()) {
+        let failures = match plan.measure(op, scalar, dims) {
             Ok(measurement) => {
                 let row = report.add(&measurement);
                 if args.csv {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lanesolve::internals::ops::Op;
+use lanesolve::internals::ops::{Dims, Op, Scalar};
 use serde::Serialize;
 
 use super::measure::{Measurement, Plan, Timed};
@@ -12,7 +12,7 @@ use crate::timing::Setting;
 
 /// `rank` is `chosen` for the kernel that a solver takes, and otherwise `other` or `peer`.
 pub(super) const CSV_HEADER: &str = "op,type,n,systems,rank,kernel,systems_per_second,\
-    bytes_per_second,share_of_copy,times_cublas,first_use_seconds,target_share,target_times";
+    bytes_per_second,share_of_copy,times_cublas,first_use_seconds,target_share,target_times,m";
 
 #[derive(Serialize)]
 pub(super) struct Report {
@@ -32,6 +32,7 @@ pub(super) struct Report {
 pub(super) struct Row {
     op: &'static str,
     r#type: &'static str,
+    m: usize,
     n: usize,
     systems: usize,
     copy_bytes_per_second: f64,
@@ -67,10 +68,10 @@ struct Target {
 
 impl Target {
     /// For a solve with one right-hand side.
-    fn of(scalar: &str, n: usize) -> Self {
+    fn of(scalar: Scalar, n: usize) -> Self {
         let (share_of_copy, times_cublas) = match (scalar, n) {
-            ("f32", 3) => (Some(0.9), None),
-            ("f32", _) => (None, None),
+            (Scalar::F32, 3) => (Some(0.9), None),
+            (Scalar::F32 | Scalar::C32 | Scalar::C64, _) => (None, None),
             (_, ..=8) => (Some(0.9), Some(6.0)),
             (_, 16) => (Some(0.7), Some(6.0)),
             (_, 32) => (Some(0.45), Some(6.0)),
@@ -97,11 +98,11 @@ impl Report {
     }
 
     pub(super) fn add(&mut self, measurement: &Measurement) -> &Row {
-        let Measurement { scalar, task, system_bytes, copy_bandwidth, cublas, .. } = *measurement;
-        let Task { op, n, systems } = task;
+        let Measurement { task, copy_bandwidth, cublas, .. } = *measurement;
+        let Task { op, scalar, dims: Dims { m, n, .. }, systems } = task;
         let figures = |Timed { seconds, first_use_seconds, backward_error, .. }| {
             let systems_per_second = systems as f64 / seconds;
-            let bytes_per_second = systems_per_second * system_bytes as f64;
+            let bytes_per_second = systems_per_second * task.system_bytes() as f64;
             Figures {
                 systems_per_second,
                 bytes_per_second,
@@ -118,7 +119,8 @@ impl Report {
         let has_target = op == Op::SolveOne && !self.host_memory && !self.ties;
         self.results.push_mut(Row {
             op: op.name(),
-            r#type: scalar,
+            r#type: scalar.name(),
+            m,
             n,
             systems,
             copy_bytes_per_second: copy_bandwidth,
@@ -136,7 +138,7 @@ impl Report {
         let target = if self.host_memory { "" } else { "(H100)" };
         writeln!(
             out,
-            "type   n  systems/s     GB/s  copy GB/s  of copy {target:6}  x cuBLAS {target:6}    error  kernel"
+            "type     n  systems/s     GB/s  copy GB/s  of copy {target:6}  x cuBLAS {target:6}    error  kernel"
         )?;
         let mut op = Op::SolveOne.name();
         for row in &self.results {
@@ -159,7 +161,7 @@ impl Report {
 impl Row {
     /// One line for each contestant, in the columns of [`CSV_HEADER`].
     pub(super) fn print_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { op, r#type: scalar, n, systems, h100_target: target, .. } = self;
+        let Self { op, r#type: scalar, m, n, systems, h100_target: target, .. } = self;
         let ranks = ["chosen"].into_iter().chain(std::iter::repeat("other"));
         let kernels = self.kernels.iter().zip(ranks);
         let kernels = kernels.map(|(it, rank)| (rank, it.name, &it.figures, it.times_cublas));
@@ -170,13 +172,14 @@ impl Row {
             let rest = [times_cublas, first_use, target.share_of_copy, target.times_cublas];
             let cell = |it: &Option<f64>| it.map_or(",".into(), |it| format!(",{it:.4e}"));
             let cells: String = rates.iter().chain(&rest).map(cell).collect();
-            writeln!(out, "{op},{scalar},{n},{systems},{rank},{name}{cells}")?;
+            writeln!(out, "{op},{scalar},{n},{systems},{rank},{name}{cells},{m}")?;
         }
         Ok(())
     }
 
     fn print(&self, out: &mut dyn Write, verbose: bool) -> io::Result<()> {
-        let Self { r#type: scalar, n, .. } = self;
+        let Self { r#type: scalar, m, n, .. } = self;
+        let size = if m == n { n.to_string() } else { format!("{m}x{n}") };
         let copy = self.copy_bytes_per_second / 1e9;
         let mut line = |figures: &Figures, times: Option<f64>, target: &Target, name: &str| {
             let Figures { systems_per_second: rate, backward_error: error, .. } = figures;
@@ -189,7 +192,7 @@ impl Row {
                 [least_share, least_times].map(Option::unwrap_or_default);
             writeln!(
                 out,
-                "{scalar:4} {n:3} {rate:10.3e} {gigabytes:8.1} {copy:10.1} {share:7.0}% \
+                "{scalar:3} {size:>6} {rate:10.3e} {gigabytes:8.1} {copy:10.1} {share:7.0}% \
                  {least_share:6} {times:>9} {least_times:6} {error:>8}  {name}"
             )
         };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use lanesolve::Solver;
+use lanesolve::internals::ops::Scalar;
 use lanesolve_formats::zeros;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -76,7 +77,7 @@ pub(crate) fn run(args: &Args, common: &Common) -> Result<Outcome> {
     let mut u = zeros(x.len())?;
     rig.stream.download(&x, &mut u)?;
     let report = Report {
-        backward_error: accepted::<f64>(solver.verify(&a, &b, &x, &status)?)?,
+        backward_error: accepted(Scalar::F64, solver.verify(&a, &b, &x, &status)?)?,
         values: love.compare(&u).iter().map(Value::checked).collect::<Result<_>>()?,
         runs: seconds.len(),
         systems_per_second: systems as f64 / median(seconds),

@@ -1,0 +1,124 @@
+//! The subcommands that take a batch from files to files: the arguments of each, and its [`Job`].
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use lanesolve::internals::ops::{Flags, Op};
+
+use crate::job::{Files, Job};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Solve A X = B for each system
+    Solve {
+        #[command(flatten)]
+        inverse: Inverse,
+        /// The right-hand sides: vectors (..., n), matrices (..., n, k), or one vector for all
+        b: PathBuf,
+        /// Solve with the transpose of each matrix
+        #[arg(long)]
+        transpose: bool,
+        /// Solve with the conjugate transpose of each matrix
+        #[arg(long, conflicts_with = "transpose")]
+        adjoint: bool,
+    },
+    /// Invert each matrix
+    Inv(Inverse),
+    /// Compute each determinant
+    Det(Lu),
+    /// Compute the sign and the natural logarithm of each determinant, which do not overflow
+    Slogdet(Lu),
+    /// Compute each reciprocal condition number, in the 1-norm
+    Rcond(Lu),
+}
+
+impl Command {
+    pub(crate) fn job(&self) -> Job<'_> {
+        match self {
+            Self::Solve { inverse, b, transpose, adjoint } => {
+                let op = match (transpose, adjoint) {
+                    (true, _) => Op::SolveTransposed,
+                    (_, true) => Op::SolveAdjoint,
+                    _ => Op::Solve,
+                };
+                Job { b: Some(b), ..inverse.job("solve", op) }
+            }
+            Self::Inv(inverse) => inverse.job("inv", Op::Inverse),
+            Self::Det(lu) => lu.job("det", Op::Determinant),
+            Self::Slogdet(lu) => lu.job("slogdet", Op::LogDeterminant),
+            Self::Rcond(lu) => lu.job("rcond", Op::Rcond),
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Lu {
+    #[command(flatten)]
+    files: Files,
+    /// Scale the rows by powers of two first, for equations in very different units
+    #[arg(long)]
+    equilibrate: bool,
+    /// Count a numerically singular system as failed, with the status n + 1
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Lu {
+    fn job(&self, name: &'static str, op: Op) -> Job<'_> {
+        let flags = Flags::CHECK_PIVOTS | flag(Flags::EQUILIBRATE, self.equilibrate);
+        Job { flags, strict: self.strict, ..Job::new(name, op, &self.files) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Inverse {
+    #[command(flatten)]
+    lu: Lu,
+    /// Check each result, and warn of large backward errors and ill-conditioned systems
+    #[arg(long)]
+    verify: bool,
+}
+
+impl Inverse {
+    fn job(&self, name: &'static str, op: Op) -> Job<'_> {
+        Job { verify: self.verify, ..self.lu.job(name, op) }
+    }
+}
+
+/// The arguments of a method for symmetric and Hermitian matrices.
+#[derive(Args)]
+pub(crate) struct Hermitian {
+    #[command(flatten)]
+    files: Files,
+    /// Use the upper triangle of each matrix instead of the lower
+    #[arg(long)]
+    upper: bool,
+}
+
+#[allow(dead_code)]
+impl Hermitian {
+    fn job(&self, name: &'static str, op: Op) -> Job<'_> {
+        Job { flags: flag(Flags::UPPER, self.upper), ..Job::new(name, op, &self.files) }
+    }
+}
+
+/// The arguments of a method for matrices of any shape.
+#[derive(Args)]
+pub(crate) struct Rectangular {
+    #[command(flatten)]
+    files: Files,
+    /// The rows of each matrix, where a text holds several one below the other
+    #[arg(long, value_name = "M", value_parser = clap::value_parser!(u16).range(1..))]
+    rows: Option<u16>,
+}
+
+#[allow(dead_code)]
+impl Rectangular {
+    fn job(&self, name: &'static str, op: Op) -> Job<'_> {
+        Job { rows: self.rows.map(usize::from), ..Job::new(name, op, &self.files) }
+    }
+}
+
+fn flag(flag: Flags, is_given: bool) -> Flags {
+    if is_given { flag } else { Flags::empty() }
+}
