@@ -42,6 +42,7 @@ module lanesolve
   type, bind(c) :: lanesolve_options
     integer(c_size_t) :: size
     integer(c_int32_t) :: check_pivots = 0, equilibrate = 0
+    type(c_ptr) :: mask = c_null_ptr
   end type
 
   integer(c_int), parameter :: LANESOLVE_PLAIN = 0

@@ -138,12 +138,16 @@ lanesolve_view lanesolve_column_major(const void *data, int32_t type, size_t sys
  *
  *   lanesolve_options options = {.size = sizeof options, .check_pivots = 1};
  *
+ * A mask is 1 x 1, contiguous and of LANESOLVE_I32, like the statuses. An inactive system is
+ * neither read nor written, so its results and its status keep their values.
+ *
  * Later releases may add members at the end. size tells the library which ones your program
  * knows, and a library refuses a member that it does not know unless that is zero. */
 typedef struct lanesolve_options {
-    size_t size;          /* sizeof(lanesolve_options) */
-    int32_t check_pivots; /* if not 0, a pivot that is only rounding noise gives status n + 1 */
-    int32_t equilibrate;  /* if not 0, pivots are chosen as if all rows had the same size */
+    size_t size;                /* sizeof(lanesolve_options) */
+    int32_t check_pivots;       /* if not 0, a pivot that is only rounding noise gives status n + 1 */
+    int32_t equilibrate;        /* if not 0, pivots are chosen as if all rows had the same size */
+    const lanesolve_view *mask; /* if not null, only the systems with an entry other than 0 are active */
 } lanesolve_options;
 
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x

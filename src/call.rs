@@ -39,6 +39,8 @@ pub(crate) struct Call<'a> {
     /// The size of the matrices. [`Call::dims`] adds the right-hand sides.
     pub(crate) size: Dims,
     pub(crate) operands: [Operand<'a>; Role::ALL.len()],
+    /// A contiguous `i32` for each system. Those with a 0 are neither read nor written.
+    pub(crate) mask: Option<Operand<'a>>,
 }
 
 impl<'a> Call<'a> {
@@ -48,7 +50,7 @@ impl<'a> Call<'a> {
         // A loop or a `map` would be left to run time.
         let (number, integer) = (Operand::unused(kind(scalar)), Operand::unused(ScalarKind::I32));
         let operands = [number, number, number, number, number, integer, integer];
-        Self { op, flags: Flags::empty(), tolerance: 0.0, size, operands }
+        Self { op, flags: Flags::empty(), tolerance: 0.0, size, operands, mask: None }
     }
 
     /// Checks one view for each of the operation's operands. An input that X may replace can be
@@ -106,6 +108,16 @@ impl<'a> Call<'a> {
         Ok(call)
     }
 
+    /// Checks a mask, whose elements must be `i32`, and gives it to the call.
+    pub(crate) fn set_mask(&mut self, view: &AnyView<'a>) -> Result<()> {
+        let mask = view.expect("the mask", [self.systems(), 1, 1])?;
+        if let Some(stride) = gap(&mask.geometry) {
+            return Err(Error::MaskStride { stride });
+        }
+        self.mask = Some(mask);
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn systems(&self) -> usize {
         self[Role::Status].geometry.shape[0]
@@ -123,24 +135,40 @@ impl<'a> Call<'a> {
         self.op.flops(self.dims()).saturating_mul(systems)
     }
 
+    /// Those of the [flops](Self::flops) that a mask in host memory leaves to be done.
+    pub(crate) fn active_flops(&self) -> u64 {
+        let Some(mask) = self.mask.and_then(|it| it.host_integers()) else { return self.flops() };
+        self.flops() / mask.len() as u64 * mask.iter().filter(|&&entry| entry != 0).count() as u64
+    }
+
     /// The device of the first operand that is on a GPU.
     #[inline(always)]
     pub(crate) fn first_gpu(&self) -> Option<&'a Device> {
         let [a, b, x, y, z, pivots, status] = &self.operands;
         let floats = a.memory.gpu().or(b.memory.gpu()).or(x.memory.gpu());
-        floats.or(y.memory.gpu()).or(z.memory.gpu()).or(pivots.memory.gpu()).or(status.memory.gpu())
+        let mask = self.mask.and_then(|it| it.memory.gpu());
+        floats
+            .or(y.memory.gpu())
+            .or(z.memory.gpu())
+            .or(pivots.memory.gpu())
+            .or(status.memory.gpu())
+            .or(mask)
     }
 
-    /// The operands that are on a GPU, by name.
+    /// The operands and the mask, as messages call them.
+    pub(crate) fn described(&self) -> impl Iterator<Item = (&'static str, &Operand<'a>)> {
+        let operands = Role::ALL.into_iter().map(|role| (role.description(), &self[role]));
+        operands.chain(self.mask.as_ref().map(|mask| ("the mask", mask)))
+    }
+
+    /// Those that are on a GPU.
     pub(crate) fn gpus(&self) -> impl Iterator<Item = (&'static str, &'a Device)> {
-        Role::ALL
-            .into_iter()
-            .filter_map(|role| Some((role.description(), self[role].memory.gpu()?)))
+        self.described().filter_map(|(what, operand)| Some((what, operand.memory.gpu()?)))
     }
 
     /// The bytes of one system that are in host memory.
     pub(crate) fn host_bytes(&self) -> usize {
-        let on_host = self.operands.iter().filter(|operand| operand.on_host().is_some());
+        let on_host = self.operands.iter().chain(&self.mask).filter(|it| it.on_host().is_some());
         on_host.map(Operand::system_bytes).fold(0, usize::saturating_add)
     }
 
@@ -155,7 +183,8 @@ impl<'a> Call<'a> {
 
     /// The same call for an [`Operand::piece`] of the batch.
     pub(crate) fn piece(&self, index: usize, len: usize) -> Self {
-        Self { operands: self.operands.map(|operand| operand.piece(index, len)), ..*self }
+        let piece = |operand: Operand<'a>| operand.piece(index, len);
+        Self { operands: self.operands.map(piece), mask: self.mask.map(piece), ..*self }
     }
 }
 
@@ -204,15 +233,17 @@ pub(crate) fn check_limits(op: Op, size: Dims) -> Result<()> {
 /// Checks that the statuses are contiguous, since kernels index them by the system's number.
 #[inline(always)]
 pub(crate) fn statuses<'a>(view: &AnyView<'a>) -> Result<Operand<'a>> {
-    let systems = view.len();
-    let status = view.expect("status", [systems, 1, 1])?;
-    let Geometry { system, tile, .. } = status.geometry;
-    let width = status.geometry.width();
+    let status = view.expect("status", [view.len(), 1, 1])?;
+    gap(&status.geometry).map_or(Ok(status), |stride| Err(Error::StatusStride { stride }))
+}
+
+/// For one element of each system: a stride that keeps them from being contiguous, if there is one.
+#[inline(always)]
+fn gap(geometry: &Geometry) -> Option<isize> {
+    let (&Geometry { shape: [systems, ..], system, tile, .. }, width) =
+        (geometry, geometry.width());
     if systems.min(width) > 1 && system != 1 {
-        return Err(Error::StatusStride { stride: system });
+        return Some(system);
     }
-    if systems > width && tile != width as isize {
-        return Err(Error::StatusStride { stride: tile });
-    }
-    Ok(status)
+    (systems > width && tile != width as isize).then_some(tile)
 }

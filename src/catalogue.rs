@@ -9,6 +9,9 @@ use crate::Result;
 /// The bundle that every build has: LU, and the kernels that summarise a batch.
 pub static CATALOGUE: &Bundle = lanesolve_runtime::include_bundle!("catalogue");
 
+/// Loading a module may wait for the device, which would invalidate a capture.
+pub(crate) const UNPREPARED: &str = "load a kernel; call `prepare` before the capture begins";
+
 /// The bundle of each method, unless its feature is off.
 static BUNDLES: [Option<&Bundle>; Method::ALL.len()] =
     include!(concat!(env!("OUT_DIR"), "/bundles.rs"));

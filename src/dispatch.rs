@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use lanesolve_ops::{Dims, Flags, Op, Role};
+use lanesolve_ops::{Dims, Flags, Op};
 use lanesolve_runtime::internals::{check_reachable, lock};
 use lanesolve_runtime::{Device, Stream};
 
@@ -37,6 +37,7 @@ impl Dispatcher {
     #[inline(always)]
     pub(crate) fn run(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
         let stays_home = stream.is_none_or(|it| it.device().id() == self.home.device.id())
+            && call.mask.is_none()
             && call.first_gpu().is_none()
             && !self.placement.may_offload(call.flops());
         if stays_home && self.home.try_on_host(call, stream)? {
@@ -49,7 +50,10 @@ impl Dispatcher {
     fn route(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
         let device = match stream.map(Stream::device).or_else(|| call.first_gpu()) {
             Some(first) => self.checked_device(first, call, stream)?,
-            None => self.placement.for_host_data(call.flops())?,
+            None if self.placement.may_offload(call.flops()) => {
+                self.placement.for_host_data(call.active_flops())?
+            }
+            None => &self.placement.home,
         };
         if call.systems() == 0 {
             Ok(())
@@ -103,9 +107,9 @@ impl Dispatcher {
         if let Some((what, found)) = labels.find(|(_, found)| found.id() != device.id()) {
             return Err(Error::WrongDevice { what, found: found.id(), device: device.id() });
         }
-        for role in Role::ALL {
-            if let Memory::Gpu(span, _) = call[role].memory {
-                check_reachable(role.description(), span)?;
+        for (what, operand) in call.described() {
+            if let Memory::Gpu(span, _) = operand.memory {
+                check_reachable(what, span)?;
             }
         }
         Ok(device)

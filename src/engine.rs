@@ -3,6 +3,7 @@
 //! No lock is held while a call runs, so threads do not wait for each other, and a rayon task may
 //! call the solver that its pool is already working for.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use lanesolve_ops::{Flags, Op, Role};
@@ -10,17 +11,15 @@ use lanesolve_runtime::internals::{capture_id, check_not_capturing, lock};
 use lanesolve_runtime::{Device, Stream};
 
 use crate::call::Call;
-use crate::catalogue::{CATALOGUE, fitting, image};
+use crate::catalogue::{CATALOGUE, UNPREPARED, fitting, image};
 use crate::launch::Launcher;
+use crate::mask::{self, selection};
 use crate::operand::Memory;
 use crate::pipeline::Pipeline;
 use crate::placement::Placement;
-use crate::scratch::{GraphScratch, Scratch};
+use crate::scratch::{GraphScratch, Pool, Scratch};
 use crate::settings::Settings;
 use crate::{Error, Result};
-
-/// Loading a module may wait for the device, which would invalidate a capture.
-const UNPREPARED: &str = "load a kernel; call `prepare` before the capture begins";
 
 const FLAG_SETS: usize = Flags::SAFEGUARDS.bits() as usize + 1;
 
@@ -80,7 +79,10 @@ impl Engine {
         match (&self.eager, stream) {
             (Some(eager), stream) => {
                 let stream = stream.unwrap_or(eager);
-                launcher.launch(stream, call, &mut Scratch::default())?;
+                match call.mask.and_then(|mask| mask.host_integers()) {
+                    Some(mask) => mask::host::run(launcher, stream, call, mask, &self.scratch)?,
+                    None => launcher.launch(stream, call, &mut Scratch::default())?,
+                }
                 Ok(stream.synchronize()?)
             }
             (None, Some(stream)) if call.host_bytes() == 0 => self.launch(launcher, stream, call),
@@ -91,7 +93,7 @@ impl Engine {
     }
 
     fn launch(&self, launcher: &Launcher, stream: &Stream, call: &Call<'_>) -> Result<()> {
-        let len = launcher.scratch_len(call.systems());
+        let len = launcher.scratch_len(call.systems(), call.mask.is_some());
         if len == 0 {
             return launcher.launch(stream, call, &mut Scratch::default());
         }
@@ -105,7 +107,7 @@ impl Engine {
         }
     }
 
-    /// Loads the kernel for `op`, and reserves the scratch of a batch.
+    /// Loads the kernels for `op`, and reserves the scratch of a batch, with or without a mask.
     pub(crate) fn prepare(
         &self,
         op: Op,
@@ -114,7 +116,11 @@ impl Engine {
         stream: &Stream,
     ) -> Result<()> {
         check_not_capturing(stream, UNPREPARED)?;
-        if let len @ 1.. = self.launcher(op, flags, None)?.scratch_len(systems) {
+        let (launcher, needs_list) = (self.launcher(op, flags, None)?, self.eager.is_none());
+        if needs_list {
+            launcher.lister.load(stream)?;
+        }
+        if let len @ 1.. = launcher.scratch_len(systems, needs_list) {
             lock(&self.reserve).at_least(&self.device, len)?;
         }
         Ok(())
@@ -148,36 +154,42 @@ impl Engine {
     /// Without right-hand sides nothing is computed, so nothing fails.
     #[cold]
     fn clear_status(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
-        let systems = call.systems();
-        match call[Role::Status].memory {
+        let Some(mask) = &call.mask else { return self.clear(call, 0..call.systems(), stream) };
+        let (entries, mut start) = (self.on_stream(stream, |it| selection::entries(mask, it))?, 0);
+        entries.split(|&entry| entry == 0).try_for_each(|run| {
+            let systems = start..start + run.len();
+            start = systems.end + 1;
+            self.clear(call, systems, stream)
+        })
+    }
+
+    fn clear(&self, call: &Call<'_>, systems: Range<usize>, stream: Option<&Stream>) -> Result<()> {
+        match call[Role::Status].memory.moved(systems.start as isize) {
             // SAFETY: a call's statuses are contiguous, and borrowed exclusively.
-            Memory::Host(status) => unsafe { status.write_bytes(0, systems) },
+            Memory::Host(status) => unsafe { status.write_bytes(0, systems.len()) },
             Memory::Gpu(span, origin) => {
                 // SAFETY: as above; the span is that of a mutable view.
-                let status = unsafe { span.span(origin..origin + systems)?.assume_mut() };
-                match stream {
-                    Some(stream) => stream.fill(status, 0)?,
-                    None => self.pipelines.with(|pipeline| {
-                        let stream = pipeline.stream(&self.device)?;
-                        stream.fill(status, 0)?;
-                        Ok::<_, Error>(stream.synchronize()?)
-                    })?,
-                }
+                let status = unsafe { span.span(origin..origin + systems.len())?.assume_mut() };
+                self.on_stream(stream, |stream| Ok(stream.fill(status, 0)?))?;
             }
         }
         Ok(())
     }
-}
 
-/// Things that one call at a time uses. There are as many as calls have ever run at once.
-#[derive(Debug, Default)]
-struct Pool<I>(Mutex<Vec<I>>);
-
-impl<I: Default> Pool<I> {
-    fn with<R>(&self, work: impl FnOnce(&mut I) -> R) -> R {
-        let mut item = lock(&self.0).pop().unwrap_or_default();
-        let result = work(&mut item);
-        lock(&self.0).push(item);
-        result
+    /// Puts `work` on the caller's stream. Without one, it takes a stream of its own and waits.
+    fn on_stream<R>(
+        &self,
+        stream: Option<&Stream>,
+        work: impl FnOnce(&Stream) -> Result<R>,
+    ) -> Result<R> {
+        match stream.or(self.eager.as_ref()) {
+            Some(stream) => work(stream),
+            None => self.pipelines.with(|pipeline| {
+                let stream = pipeline.stream(&self.device)?;
+                let result = work(stream)?;
+                stream.synchronize()?;
+                Ok(result)
+            }),
+        }
     }
 }

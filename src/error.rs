@@ -47,6 +47,11 @@ pub enum Error {
     #[non_exhaustive]
     StatusStride { stride: isize },
 
+    /// The entries of a mask do not lie side by side.
+    #[error("the mask must be contiguous, but has a stride of {stride}")]
+    #[non_exhaustive]
+    MaskStride { stride: isize },
+
     /// A layout's offsets overflow.
     #[error("the layout of shape {shape:?} reaches beyond any possible memory")]
     #[non_exhaustive]

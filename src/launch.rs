@@ -2,12 +2,14 @@
 //! many launches as the grid's limit and the scratch memory need.
 
 use std::ops::Range;
+use std::ptr;
 
 use lanesolve_ops::{Dims, Key, Op, Param, Role, Stride};
 use lanesolve_runtime::internals::launch_unchecked;
 use lanesolve_runtime::{Arg, Function, Grid, Span, Stream};
 
 use crate::call::Call;
+use crate::mask::list::Lister;
 use crate::operand::{Memory, Operand, Word};
 use crate::scratch::Scratch;
 use crate::{Error, Result};
@@ -28,6 +30,7 @@ pub(crate) struct Launcher {
     op_code: u32,
     key: Key,
     max_blocks: usize,
+    pub(crate) lister: Lister,
 }
 
 impl Launcher {
@@ -41,7 +44,13 @@ impl Launcher {
             let affordable = budget as usize / key.scratch_bytes();
             max_blocks = affordable.min(function.max_resident_blocks()? as usize).max(1);
         }
-        let this = Self { function, op_code: op.code(), key, max_blocks };
+        let this = Self {
+            function,
+            op_code: op.code(),
+            key,
+            max_blocks,
+            lister: Lister::new(key.systems),
+        };
 
         let (kernel, names) =
             (this.function.kernel(), Param::of_batch_kernel().into_iter().map(Param::name));
@@ -53,12 +62,22 @@ impl Launcher {
         Ok(this)
     }
 
-    /// The words of scratch memory that a batch needs, which for most kernels is none. It grows by
-    /// doubling, so that few batches allocate.
-    pub(crate) fn scratch_len(&self, systems: usize) -> usize {
-        let blocks = systems.div_ceil(self.key.systems as usize).min(self.max_blocks);
+    pub(crate) fn block_systems(&self) -> usize {
+        self.key.systems as usize
+    }
+
+    /// The words of scratch memory that a batch needs: those of its kernel, which for most is none,
+    /// and then those of its list if it `is_masked`. It grows by doubling, so that few batches allocate.
+    pub(crate) fn scratch_len(&self, systems: usize, is_masked: bool) -> usize {
+        let blocks = systems.div_ceil(self.block_systems()).min(self.max_blocks);
         let block_words = self.key.scratch_bytes() / size_of::<Word>();
+        let records = blocks.next_power_of_two().min(self.max_blocks(true));
         blocks.next_power_of_two().min(self.max_blocks) * block_words
+            + if is_masked { records * self.lister.record_len() } else { 0 }
+    }
+
+    fn max_blocks(&self, is_masked: bool) -> usize {
+        if is_masked { self.max_blocks.min(self.lister.max_blocks()) } else { self.max_blocks }
     }
 
     /// Runs `call` to its end on a stream of the host, where every operand must be, unless it needs
@@ -77,7 +96,8 @@ impl Launcher {
         Ok(true)
     }
 
-    /// Enqueues `call`, every operand of which the stream's device must be able to reach.
+    /// Enqueues `call`, every operand of which the stream's device must be able to reach. Only a
+    /// GPU takes one that has a mask.
     pub(crate) fn launch(
         &self,
         stream: &Stream,
@@ -86,19 +106,28 @@ impl Launcher {
     ) -> Result<()> {
         let (systems, block_systems) = (call.systems(), self.key.systems as usize);
         let mut memory = Operand::unused(call[Role::A].element);
-        if let len @ 1.. = self.scratch_len(systems) {
+        if let len @ 1.. = self.scratch_len(systems, call.mask.is_some()) {
             memory.memory = Memory::Gpu(Span::from(scratch.at_least(stream.device(), len)?), 0);
         }
         let scratch = memory.pointer(true)?;
+        let mut list = no_list();
+        if call.mask.is_some() {
+            let memory = memory.memory.moved(self.scratch_len(systems, false) as isize);
+            list = Operand { memory, ..call[Role::Status] }.pointer(true)?;
+        }
         let mut pointers = [scratch; Role::ALL.len()];
         for role in Role::ALL {
             pointers[role as usize] = call[role].pointer(call.op.writes(role))?;
         }
-        let most = self.max_blocks * block_systems;
+        let most = self.max_blocks(call.mask.is_some()) * block_systems;
         for first in (0..systems).step_by(most) {
             let part = first..systems.min(first + most);
             let grid = self.grid(call.op, call.dims(), part.len());
-            let args = self.arguments(call, part, |role| pointers[role as usize], scratch);
+            if let Some(mask) = &call.mask {
+                // SAFETY: the device can reach the mask, and the scratch has room for the list.
+                unsafe { self.lister.launch(stream, mask, part.clone(), list)? };
+            }
+            let args = self.arguments(call, part, |role| pointers[role as usize], [scratch, list]);
             // SAFETY: the kernel touches only the entries of its part of the systems, which a `Call`
             // may read and write as its operation does, and the scratch of its blocks. Buffers wait
             // for their uses, the host runs launches at once, and foreign memory is its owner's promise.
@@ -115,7 +144,7 @@ impl Launcher {
             0..call.systems(),
             #[inline(always)]
             |role| call[role].host_pointer(),
-            scratch,
+            [scratch, no_list()],
         )
     }
 
@@ -126,7 +155,7 @@ impl Launcher {
         call: &Call<'a>,
         systems: Range<usize>,
         pointer: impl Fn(Role) -> Arg<'a>,
-        scratch: Arg<'a>,
+        [scratch, list]: [Arg<'a>; 2],
     ) -> [Arg<'a>; Param::COUNT] {
         let (mut args, mut count) = ([Arg::value(0); Param::COUNT], 0);
         Param::each(
@@ -140,6 +169,7 @@ impl Launcher {
                     Param::End => Arg::value(systems.end as i64),
                     Param::Data(role) => pointer(role),
                     Param::Scratch => scratch,
+                    Param::List => list,
                     _ => shape_argument(call, param),
                 };
                 count += 1;
@@ -149,15 +179,24 @@ impl Launcher {
     }
 
     #[inline]
-    fn grid(&self, op: Op, dims @ Dims { m, n, .. }: Dims, systems: usize) -> Grid {
-        let block_systems = self.key.systems as usize;
-        if systems <= block_systems {
+    fn grid(&self, op: Op, dims: Dims, systems: usize) -> Grid {
+        if systems <= self.block_systems() {
             return Grid::new(1);
         }
-        let system = op.flops(dims).saturating_add(ELEMENT_FLOPS * (m * n) as u64);
-        let grain = GRAIN_FLOPS / system.saturating_mul(block_systems as u64);
-        Grid::new(systems.div_ceil(block_systems) as u32).grain(grain as u32)
+        Grid::new(systems.div_ceil(self.block_systems()) as u32).grain(self.grain(op, dims) as u32)
     }
+
+    /// The blocks that repay waking a CPU thread.
+    #[inline]
+    pub(crate) fn grain(&self, op: Op, dims @ Dims { m, n, .. }: Dims) -> usize {
+        let system = op.flops(dims).saturating_add(ELEMENT_FLOPS * (m * n) as u64);
+        (GRAIN_FLOPS / system.saturating_mul(self.key.systems.into())) as usize
+    }
+}
+
+#[inline(always)]
+fn no_list() -> Arg<'static> {
+    Arg::pointer(ptr::null::<i32>())
 }
 
 /// The argument for a parameter that holds one of the call's sizes or strides.

@@ -1,6 +1,6 @@
 //! One batch of a call, with its type erased: where it lies, its geometry and its kind of element.
 
-use std::ptr;
+use std::{ptr, slice};
 
 use lanesolve_runtime::abi::internals::ScalarKind;
 use lanesolve_runtime::internals::reinterpret;
@@ -90,6 +90,13 @@ impl<'a> Operand<'a> {
             Memory::Host(origin) if !self.geometry.shape.contains(&0) => Some(origin),
             _ => None,
         }
+    }
+
+    /// The entries of a mask, if it has any and they are in host memory.
+    pub(crate) fn host_integers(&self) -> Option<&'a [i32]> {
+        debug_assert!(self.element == ScalarKind::I32 && self.geometry.shape[1..] == [1, 1]);
+        // SAFETY: a mask is contiguous, and nothing writes it during its call.
+        Some(unsafe { slice::from_raw_parts(self.on_host()?.cast(), self.geometry.shape[0]) })
     }
 
     /// The bytes in the entries of one system.

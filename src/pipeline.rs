@@ -4,18 +4,15 @@
 //! Chunks take turns on three streams, so that one is copied in while another is solved and a
 //! third is copied out. Nothing is left running when a call returns, even with an error.
 
-use lanesolve_ops::Role;
 use lanesolve_runtime::internals::check_not_capturing;
-use lanesolve_runtime::{Buffer, Device, Event, Pinned, Span, Stream};
+use lanesolve_runtime::{Device, Event, Stream};
 
 use crate::Result;
 use crate::call::Call;
 use crate::launch::Launcher;
-use crate::layout::Geometry;
-use crate::operand::{Memory, Operand, Word, words};
-use crate::repack::{dense, repack};
 use crate::scratch::Scratch;
 use crate::settings::Settings;
+use crate::stage::Stages;
 
 const SLOTS: usize = 3;
 
@@ -95,106 +92,23 @@ impl Pipeline {
 #[derive(Debug)]
 struct Slot {
     stream: Stream,
-    stages: [Stage; Role::ALL.len()],
+    stages: Stages,
     scratch: Scratch,
 }
 
 impl Slot {
     /// Enqueues the copies and the kernels of one chunk.
     fn submit(&mut self, launcher: &Launcher, chunk: &Call<'_>, host: &Device) -> Result<()> {
-        let (Self { stream, stages, scratch }, mut staged) = (self, *chunk);
-        for (role, stage) in Role::ALL.into_iter().zip(stages.iter_mut()) {
-            staged[role] = match chunk.op.writes(role) {
-                true => stage.reserve(stream, &chunk[role])?,
-                false => stage.send(stream, &chunk[role], host)?,
-            };
-        }
+        let Self { stream, stages, scratch } = self;
+        let writes = |role| chunk.op.writes(role);
+        let Some(staged) = stages.send(stream, chunk, writes, host)? else { return Ok(()) };
         launcher.launch(stream, &staged, scratch)?;
-        outputs(chunk).try_for_each(|role| stages[role as usize].fetch(stream, &chunk[role]))
+        stages.fetch(stream, chunk)
     }
 
     /// Waits for the chunk that was submitted, and hands its results to the caller.
     fn collect(&self, chunk: &Call<'_>, host: &Device) -> Result<()> {
         self.stream.synchronize()?;
-        outputs(chunk).try_for_each(|role| self.stages[role as usize].deliver(&chunk[role], host))
-    }
-}
-
-fn outputs(call: &Call<'_>) -> impl Iterator<Item = Role> {
-    Role::ALL.into_iter().filter(|&role| call.op.writes(role))
-}
-
-/// The geometry that an operand has while it is staged, and its length in words.
-fn staged_form(operand: &Operand<'_>) -> Result<(Geometry, usize)> {
-    dense(&operand.geometry).map(|(geometry, len)| (geometry, len * words(operand.element)))
-}
-
-/// The pinned and the device memory that one operand is copied through. Each method leaves alone
-/// an operand that is not in host memory.
-#[derive(Debug, Default)]
-pub(crate) struct Stage(Option<(Pinned<Word>, Buffer<Word>)>);
-
-impl Stage {
-    /// The operand that stands on the device for an output.
-    fn reserve<'a>(&'a mut self, stream: &Stream, operand: &Operand<'a>) -> Result<Operand<'a>> {
-        if operand.on_host().is_none() {
-            return Ok(*operand);
-        }
-        let (geometry, len) = staged_form(operand)?;
-        let (_, buffer) = self.at_least(stream.device(), len)?;
-        Ok(Operand { memory: Memory::Gpu(Span::from(&*buffer), 0), geometry, ..*operand })
-    }
-
-    /// Enqueues the copy of an input, and gives the operand that stands for it on the device.
-    pub(crate) fn send<'a>(
-        &'a mut self,
-        stream: &Stream,
-        operand: &Operand<'a>,
-        host: &Device,
-    ) -> Result<Operand<'a>> {
-        if operand.on_host().is_some() {
-            let (geometry, len) = staged_form(operand)?;
-            let (pinned, buffer) = self.at_least(stream.device(), len)?;
-            let memory = Memory::Host(pinned.as_mut_slice()?.as_mut_ptr());
-            // SAFETY: the operand is readable, and the pinned memory holds its dense form.
-            unsafe { repack(operand, &Operand { memory, geometry, ..*operand }, host)? };
-            stream.copy(pinned.span(..len)?, buffer.span_mut(..len)?)?;
-        }
-        self.reserve(stream, operand)
-    }
-
-    /// Enqueues the copy of an output to pinned memory.
-    fn fetch(&mut self, stream: &Stream, operand: &Operand<'_>) -> Result<()> {
-        if let (Some((pinned, buffer)), Some(_)) = (&mut self.0, operand.on_host()) {
-            let (_, len) = staged_form(operand)?;
-            stream.copy(buffer.span(..len)?, pinned.span_mut(..len)?)?;
-        }
-        Ok(())
-    }
-
-    /// Writes a fetched output to the caller's memory.
-    fn deliver(&self, operand: &Operand<'_>, host: &Device) -> Result<()> {
-        if let (Some((pinned, _)), Some(_)) = (&self.0, operand.on_host()) {
-            let (geometry, _) = staged_form(operand)?;
-            let memory = Memory::Host(pinned.as_slice()?.as_ptr().cast_mut());
-            // SAFETY: the pinned memory holds the dense form of an output, which a call may write.
-            unsafe { repack(&Operand { memory, geometry, ..*operand }, operand, host)? };
-        }
-        Ok(())
-    }
-
-    fn at_least(
-        &mut self,
-        device: &Device,
-        len: usize,
-    ) -> Result<&mut (Pinned<Word>, Buffer<Word>)> {
-        let pair = match self.0.take().filter(|(pinned, _)| pinned.len() >= len) {
-            Some(pair) => pair,
-            None => {
-                let buffer = device.buffer(len)?;
-                (device.pinned(len)?, buffer)
-            }
-        };
-        Ok(self.0.insert(pair))
+        self.stages.deliver(chunk, host)
     }
 }

@@ -26,7 +26,7 @@ impl<T: Field> Solver<T, &Stream> {
     /// Loads the kernel and reserves the memory that `operation` needs on the stream's device, for
     /// up to `systems` systems. `nrhs` is the number of right-hand sides, if it has any.
     ///
-    /// After this, calls of that operation on device memory can be captured into a CUDA or HIP
+    /// After this, calls of that operation on device memory, masked or not, can be captured into a CUDA or HIP
     /// graph, on any stream of the device. The graph uses the solver's kernels and memory, so keep
     /// the solver for as long as the graph is replayed.
     ///

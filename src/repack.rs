@@ -9,7 +9,7 @@ use crate::operand::{Operand, Word, words};
 use crate::{Layout, Result};
 
 /// The fewest bytes that are worth a thread.
-const PIECE_BYTES: usize = 1 << 20;
+pub(crate) const PIECE_BYTES: usize = 1 << 20;
 
 /// The geometry without gaps whose axes are in the order of this one's, and its length. Keeping
 /// the order makes the copy run along memory on both sides.
@@ -27,7 +27,8 @@ pub(crate) fn dense(geometry: &Geometry) -> Result<(Geometry, usize)> {
     layout.check().map(|(geometry, indices)| (geometry, indices.end))
 }
 
-fn is_shared(geometry: &Geometry) -> bool {
+/// Whether all systems are one matrix.
+pub(crate) fn is_shared(geometry: &Geometry) -> bool {
     geometry.system == 0 && geometry.tile == 0
 }
 

@@ -1,4 +1,5 @@
-//! Device memory in which a GPU's kernels keep systems that are too large for the chip.
+//! Memory that a call works in: for systems that are too large for a GPU's chip, and for the active
+//! systems of a masked call or their list.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -52,5 +53,18 @@ impl GraphScratch {
     ) -> R {
         let key = (stream.device().id(), capture, stream.as_raw().addr());
         work(lock(&self.0).entry(key).or_default())
+    }
+}
+
+/// Things that one call at a time uses. There are as many as calls have ever run at once.
+#[derive(Debug, Default)]
+pub(crate) struct Pool<I>(Mutex<Vec<I>>);
+
+impl<I: Default> Pool<I> {
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut I) -> R) -> R {
+        let mut item = lock(&self.0).pop().unwrap_or_default();
+        let result = work(&mut item);
+        lock(&self.0).push(item);
+        result
     }
 }

@@ -13,7 +13,7 @@ use crate::field::scalar;
 use crate::placement::Placement;
 use crate::settings::Settings;
 use crate::view::AnyView;
-use crate::{Field, Options, Result};
+use crate::{Field, Options, Result, View};
 
 /// Solves batches of systems of one size, in `f32`, `f64` or [`Complex`](crate::Complex) numbers.
 ///
@@ -56,17 +56,40 @@ pub struct Solver<T, S = Blocking> {
 #[non_exhaustive]
 pub struct Blocking;
 
-/// When a solver's calls return: [`Blocking`], or the `&Stream` of [`Solver::on`].
+/// The [`Timing`] of a [`masked`](Solver::masked) solver, whose calls return when those of `S` do.
+#[derive(Clone, Copy, Debug)]
+pub struct Masked<'a, S = Blocking> {
+    timing: S,
+    mask: View<'a, i32>,
+}
+
+/// When a solver's calls return: [`Blocking`], or the `&Stream` of [`Solver::on`]. Either may be
+/// [`Masked`].
 pub trait Timing: sealed::Timing {}
 
 impl Timing for Blocking {}
 impl Timing for &Stream {}
+impl<S: Timing> Timing for Masked<'_, S> {}
 
 mod sealed {
-    use super::{Blocking, Stream};
+    use super::{Blocking, Masked, Stream, View};
 
-    pub trait Timing {
+    pub trait Timing: Copy {
         fn stream(&self) -> Option<&Stream>;
+
+        fn mask(&self) -> Option<View<'_, i32>> {
+            None
+        }
+    }
+
+    impl<S: Timing> Timing for Masked<'_, S> {
+        fn stream(&self) -> Option<&Stream> {
+            self.timing.stream()
+        }
+
+        fn mask(&self) -> Option<View<'_, i32>> {
+            Some(self.mask)
+        }
     }
 
     impl Timing for Blocking {
@@ -182,6 +205,25 @@ impl<T: Field, S: Timing> Solver<T, S> {
         self.dispatcher.settings.dims.n
     }
 
+    /// The same solver, working only on the *active* systems: those whose entry of `mask` is not 0.
+    /// Making it allocates nothing, and it replaces any earlier mask.
+    ///
+    /// The mask has one contiguous `i32` for each system, in host or device memory. An inactive
+    /// system is neither read nor written, so its results and its status keep their values. A
+    /// [`summary`](Self::summary) from this solver passes over it.
+    ///
+    /// ```
+    /// let solver = lanesolve::Solver::new(1)?;
+    /// let (mut x, mut status) = ([6.0; 3], [9; 3]);
+    /// solver.masked(&[1, 0, 1]).solve_in_place(&[2.0, 0.0, 3.0], &mut x, &mut status)?;
+    /// assert_eq!((x, status), ([3.0, 6.0, 2.0], [0, 9, 0]));
+    /// # Ok::<(), lanesolve::Error>(())
+    /// ```
+    pub fn masked<'a>(&self, mask: impl Into<View<'a, i32>>) -> Solver<T, Masked<'a, S>> {
+        let timing = Masked { timing: self.timing, mask: mask.into() };
+        Solver { dispatcher: self.dispatcher.clone(), timing, scalar: PhantomData }
+    }
+
     /// Runs any operation, on one view for each of its operands. See [`Call::new`].
     #[inline(always)]
     pub(crate) fn run(&self, op: Op, views: &[Option<AnyView<'_>>]) -> Result<()> {
@@ -200,7 +242,13 @@ impl<T: Field, S: Timing> Solver<T, S> {
     ) -> Result<()> {
         let mut call = Call::new(op, scalar::<T>(), self.dispatcher.settings.dims, views)?;
         (call.flags, call.tolerance) = (flags & op.flags(), tolerance);
+        self.apply_mask(&mut call)?;
         self.dispatcher.run(&call, self.stream())
+    }
+
+    #[inline(always)]
+    pub(crate) fn apply_mask<'a>(&'a self, call: &mut Call<'a>) -> Result<()> {
+        self.timing.mask().map_or(Ok(()), |mask| call.set_mask(&mask.into()))
     }
 
     #[inline]

@@ -30,7 +30,9 @@ impl<T: Field, S: Timing> Solver<T, S> {
     }
 
     fn summarise(&self, call: &Call<'_>) -> Result<Summary> {
-        self.dispatcher.summarise(call, self.stream())
+        let mut call = *call;
+        self.apply_mask(&mut call)?;
+        self.dispatcher.summarise(&call, self.stream())
     }
 }
 

@@ -6,6 +6,7 @@
 use std::sync::Mutex;
 
 use lanesolve_ops::{Param, Role};
+use lanesolve_runtime::abi::internals::ScalarKind;
 use lanesolve_runtime::internals::{check_not_capturing, lock};
 use lanesolve_runtime::{Arg, Device, Element, Function, Reducer, Reduction, Stream};
 
@@ -13,8 +14,9 @@ use crate::Result;
 use crate::call::Call;
 use crate::catalogue::CATALOGUE;
 use crate::launch::shape_argument;
-use crate::pipeline::Stage;
+use crate::operand::Operand;
 use crate::settings::Settings;
+use crate::stage::Stages;
 
 /// What became of a batch, from [`Solver::summary`](crate::Solver::summary) or
 /// [`Solver::verify`](crate::Solver::verify).
@@ -62,7 +64,7 @@ impl Tallies {
 struct Tally {
     /// For a solver that is not on a stream.
     stream: Stream,
-    stages: [Stage; Role::ALL.len()],
+    stages: Stages,
     failed: Measure<i64>,
     first_failure: Measure<i64>,
     backward_error: Measure<f64>,
@@ -97,23 +99,25 @@ impl Tally {
         };
         let mut summary = Summary::default();
         for index in 0..call.systems().div_ceil(len) {
-            let mut piece = call.piece(index, len);
-            for (operand, stage) in piece.operands.iter_mut().zip(&mut self.stages) {
-                *operand = if is_host { *operand } else { stage.send(stream, operand, host)? };
-            }
+            let piece = match call.piece(index, len) {
+                piece if is_host => Some(piece),
+                piece => self.stages.send(stream, &piece, |_| false, host)?,
+            };
+            let Some(piece) = piece else { continue };
             let (systems, nrhs) = (piece.systems(), piece.dims().nrhs);
-            let status = [piece[Role::Status].pointer(false)?];
+            let mask = piece.mask.unwrap_or(Operand::unused(ScalarKind::I32)).pointer(false)?;
+            let status = [piece[Role::Status].pointer(false)?, mask];
             if nrhs > 0 {
                 let argument = |param| match param {
                     Param::Data(role) => piece[role].pointer(false),
                     _ => Ok(shape_argument(&piece, param)),
                 };
-                let args: Vec<_> =
-                    Param::of_backward_error().into_iter().map(argument).collect::<Result<_>>()?;
+                let args = Param::of_backward_error().into_iter().map(argument);
+                let args: Vec<_> = args.chain([Ok(mask)]).collect::<Result<_>>()?;
                 // SAFETY: the kernel reads only the entries and statuses of the piece's systems.
                 unsafe { self.backward_error.feed(stream, systems.saturating_mul(nrhs), &args)? };
             }
-            // SAFETY: both kernels read only the piece's statuses.
+            // SAFETY: both kernels read only the piece's statuses and mask.
             unsafe {
                 self.failed.feed(stream, systems, &status)?;
                 let failed = self.failed.reducer.take()? as usize;

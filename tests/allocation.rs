@@ -66,6 +66,7 @@ fn every_operation_at_small_and_large_orders() {
             solver.inverse(&a, &mut lu, &mut status).unwrap();
             solver.determinant(&a, &mut numbers[..5], &mut status).unwrap();
             solver.log_determinant(&a, &mut numbers, &mut status).unwrap();
+            solver.masked(&[1, 0, 1, 1, 0]).solve(&a, &b, &mut x, &mut status).unwrap();
             solver.rcond(&a, &mut numbers[..5], &mut status).unwrap();
         });
         assert_eq!(allocations, 0, "n = {n}");

@@ -44,9 +44,17 @@ fn conforms(gpu: &str, selector: &str) -> Value {
     for device in list(&report["devices"]) {
         assert_eq!(device["simulated"], !gpu.is_empty());
         let ran = cases(device, &["passed", "reduced"]);
-        for group in
-            ["orders", "batch-sizes", "layouts", "lapack", "options", "hard", "kernels", "joins"]
-        {
+        for group in [
+            "orders",
+            "batch-sizes",
+            "layouts",
+            "lapack",
+            "options",
+            "mask",
+            "hard",
+            "kernels",
+            "joins",
+        ] {
             let is_in_group = |case: &&Value| case["name"].as_str().unwrap().starts_with(group);
             assert!(ran.iter().any(is_in_group), "nothing of {group} ran");
         }

@@ -3,7 +3,7 @@
 use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::Method;
 
-use crate::batch::summary_kernels;
+use crate::batch::{list_kernel, summary_kernels};
 use crate::lu;
 use crate::sizes::Sizes;
 
@@ -12,8 +12,13 @@ use crate::sizes::Sizes;
 pub fn bundle(method: Method, target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     match method {
         // Every build has LU, so its bundle also holds the kernels that all methods share.
-        Method::Lu => [lu::kernels(target, sizes), summary_kernels()].concat(),
+        Method::Lu => [lu::kernels(target, sizes), shared_kernels(target)].concat(),
     }
+}
+
+fn shared_kernels(target: &Target) -> Vec<Kernel> {
+    let list = target.warp_lanes().map(|_| list_kernel());
+    summary_kernels().into_iter().chain(list).collect()
 }
 
 /// The kernels of all methods for a target.

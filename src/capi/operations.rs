@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
-use lanesolve_ops::{Flags, Op};
+use lanesolve_ops::Op;
 
 use super::device::{Handle, Solvers, with};
 use super::failure::{Failure, Outcome};
@@ -35,8 +35,8 @@ pub(super) unsafe extern "C" fn lanesolve_solve(
         // SAFETY: the header's conditions.
         unsafe {
             match is_transposed(form)? {
-                false => run(solvers, Op::Solve, Flags::empty(), &views, stream),
-                true => run(solvers, Op::SolveTransposed, Flags::empty(), &views, stream),
+                false => run(solvers, Op::Solve, &RawOptions::default(), &views, stream),
+                true => run(solvers, Op::SolveTransposed, &RawOptions::default(), &views, stream),
             }
         }
     })
@@ -54,7 +54,7 @@ pub(super) unsafe extern "C" fn lanesolve_factor(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Factor, Flags::empty(), &[a, lu, pivots, status], stream)
+        run(solvers, Op::Factor, &RawOptions::default(), &[a, lu, pivots, status], stream)
     })
 }
 
@@ -75,8 +75,10 @@ pub(super) unsafe extern "C" fn lanesolve_substitute(
         // SAFETY: the header's conditions.
         unsafe {
             match is_transposed(form)? {
-                false => run(solvers, Op::Substitute, Flags::empty(), &views, stream),
-                true => run(solvers, Op::SubstituteTransposed, Flags::empty(), &views, stream),
+                false => run(solvers, Op::Substitute, &RawOptions::default(), &views, stream),
+                true => {
+                    run(solvers, Op::SubstituteTransposed, &RawOptions::default(), &views, stream)
+                }
             }
         }
     })
@@ -93,7 +95,7 @@ pub(super) unsafe extern "C" fn lanesolve_inverse(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Inverse, Flags::empty(), &[a, inverse, status], stream)
+        run(solvers, Op::Inverse, &RawOptions::default(), &[a, inverse, status], stream)
     })
 }
 
@@ -108,7 +110,7 @@ pub(super) unsafe extern "C" fn lanesolve_determinant(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Determinant, Flags::empty(), &[a, determinant, status], stream)
+        run(solvers, Op::Determinant, &RawOptions::default(), &[a, determinant, status], stream)
     })
 }
 
@@ -123,7 +125,7 @@ pub(super) unsafe extern "C" fn lanesolve_log_determinant(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::LogDeterminant, Flags::empty(), &[a, sign_and_log, status], stream)
+        run(solvers, Op::LogDeterminant, &RawOptions::default(), &[a, sign_and_log, status], stream)
     })
 }
 
@@ -138,7 +140,7 @@ pub(super) unsafe extern "C" fn lanesolve_rcond(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Rcond, Flags::empty(), &[a, rcond, status], stream)
+        run(solvers, Op::Rcond, &RawOptions::default(), &[a, rcond, status], stream)
     })
 }
 
@@ -194,7 +196,7 @@ pub(super) unsafe extern "C" fn lanesolve_run(
         unsafe {
             let views = NonNull::slice_from_raw_parts(views, count).as_ref();
             let views: [_; MOST_VIEWS] = std::array::from_fn(|at| views.get(at));
-            run(solvers, op, RawOptions::read(options)?.flags(op), &views[..count], stream)
+            run(solvers, op, &RawOptions::read(options)?, &views[..count], stream)
         }
     })
 }
@@ -205,7 +207,7 @@ pub(super) unsafe extern "C" fn lanesolve_run(
 pub(super) unsafe fn run(
     solvers: &Solvers,
     op: Op,
-    flags: Flags,
+    options: &RawOptions,
     views: &[Option<&RawView>],
     stream: *mut c_void,
 ) -> Outcome {
@@ -214,11 +216,11 @@ pub(super) unsafe fn run(
         with_call(
             solvers,
             (op, Purpose::Run),
-            views,
+            (views, options.mask()),
             stream,
             #[inline(always)]
             |dispatcher, call, stream| {
-                call.flags = flags;
+                call.flags = options.flags(op);
                 Ok(dispatcher.run(call, stream)?)
             },
         )

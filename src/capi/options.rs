@@ -8,12 +8,16 @@ use std::{ptr, slice};
 use lanesolve_ops::{Flags, Op};
 
 use super::failure::{Failure, Outcome};
+use super::view::RawView;
 
 /// The options of one call. Set `size`, and zero whatever you do not need:
 ///
 /// ```text
 /// lanesolve_options options = {.size = sizeof options, .check_pivots = 1};
 /// ```
+///
+/// A mask is 1 x 1, contiguous and of `LANESOLVE_I32`, like the statuses. An inactive system is
+/// neither read nor written, so its results and its status keep their values.
 ///
 /// Later releases may add members at the end. `size` tells the library which ones your program
 /// knows, and a library refuses a member that it does not know unless that is zero.
@@ -27,6 +31,8 @@ pub(super) struct RawOptions {
     check_pivots: i32,
     /// if not 0, pivots are chosen as if all rows had the same size
     equilibrate: i32,
+    /// if not null, only the systems with an entry other than 0 are active
+    mask: *const RawView,
 }
 
 /// The size of the struct when it was introduced.
@@ -51,13 +57,21 @@ impl RawOptions {
         }
         // SAFETY: as above.
         let bytes = unsafe { slice::from_raw_parts(given.cast::<u8>().as_ptr(), size) };
-        let (known, newer) = bytes.split_at(size.min(size_of::<Self>()));
+        // Half a pointer is no member.
+        let whole = size - size % align_of::<Self>();
+        let (known, newer) = bytes.split_at(whole.min(size_of::<Self>()));
         if newer.iter().any(|&byte| byte != 0) {
             return Err(Failure::about("options", "it sets a member that needs a newer library"));
         }
         // SAFETY: the bytes fit, and any bytes are valid members.
         unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut options).cast(), known.len()) };
         Ok(options)
+    }
+
+    /// Safety: the mask must be null, or point to a view that outlives the options.
+    pub(super) unsafe fn mask(&self) -> Option<&RawView> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.mask.as_ref() }
     }
 
     /// The flags that it asks for, of those that apply to `op`.

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use lanesolve_ops::{Access, Dims, Extent, Op, Operand, Role};
 use lanesolve_runtime::Stream;
+use lanesolve_runtime::abi::internals::ScalarKind;
 
 use super::device::Solvers;
 use super::failure::{Failure, Outcome};
@@ -22,7 +23,7 @@ pub(super) enum Purpose {
     Inspect,
 }
 
-/// Checks one view for each operand of `op`, and hands the call to `body`.
+/// Checks one view for each operand of `op`, and the mask if there is one, and hands the call to `body`.
 ///
 /// # Safety
 /// The header's conditions on views and streams.
@@ -30,7 +31,7 @@ pub(super) enum Purpose {
 pub(super) unsafe fn with_call(
     solvers: &Solvers,
     (op, purpose): (Op, Purpose),
-    given: &[Option<&RawView>],
+    (given, mask): (&[Option<&RawView>], Option<&RawView>),
     stream: *mut c_void,
     body: impl FnOnce(&Dispatcher, &mut Call<'_>, Option<&Stream>) -> Outcome,
 ) -> Outcome {
@@ -48,6 +49,10 @@ pub(super) unsafe fn with_call(
             on_gpu = Some(unsafe { solvers.stream(operand.name, stream) }?);
         }
     });
+    if on_gpu.is_none() && mask.is_some_and(RawView::is_on_device) {
+        // SAFETY: passed on from the caller.
+        on_gpu = Some(unsafe { solvers.stream("mask", stream) }?);
+    }
     let gpu = on_gpu.as_ref().map(Stream::device);
 
     let (mut views, mut bounds) = ([const { None }; MOST_VIEWS], [const { 0..0 }; MOST_VIEWS]);
@@ -70,7 +75,24 @@ pub(super) unsafe fn with_call(
             }
         });
     });
-    body(&dispatcher, &mut Call::new(op, scalar, size, &views[..operands.len()])?, on_gpu.as_ref())
+    let mut call = Call::new(op, scalar, size, &views[..operands.len()])?;
+    if let Some(mask) = mask {
+        // SAFETY: passed on from the caller.
+        call.set_mask(&unsafe { mask.check("mask", ScalarKind::I32, false, gpu) }?.0)?;
+        check_mask_apart(mask, op, given)?;
+    }
+    body(&dispatcher, &mut call, on_gpu.as_ref())
+}
+
+/// Refuses a mask that the call would write.
+fn check_mask_apart(mask: &RawView, op: Op, given: &[Option<&RawView>]) -> Outcome {
+    for (operand, &raw) in op.operands().iter().zip(given.iter().flatten()) {
+        let has_entries = ![raw.systems, raw.rows, raw.columns].contains(&0);
+        if operand.is_output() && has_entries && raw.overlaps(mask)? {
+            return Err(Failure::argument(format_args!("{} overlaps mask", operand.name)));
+        }
+    }
+    Ok(())
 }
 
 /// Refuses an output and another view, whose bounds meet, if they overlap without working in place.
@@ -80,8 +102,7 @@ fn check_apart(
 ) -> Outcome {
     let is_in_place =
         later.role == Role::X && earlier.access == Access::Replaceable && raw == other;
-    if !is_in_place && raw.memory == other.memory && raw.footprint()?.overlaps(&other.footprint()?)
-    {
+    if !is_in_place && raw.overlaps(&other)? {
         return Err(Failure::argument(format_args!("{} overlaps {}", later.name, earlier.name)));
     }
     Ok(())

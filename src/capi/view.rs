@@ -195,8 +195,12 @@ impl RawView {
         self.memory == DEVICE_MEMORY
     }
 
-    /// Where the entries of a checked view lie.
-    pub(super) fn footprint(&self) -> Outcome<Footprint> {
+    /// Whether two checked views, which have entries, were found to share one.
+    pub(super) fn overlaps(&self, other: &Self) -> Outcome<bool> {
+        Ok(self.memory == other.memory && self.footprint()?.overlaps(&other.footprint()?))
+    }
+
+    fn footprint(&self) -> Outcome<Footprint> {
         let element_bytes = scalar("", self.r#type).map_or(4, Scalar::bytes) as usize;
         Ok(Footprint { origin: self.data.addr(), geometry: self.geometry()?, element_bytes })
     }

@@ -46,13 +46,20 @@ pub(super) fn filler<E: Pod>(len: usize) -> Vec<E> {
 }
 
 impl<E: Pod> Arranged<E> {
-    pub(super) fn new(packed: &[E], shape: [usize; 3], arrangement: Arrangement) -> Self {
-        let [systems, rows, columns] = shape;
+    /// With a `mask`, the systems of `packed` are its active ones.
+    pub(super) fn new(
+        packed: &[E],
+        [systems, rows, columns]: [usize; 3],
+        arrangement: Arrangement,
+        mask: Option<&[i32]>,
+    ) -> Self {
+        let systems = mask.map_or(systems, <[i32]>::len);
         let plain = Layout::new(systems, rows, columns);
-        if arrangement == Packed || packed.is_empty() {
+        let (size, len) = (rows * columns, systems * rows * columns);
+        if arrangement == Packed && mask.is_none() || len == 0 {
             return Self { layout: plain, memory: packed.to_vec(), places: None };
         }
-        let (size, last) = (rows * columns, packed.len() - 1);
+        let last = len - 1;
         let place = |at: usize| {
             let (s, i, j) = (at / size, at % size / columns, at % columns);
             match arrangement {
@@ -77,8 +84,9 @@ impl<E: Pod> Arranged<E> {
             Sliced => plain.strided(2 * system, row, 1).offset(3),
             Shared => plain.broadcast(),
         };
-        let places: Vec<usize> = (0..packed.len()).map(place).collect();
-        let mut memory = filler(places.iter().max().map_or(0, |last| last + 1));
+        let is_active = |at: &usize| mask.is_none_or(|mask| mask[at / size] != 0);
+        let places: Vec<usize> = (0..len).filter(is_active).map(place).collect();
+        let mut memory = filler((0..len).map(place).max().map_or(0, |last| last + 1));
         places.iter().zip(packed).for_each(|(&place, &entry)| memory[place] = entry);
         Self { layout, memory, places: Some(places) }
     }

@@ -5,6 +5,7 @@ use lanesolve_ops::{Access, Operand, Role, Scalar};
 
 use super::arrangement::{Arranged, Arrangement, filler};
 use super::batch::{Batch, Operands, ROLES};
+use super::masking::Masking;
 use super::number::{Entry, Real, same_bits};
 use crate::view::AnyView;
 use crate::{Buffer, Field, Solver, Stream, Timing, View, ViewMut};
@@ -18,13 +19,20 @@ pub(super) struct Form {
     pub(super) in_place: bool,
     /// In the device's buffers and on a stream, instead of in host memory.
     pub(super) on_device: bool,
+    /// The solver that is given this form must have that mask.
+    pub(super) masking: Option<Masking>,
 }
 
 impl Form {
     pub(super) const PACKED: Self = Self::all(Arrangement::Packed);
 
     pub(super) const fn all(arrangement: Arrangement) -> Self {
-        Self { arrangements: [arrangement; ROLES], in_place: false, on_device: false }
+        Self {
+            arrangements: [arrangement; ROLES],
+            in_place: false,
+            on_device: false,
+            masking: None,
+        }
     }
 }
 
@@ -122,7 +130,8 @@ impl<E: Entry, M: Memory> Stored<E, M> {
             Arrangement::Shared if operand.is_output() => Arrangement::Packed,
             other => other,
         };
-        let arranged = Arranged::new(values, shape, arrangement);
+        let mask = form.masking.map(|it| it.mask(shape[0]));
+        let arranged = Arranged::new(values, shape, arrangement, mask.as_deref());
         Ok(Self { operand, array: memory.store(&arranged.memory)?, arranged })
     }
 

@@ -10,6 +10,7 @@ mod call;
 mod case;
 mod cases;
 mod draw;
+mod masking;
 mod matrices;
 mod number;
 mod oracle;

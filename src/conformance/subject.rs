@@ -10,8 +10,9 @@ use lanesolve_runtime::abi::{Image, Kernel};
 use lanesolve_runtime::{Backend, Choice, Survey};
 
 use super::batch::{Batch, Operands};
-use super::call::{Form, call};
+use super::call::{Form, Memory, call};
 use super::draw::Draw;
+use super::masking::Masking;
 use super::number::Real;
 use super::oracle;
 use super::task::Task;
@@ -145,9 +146,15 @@ fn answer_on<T: Real>(
         batch: &Batch<T>,
         form: Form,
     ) -> Result<Operands<T>> {
-        match form.on_device {
-            true => call(stream, &solver.on(stream), batch, form),
-            false => call(&Device::host().stream()?, solver, batch, form),
+        let host = &Device::host().stream()?;
+        let store = |it: Masking| {
+            (if it.on_device { stream } else { host }).store(&it.mask(batch.inputs.systems))
+        };
+        match (form.on_device, form.masking.map(store).transpose()?) {
+            (true, None) => call(stream, &solver.on(stream), batch, form),
+            (true, Some(mask)) => call(stream, &solver.on(stream).masked(&mask), batch, form),
+            (false, None) => call(host, solver, batch, form),
+            (false, Some(mask)) => call(host, &solver.masked(&mask), batch, form),
         }
     }
     let (size, device) = (batch.dims, stream.device());

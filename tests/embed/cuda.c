@@ -121,6 +121,16 @@ int main(void) {
     RUNS(lanesolve_verify(device, LANESOLVE_PLAIN, &a, &b, &x, &status, &summary, stream));
     EXPECT(summary.failed == 1 && summary.backward_error == 2.0 / (4 * 2 + 7));
 
+    /* Of this call, only the mask is on the GPU. */
+    int32_t active[2] = {1, 0};
+    lanesolve_view mask = uploaded(active, sizeof active, LANESOLVE_I32, 1, 1);
+    lanesolve_view views[] = {lanesolve_row_major(matrices, LANESOLVE_F64, 2, 2, 2), b, x,
+                              lanesolve_row_major(codes, LANESOLVE_I32, 2, 1, 1)};
+    lanesolve_options options = {.size = sizeof options, .mask = &mask};
+    vectors[2] = codes[1] = 9;
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, stream));
+    EXPECT(vectors[0] == 1 && vectors[2] == 9 && codes[1] == 9);
+
     graphs(device, stream);
 
     lanesolve_close(device);

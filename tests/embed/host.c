@@ -228,6 +228,31 @@ static void safeguards(void) {
     EXPECT(codes[1] == 0 && out[2] == 1 && out[3] == 1);
 }
 
+static void masks(void) {
+    double out[4] = {9, 9, 9, 9};
+    int32_t active[3] = {-1, 0, 0}, codes[2] = {9, 9};
+    lanesolve_view mask = integers(active, 1), status = integers(codes, 1);
+    lanesolve_view views[] = {doubles(A, 2, 2), doubles(B, 2, 1), doubles(out, 2, 1), status};
+    lanesolve_options options = {.size = sizeof options, .mask = &mask};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL));
+    EXPECT(out[0] == 1 && out[1] == 2 && out[2] == 9 && out[3] == 9);
+    EXPECT(codes[0] == 0 && codes[1] == 9);
+
+    mask.system_stride = 2;
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL), "contiguous");
+    mask = lanesolve_row_major(active, LANESOLVE_I32, 3, 1, 1);
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL), "the mask has");
+    mask = doubles(B, 1, 1);
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL), "mask: its type");
+    mask = status;
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL), "overlaps mask");
+
+    /* The options of a program whose header ends before the mask. */
+    options.size = offsetof(lanesolve_options, mask);
+    RUNS(lanesolve_run(device, LANESOLVE_OP_SOLVE, views, 4, &options, NULL));
+    EXPECT(codes[1] == 2);
+}
+
 static void bad_arguments(void) {
     lanesolve_device *other = device;
     REFUSED(lanesolve_open("abacus", &other), "unknown device \"abacus\"");
@@ -287,6 +312,7 @@ int main(void) {
     overlaps();
     numbered_operations();
     safeguards();
+    masks();
     summaries();
     bad_arguments();
 

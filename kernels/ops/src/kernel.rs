@@ -48,11 +48,14 @@ pub enum Param {
     Stride(Role, Stride),
     /// The address of [`Key::scratch`] reals for each block, or null if that is 0.
     Scratch,
+    /// The address of a GPU's [list](crate::list) of active systems, or null if all are active.
+    /// The CPU's kernels ignore it.
+    List,
 }
 
 impl Param {
     /// How many parameters [`Param::each`] visits.
-    pub const COUNT: usize = 10 + 6 * (Role::ALL.len() - 1);
+    pub const COUNT: usize = 11 + 6 * (Role::ALL.len() - 1);
 
     /// The [`Param::Shift`] of a view that has no tiles.
     pub const UNTILED: u32 = 62;
@@ -78,6 +81,7 @@ impl Param {
         Self::each_of_view(pivots, &mut visit);
         visit(Self::Data(status));
         visit(Self::Scratch);
+        visit(Self::List);
     }
 
     /// What [`Param::each`] visits.
@@ -87,7 +91,7 @@ impl Param {
         params
     }
 
-    /// The parameters of the kernels that measure the backward error of a solve.
+    /// The parameters of the kernels that measure the backward error of a solve, before the mask.
     pub fn of_backward_error() -> Vec<Self> {
         let mut params = vec![Self::N, Self::Nrhs];
         for role in [Role::A, Role::B, Role::X] {

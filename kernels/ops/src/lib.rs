@@ -9,6 +9,7 @@
 
 mod flags;
 mod kernel;
+pub mod list;
 mod operand;
 mod scalar;
 mod sizes;

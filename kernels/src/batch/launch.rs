@@ -36,6 +36,7 @@ impl<'k> Params<'k> {
                 Param::Data(role) if role.is_integer() => {
                     pointers.push((param, k.pointer::<i32>(name).cast()))
                 }
+                Param::List => pointers.push((param, k.pointer::<i32>(name).cast())),
                 Param::Data(_) | Param::Scratch => {
                     pointers.push((param, k.pointer::<T>(name).cast()))
                 }
@@ -82,6 +83,7 @@ pub(crate) struct Launch<'k, T> {
     pub(super) pivots: View<'k, i32>,
     pub(super) statuses: Ptr<'k, i32>,
     pub(super) scratch: Ptr<'k, T>,
+    pub(super) list: Ptr<'k, i32>,
 }
 
 impl<'k, T: Real> Launch<'k, T> {
@@ -104,6 +106,7 @@ impl<'k, T: Real> Launch<'k, T> {
             pivots: params.view(Role::Pivots),
             statuses: params.pointer(Param::Data(Role::Status)),
             scratch: params.pointer(Param::Scratch),
+            list: params.pointer(Param::List),
         }
     }
 

@@ -13,6 +13,7 @@ mod stages;
 mod summary;
 mod view;
 
+pub(crate) use gpu::list_kernel;
 use lanesolve_llvm::{Block, Builder, Kernel, Real, Target};
 use lanesolve_ops::{Key, Scalar};
 use launch::Launch;
@@ -36,11 +37,13 @@ impl Spec {
         let block = shape.map_or(Block::vector::<T>(1), |shape| Block::team(shape.block_lanes));
         let kernel = Kernel::new(self.name(scalar), block, move |k: &Builder| {
             let launch = Launch::declare(k, self);
-            let chip = match shape {
-                Some(shape) => gpu::on_chip(self, shape, launch),
-                None => cpu::on_chip(self, launch),
-            };
-            body(&Batch::new(launch, chip));
+            let run = |chip| body(&Batch::new(launch, chip));
+            match shape {
+                Some(shape) => gpu::Systems::when_any(launch, shape.systems, |systems| {
+                    run(gpu::on_chip(self, shape, launch, systems));
+                }),
+                None => run(cpu::on_chip(self, launch)),
+            }
         });
 
         let (systems, scratch) =

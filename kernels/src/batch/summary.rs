@@ -1,5 +1,5 @@
 //! What became of a batch, as kernels for the runtime's reducer. They have no tags, and are found
-//! by their names.
+//! by their names. After its own parameters each takes `mask`, which is null if all systems are active.
 //!
 //! | Kernel | Own parameters | Terms |
 //! |---|---|---|
@@ -7,7 +7,8 @@
 //! | `first_failure` | `status` | one per system, for a minimum of `i64` |
 //! | `backward_error_f32`, `_f64` | [`Param::of_backward_error`] | one per column of each system, for a maximum of `f64` |
 
-use lanesolve_llvm::{Block, Builder, Kernel, Real, Reduction, Value, Var};
+use lanesolve_llvm::internals::is_null;
+use lanesolve_llvm::{Block, Builder, Kernel, Ptr, Real, Reduction, Value, Var};
 use lanesolve_ops::{Param, Role};
 
 use super::launch::Params;
@@ -22,29 +23,48 @@ pub(crate) fn summary_kernels() -> Vec<Kernel> {
     let block = Block::vector::<i64>(GPU_LANES);
     vec![
         Kernel::new("count_failures", block, |k| {
-            let status = k.pointer::<i32>("status");
-            k.reduce(Reduction::Sum, |system| status.at(system).load().ne(0).cast::<i64>());
+            let status = Statuses::masked(k.pointer("status"));
+            k.reduce(Reduction::Sum, |system| status.get(system, 0).ne(0).cast::<i64>());
         }),
         Kernel::new("first_failure", block, |k| {
-            let status = k.pointer::<i32>("status");
-            k.reduce(Reduction::Min, |system| {
-                status.at(system).load().ne(0).select(system, i64::MAX)
-            });
+            let status = Statuses::masked(k.pointer("status"));
+            k.reduce(Reduction::Min, |system| status.get(system, 0).ne(0).select(system, i64::MAX));
         }),
         Kernel::new("backward_error_f64", block, worst_backward_error::<f64>),
         Kernel::new("backward_error_f32", block, worst_backward_error::<f32>),
     ]
 }
 
-/// A system that failed contributes minus infinity.
+struct Statuses<'k> {
+    status: Ptr<'k, i32>,
+    mask: Ptr<'k, i32>,
+}
+
+impl<'k> Statuses<'k> {
+    /// Declares the mask as the kernel's next parameter.
+    fn masked(status: Ptr<'k, i32>) -> Self {
+        Self { status, mask: status.builder().pointer("mask") }
+    }
+
+    /// The status of a system, or `otherwise` if it is inactive.
+    fn get(&self, system: Offset<'k>, otherwise: i32) -> Index<'k> {
+        let k = system.builder();
+        let status = k.var(otherwise);
+        let read = || status.set(self.status.at(system).load());
+        k.either(is_null(self.mask), read, || k.when(self.mask.at(system).load().ne(0), read));
+        status.get()
+    }
+}
+
+/// A system that failed or is inactive contributes minus infinity.
 fn worst_backward_error<T: Real>(k: &Builder) {
     let params = Params::declare::<T>(k, Param::of_backward_error());
     let (n, nrhs) = (params.number(Param::N).cast(), params.number(Param::Nrhs));
     let [a, b, x] = [Role::A, Role::B, Role::X].map(|role| params.view::<T>(role));
-    let status = params.pointer::<i32>(Param::Data(Role::Status));
+    let status = Statuses::masked(params.pointer(Param::Data(Role::Status)));
     k.reduce(Reduction::Max, |term| {
         let (system, column, error) = (term / nrhs, term % nrhs, k.var(f64::NEG_INFINITY));
-        k.when(status.at(system).load().eq(0), || {
+        k.when(status.get(system, -1).eq(0), || {
             error.set(backward_error(
                 n,
                 system,

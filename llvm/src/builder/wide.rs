@@ -8,6 +8,11 @@ pub fn is_aligned<T: Number>(pointer: Ptr<'_, T>, len: u32) -> Value<'_, bool> {
     (pointer.address() & u64::from(len * bytes::<T>() - 1)).eq(0)
 }
 
+/// Whether a pointer that a launch passed is null.
+pub fn is_null<T: Number>(pointer: Ptr<'_, T>) -> Value<'_, bool> {
+    Value::<u64>::new(pointer.k, pointer.address().raw, false).eq(0)
+}
+
 /// Reads `len` elements through a pointer that [is aligned](is_aligned) for them.
 pub fn load_aligned<T: Number>(pointer: Ptr<'_, T>, len: u32) -> Vec<Value<'_, T>> {
     let (k, ir) = (pointer.k, &pointer.k.ir);

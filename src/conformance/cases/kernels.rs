@@ -1,15 +1,16 @@
 //! Cases for each kernel of the device's images, whether or not a solver would choose it.
 
 use anyhow::{Context, Result};
-use lanesolve_ops::{Extent, Key, Role, Scalar};
+use lanesolve_ops::{Extent, Key, Role, Scalar, list};
 use lanesolve_runtime::abi::Kernel;
 
-use super::summary;
+use super::{masks, summary};
 use crate::catalogue::{image, key};
 use crate::conformance::arrangement::Arrangement::{self, ColumnMajor, Packed, StructOfArrays};
 use crate::conformance::call::Form;
 use crate::conformance::case::{Case, Verdict, passed, skipped};
 use crate::conformance::draw::Draw;
+use crate::conformance::masking::Masking;
 use crate::conformance::matrices::Kind;
 use crate::conformance::number::Real;
 use crate::conformance::subject::Subject;
@@ -34,6 +35,9 @@ pub(super) fn cases(it: &Subject) -> Vec<Case> {
         }
         Some(key @ Key { scalar: Scalar::F64 | Scalar::C64, .. }) => {
             cases_of::<f64>(it, kernel, key)
+        }
+        None if kernel.name == list::KERNEL => {
+            vec![Case::new(format!("kernels/{}", kernel.name), masks::listing)]
         }
         None => {
             vec![Case::new(format!("kernels/{}", kernel.name), |it| summary::run(it, kernel.name))]
@@ -67,7 +71,7 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
 }
 
 /// Each operation at both ends of the kernel's orders, on more than a block of mixed systems. It
-/// runs without options, and with all that the kernel has.
+/// runs without options, and with all that the kernel has. A GPU's kernel also runs with a mask.
 fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
     let (least, most) = (key.min_n as usize, key.max_n as usize);
     let is_quick_gpu = !it.full && !it.device.is_host();
@@ -93,6 +97,8 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
                 block => (block + 1).max(7),
             };
             let draw = Draw::for_kernel(key, task, Kind::Mixed, n, systems);
+            let masked =
+                Draw { systems: if it.simulated { systems.min(3) } else { systems }, ..draw };
             let is_wide = n <= QUICK_ORDER || (is_first && n == most);
             let draw = if is_wide { Draw { nrhs: MANY, ..draw } } else { draw };
             let mut draws = vec![draw; if is_reduced { 1 } else { Arrangement::ALL.len() }];
@@ -108,6 +114,11 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
                 let all = Form::all(Arrangement::ALL[turn % Arrangement::ALL.len()]);
                 let form = Form { in_place: turn % 3 == 0, on_device: true, ..all };
                 it.check_draw::<T>(draw, form, Some(kernel))?;
+            }
+            if !it.device.is_host() && (!it.simulated || is_first && n == orders(true)[0]) {
+                let masking = Some(Masking::SCATTERED);
+                let form = Form { on_device: true, masking, ..Form::PACKED };
+                it.check_draw::<T>(masked, form, Some(kernel))?;
             }
         }
     }

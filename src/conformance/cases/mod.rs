@@ -1,9 +1,10 @@
-//! The list of cases. Those of `sweeps` and `kernels` cover every operation of the table.
+//! The list of cases. Those of `sweeps`, `masks` and `kernels` cover every operation of the table.
 
 mod joins;
 mod kernels;
 mod large;
 mod lu;
+mod masks;
 mod summary;
 mod sweeps;
 
@@ -22,6 +23,7 @@ pub fn all(subject: &Subject) -> Vec<Case> {
 }
 
 fn typed<T: Real>() -> Vec<Case> {
-    let table = [sweeps::cases::<T>(), lu::cases::<T>(), large::cases::<T>()].concat();
+    let table =
+        [sweeps::cases::<T>(), lu::cases::<T>(), large::cases::<T>(), masks::cases::<T>()].concat();
     table.into_iter().map(|(name, body)| Case::new(format!("{name}/{}", T::NAME), body)).collect()
 }

@@ -140,10 +140,10 @@ fn any_position<T: Real>(it: &Subject) -> Result<Verdict> {
 }
 
 /// Each task with each of the orders that its method takes.
-fn sized(tasks: &[Task], orders: &[usize]) -> impl Iterator<Item = (Task, usize)> {
+pub(super) fn sized(tasks: &[Task], orders: &[usize]) -> impl Iterator<Item = (Task, usize)> {
     pairs(tasks, orders).filter(|&(task, n)| task.admits(n))
 }
 
-fn pairs<A: Copy, B: Copy>(firsts: &[A], seconds: &[B]) -> impl Iterator<Item = (A, B)> {
+pub(super) fn pairs<A: Copy, B: Copy>(firsts: &[A], seconds: &[B]) -> impl Iterator<Item = (A, B)> {
     firsts.iter().flat_map(move |&first| seconds.iter().map(move |&second| (first, second)))
 }

@@ -68,7 +68,7 @@ fn the_backward_error_is_the_scaled_residual_at_any_scale() {
 
 #[test]
 fn a_write_between_entries_is_caught() {
-    let arranged = Arranged::new(&[1, 2, 3, 4], [1, 2, 2], Arrangement::Padded);
+    let arranged = Arranged::new(&[1, 2, 3, 4], [1, 2, 2], Arrangement::Padded, None);
     let mut after = arranged.memory.clone();
     assert_eq!(arranged.gather(after.clone()), Some(vec![1, 2, 3, 4]));
     after[2] = 0;

@@ -85,7 +85,7 @@ fn argument(param: Param) -> String {
     match param {
         Param::Op => "c->code".into(),
         Param::Options => "c->flags".into(),
-        Param::First | Param::Stride(_, Stride::Tile) => "0".into(),
+        Param::First | Param::List | Param::Stride(_, Stride::Tile) => "0".into(),
         Param::End => "SYSTEMS".into(),
         Param::Tolerance => "0".into(),
         Param::M => "c->m".into(),

@@ -99,6 +99,7 @@ impl<'a> Batch<'a> {
                     })
                 }
                 Param::Scratch => long(address as usize + self.scratch),
+                Param::List => long(0),
             };
             bytes.resize(bytes.len().next_multiple_of(size), 0);
             bytes.extend(&value.to_le_bytes()[..size]);

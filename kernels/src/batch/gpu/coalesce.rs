@@ -6,9 +6,9 @@
 use lanesolve_llvm::internals::{is_aligned, load_aligned, store_aligned};
 use lanesolve_llvm::{Number, Ptr, Value};
 
+use super::list::Systems;
 use crate::batch::block::{Area, Move};
-use crate::batch::view::{Offset, View};
-use crate::matrix::Index;
+use crate::batch::view::View;
 
 /// The unit in which a GPU fetches global memory.
 pub(super) const SECTOR_BYTES: u32 = 32;
@@ -35,10 +35,9 @@ pub(super) struct Transfer<'k, T> {
     /// The rows and columns of each system.
     pub(super) size: [Count<'k>; 2],
     pub(super) most_rows: u32,
-    /// The block has room for `systems` systems, of which `count` exist from `first` on.
+    /// The block has room for `systems` systems, and holds its `own`.
     pub(super) systems: u32,
-    pub(super) first: Offset<'k>,
-    pub(super) count: Index<'k>,
+    pub(super) own: Systems<'k>,
     /// How many systems of a struct of arrays are interleaved across the lanes. It is a power
     /// of two that divides `systems`.
     pub(super) interleave: u32,
@@ -65,20 +64,25 @@ struct Element<'k, T> {
 
 impl<'k, T: Number> Transfer<'k, T> {
     pub(super) fn emit(&self) {
-        let (k, view, [rows, columns]) = (self.first.builder(), self.view, self.size);
+        let (k, view, [rows, columns]) = (self.own.first.builder(), self.view, self.size);
         let is_vector = columns.eq(1);
-        let is_packed = view.is_untiled()
+        let is_packed = !self.own.is_listed
+            & view.is_untiled()
             & view.system.eq((rows * columns).cast::<i64>())
             & view.row.eq(columns.cast::<i64>())
             & (is_vector | view.column.eq(1));
-        let start = view.data.at(self.first * (rows * columns).cast::<i64>());
+        let start = view.data.at(self.own.first * (rows * columns).cast::<i64>());
+        let general = || {
+            let strided = |is_listed| self.strided(self.own.known_as_listed(is_listed), is_vector);
+            k.either(self.own.is_listed, || strided(true), || strided(false));
+        };
         let Some(known) = self.known() else {
-            return k.either(is_packed, || self.packed(start), || self.strided(is_vector));
+            return k.either(is_packed, || self.packed(start), general);
         };
         // The last block and a misaligned batch take the general path, which is as frugal with sectors.
-        let is_full = self.count.eq(self.systems.cast_signed());
+        let is_full = self.own.count.eq(self.systems.cast_signed());
         let is_whole = is_packed & is_full & is_aligned(start, known.run);
-        k.either(is_whole, || self.whole(start, known), || self.strided(is_vector));
+        k.either(is_whole, || self.whole(start, known), general);
     }
 
     /// The sizes and the strides on chip, if they are known, and a block is whole sectors.
@@ -138,7 +142,7 @@ impl<'k, T: Number> Transfer<'k, T> {
         };
 
         // Most of a matrix moves without a test for its ends. A skewed first round is left out.
-        let (end, lane) = (rows * columns * self.count.cast::<u32>(), k.lane().cast::<u32>());
+        let (end, lane) = (rows * columns * self.own.count.cast::<u32>(), k.lane().cast::<u32>());
         let (lanes, skew) = (k.block_lanes(), self.skew());
         let (head, mut bulk) = ((k.constant(0) - skew) % lanes, k.constant(0));
         if self.way == Move::Load && columns.known().is_none() && column.known() == Some(1) {
@@ -156,10 +160,12 @@ impl<'k, T: Number> Transfer<'k, T> {
     }
 
     /// Moves a block of any layout.
-    fn strided(&self, is_vector: Value<'k, bool>) {
-        let (k, view, [rows, columns]) = (self.first.builder(), self.view, self.size);
+    fn strided(&self, own: Systems<'k>, is_vector: Value<'k, bool>) {
+        let (k, view, [rows, columns]) = (self.own.first.builder(), self.view, self.size);
         let is_down = is_vector | view.row.lt(view.column);
-        let is_across = view.system.gt(0) & view.system.lt(is_down.select(view.row, view.column));
+        let is_across = !own.is_listed
+            & view.system.gt(0)
+            & view.system.lt(is_down.select(view.row, view.column));
         // Neighbouring lanes take one entry of 2^shift neighbouring systems.
         let shift = is_across.select(self.interleave.ilog2(), 0);
         let is_by_columns = is_down & !(is_across & k.constant(self.interleave > 1));
@@ -173,8 +179,8 @@ impl<'k, T: Number> Transfer<'k, T> {
             let [outer, inner] = by_line.split(entry).map(Value::cast::<i32>);
             let (i, j) = (is_by_columns.select(inner, outer), is_by_columns.select(outer, inner));
             Element {
-                exists: e.lt(total) & slot.lt(self.count.cast::<u32>()),
-                global: view.at(self.first + slot.cast::<i64>(), i, j),
+                exists: e.lt(total) & slot.lt(own.count.cast::<u32>()),
+                global: view.at(own.near(slot), i, j),
                 shared: matrices.at(i, j).at(slot.cast::<i32>() * stride),
             }
         });
@@ -188,15 +194,15 @@ impl<'k, T: Number> Transfer<'k, T> {
     /// How many elements into a sector the block's first system starts.
     fn skew(&self) -> Count<'k> {
         match skews(self.systems, size_of::<T>() as u32) {
-            1 => self.first.builder().constant(0),
-            skews => self.view.offset(self.first).cast::<u32>() % skews,
+            1 => self.own.first.builder().constant(0),
+            skews => self.view.offset(self.own.first).cast::<u32>() % skews,
         }
     }
 
     /// Deals the numbers below `total` to the block's lanes, and moves what `locate` finds for each.
     /// The lanes start at a sector's start, so the first numbers may have wrapped below zero.
     fn deal(&self, total: Count<'k>, locate: impl Fn(Count<'k>) -> Element<'k, T>) {
-        let (k, skew) = (self.first.builder(), self.skew());
+        let (k, skew) = (self.own.first.builder(), self.skew());
         let most = self.size[1].known().map(|columns| self.most_rows * columns * self.systems);
         let rounds = most.map_or(IN_FLIGHT, |most| most.div_ceil(k.block_lanes()));
         let together =
@@ -213,7 +219,7 @@ impl<'k, T: Number> Transfer<'k, T> {
     /// Moves a run of `len` adjacent elements at each of `elements`. It starts to read them all
     /// before it writes the first.
     fn move_together(&self, len: u32, elements: impl Iterator<Item = Element<'k, T>>) {
-        let k = self.first.builder();
+        let k = self.own.first.builder();
         let read = |Element { exists, global, shared }| {
             let (from, to) =
                 if self.way == Move::Load { (global, shared) } else { (shared, global) };

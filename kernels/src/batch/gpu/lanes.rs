@@ -4,10 +4,10 @@ use lanesolve_llvm::internals::lockstep_group;
 use lanesolve_llvm::{Barrier, Builder, LaneGroup, Member, Number, Ptr, Value};
 
 use super::banks::{BANKS_BYTES, Placement};
+use super::list::Systems;
 use super::shape::Shape;
 use crate::batch::block::Area;
 use crate::batch::spec::Spec;
-use crate::batch::view::Offset;
 use crate::matrix::{Index, Matrix};
 
 /// One lane's place in its block.
@@ -17,10 +17,8 @@ pub(super) struct Lane<'k> {
     pub(super) spec: Spec,
     pub(super) shape: Shape,
     pub(super) n: Index<'k>,
-    /// The block's first system.
-    pub(super) first: Offset<'k>,
-    /// How many of the block's systems exist.
-    pub(super) count: Index<'k>,
+    /// The block's systems.
+    pub(super) own: Systems<'k>,
     /// Which of the block's systems this lane works on.
     pub(super) slot: Index<'k>,
     /// Its rank in that system's group.
@@ -30,16 +28,8 @@ pub(super) struct Lane<'k> {
 }
 
 impl<'k> Lane<'k> {
-    /// The launch has the systems from `first` up to `end`, of order `n`.
-    pub(super) fn new(
-        spec: Spec,
-        shape: Shape,
-        n: Index<'k>,
-        [first, end]: [Offset<'k>; 2],
-    ) -> Self {
-        let (k, Shape { systems, warp, group_lanes, .. }) = (n.builder(), shape);
-        let first = first + k.block().cast::<i64>() * i64::from(systems);
-        let count = (end - first).min(i64::from(systems)).cast::<i32>();
+    pub(super) fn new(spec: Spec, shape: Shape, n: Index<'k>, own: Systems<'k>) -> Self {
+        let (k, Shape { warp, group_lanes, .. }) = (n.builder(), shape);
         let (slot, rank, has_system) = if group_lanes > warp {
             (k.constant(0), k.lane(), k.constant(true))
         } else {
@@ -49,9 +39,9 @@ impl<'k> Lane<'k> {
             let slot = (lane / warp * per_warp + in_warp).cast::<i32>();
             let rank =
                 if group_lanes == 1 { k.constant(0) } else { (lane % warp % group_lanes).cast() };
-            (slot, rank, in_warp.lt(per_warp) & slot.lt(count))
+            (slot, rank, in_warp.lt(per_warp) & slot.lt(own.count))
         };
-        Self { k, spec, shape, n, first, count, slot, rank, has_system }
+        Self { k, spec, shape, n, own, slot, rank, has_system }
     }
 
     /// Joins the lanes that have the same `identity`, which is the address of their matrix.

@@ -3,6 +3,7 @@
 mod banks;
 mod coalesce;
 mod lanes;
+mod list;
 mod panel;
 mod shape;
 
@@ -11,6 +12,8 @@ use coalesce::Transfer;
 use lanes::{Lane, strides};
 use lanesolve_llvm::internals::hints::limit_registers;
 use lanesolve_llvm::{Number, Ptr, Real, Value};
+pub(super) use list::Systems;
+pub(crate) use list::list_kernel;
 pub(super) use shape::Shape;
 
 use super::block::{Area, Block, FixedPanel, Move, OnChip, Panel};
@@ -24,9 +27,10 @@ pub(super) fn on_chip<'k, T: Real>(
     spec: Spec,
     shape: Shape,
     launch: Launch<'k, T>,
+    systems: Systems<'k>,
 ) -> OnChip<'k, T> {
     let (schedule, n) = (spec.schedule, launch.n);
-    let lane = Lane::new(spec, shape, n, [launch.first, launch.end]);
+    let lane = Lane::new(spec, shape, n, systems);
     let (matrix, panel, gather_window) = areas(lane, launch);
     let mut tile = if schedule.is_lane_registers() {
         Tile::private(schedule, n)
@@ -76,10 +80,10 @@ impl<'k> Lane<'k> {
         area: Area<'k, T>,
         size: [Index<'k>; 2],
     ) {
-        let (Self { shape, first, count, .. }, size) = (*self, size.map(Value::cast));
+        let (Self { shape, own, .. }, size) = (*self, size.map(Value::cast));
         let (systems, most_rows, interleave) =
             (shape.systems, shape.sizes[1], shape.interleave::<T>());
-        Transfer { way, view, area, size, most_rows, systems, first, count, interleave }.emit();
+        Transfer { way, view, area, size, most_rows, systems, own, interleave }.emit();
         if way == Move::Load && shape.is_lockstep() {
             // A group without a system keeps step with its warp, on a matrix of zeros.
             let (k, [rows, columns]) = (self.k, size.map(Value::cast::<i32>));
@@ -94,7 +98,7 @@ impl<'k> Lane<'k> {
 
 impl<'k, T: Real> Block<'k, T> for Lane<'k> {
     fn system(&self) -> Offset<'k> {
-        self.first + self.slot.min(self.count - 1).cast::<i64>()
+        self.own.at(self.slot.min(self.own.count - 1))
     }
 
     fn is_active(&self) -> Value<'k, bool> {
