@@ -126,6 +126,33 @@ impl Context<'_> {
         })
     }
 
+    /// Starts one lane's asynchronous write to shared memory. The bytes count as never written until
+    /// [`finish_store`](Self::finish_store), so that a read before then is a finding.
+    pub fn start_store(
+        &mut self,
+        access: Access,
+        lane: usize,
+        address: u64,
+        data: &[u8],
+    ) -> Result<(), Finding> {
+        self.store(access, lane, address, data)?;
+        self.shared.mark(address as usize, data.len(), false);
+        Ok(())
+    }
+
+    /// Ends a write that [`start_store`](Self::start_store) began, and whose cost it has counted.
+    pub fn finish_store(
+        &mut self,
+        access: Access,
+        lane: usize,
+        address: u64,
+        data: &[u8],
+    ) -> Result<(), Finding> {
+        self.store(access, lane, address, data)?;
+        self.requests.clear();
+        Ok(())
+    }
+
     /// Replaces an integer of at most 8 bytes in one step, and gives its old value.
     pub fn update(
         &mut self,

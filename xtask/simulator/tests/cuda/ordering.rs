@@ -1,6 +1,6 @@
 //! Races are judged by happens-before, not by what a schedule happened to do.
 
-use crate::rig::{fails, passes};
+use crate::rig::{fails, on_gpu, passes, ptx};
 
 /// Each lane writes its slot and, after `between`, reads that of lane `%t ^ partner`.
 fn exchange(between: &str, partner: u32) -> String {
@@ -20,6 +20,7 @@ fn only_barriers_order_the_lanes_of_a_warp() {
         "shfl.sync.idx.b32 %r1, %t, 0, 31, -1;",
         "vote.sync.ballot.b32 %r1, %p0, -1;",
         "match.any.sync.b32 %r1, %b, -1;",
+        "redux.sync.max.u32 %r1, %t, -1;",
     ] {
         fails(&exchange(between, 1), (1, 32), &["data race", "st.shared", "ld.shared"]);
     }
@@ -37,6 +38,33 @@ fn a_barrier_orders_only_its_members() {
     let initialised = "st.shared.u32 [%slot], 0; bar.sync 0;";
     fails(&format!("{initialised} {}", exchange(&pairs, 2)), (1, 4), &["data race"]);
     fails(&format!("{initialised} {}", exchange("bar.warp.sync -1;", 32)), (1, 64), &["data race"]);
+}
+
+#[test]
+fn an_asynchronous_copy_needs_a_wait_and_then_a_barrier() {
+    let (wait, barrier) = ("cp.async.wait_all;", "bar.sync 0;");
+    // The slot holds an older value, which a read that comes too early must not get away with.
+    let body = |first, second| {
+        format!(
+            "st.global.u32 [%mine], %t; st.shared.u32 [%slot], 77;
+            cp.async.ca.shared.global [%slot], [%mine], 4; {first} {second}
+            xor.b64 %d0, %slot, 4; ld.shared.u32 %r0, [%d0]; st.global.u32 [%mine], %r0;"
+        )
+    };
+    passes(&body(wait, barrier), (1, 64), |out| assert_eq!(out[..3], [1, 0, 3]));
+    fails(&body("", barrier), (1, 64), &["uninitialised read", "ld.shared"]);
+    for unordered in [body(wait, ""), body(barrier, wait)] {
+        fails(&unordered, (1, 64), &["of 256 bytes of shared memory"]);
+    }
+}
+
+#[test]
+fn a_warp_s_maximum_has_its_type_s_order_and_needs_sm_80() {
+    let body =
+        "sub.u32 %r0, %t, 2; redux.sync.max.u32 %r1, %r0, -1; redux.sync.max.s32 %r2, %r0, -1;
+        st.global.u32 [%mine], %r1; st.global.u32 [%mine+128], %r2;";
+    passes(body, (1, 32), |out| assert_eq!(out[..64], [[u32::MAX; 32], [29; 32]].concat()));
+    on_gpu(|cuda| assert_eq!(cuda.try_load(&ptx(body).replace("sm_80", "sm_70")), Err(218)));
 }
 
 #[test]

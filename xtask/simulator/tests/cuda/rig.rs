@@ -12,8 +12,10 @@ pub(crate) const LAUNCH_FAILED: u32 = 719;
 /// `%b`, its argument in `%out`, `%out + 4 * %t` in `%mine`, and the same place in 256 bytes of
 /// shared memory in `%slot`.
 pub(crate) fn ptx(body: &str) -> String {
+    let needs_ampere = body.contains("cp.async") || body.contains("redux");
+    let (version, target) = if needs_ampere { ("7.0", "sm_80") } else { ("6.3", "sm_70") };
     format!(
-        ".version 6.3\n.target sm_70\n.address_size 64
+        ".version {version}\n.target {target}\n.address_size 64
         .extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 args);
         .global .align 1 .b8 text[4] = {{111, 107, 10}};
         .visible .entry k(.param .u64 .ptr .global .align 1 out) {{

@@ -17,6 +17,7 @@ pub(super) fn kernel<'a>(
     source: &Arc<str>,
 ) -> Result<Kernel, LineError> {
     let mut decoder = Decoder {
+        sm: module.sm,
         symbols: Symbols::new(module, entry),
         labels: entry.labels.iter().copied().collect(),
         outputs: Vec::new(),
@@ -49,6 +50,8 @@ fn find_used_bytes(ops: &mut [Op], registers: usize) {
 }
 
 struct Decoder<'a> {
+    /// The compute capability that the module asks for.
+    sm: u32,
     symbols: Symbols<'a>,
     labels: FxHashMap<&'a str, usize>,
     /// Those of the instruction in hand.
@@ -66,7 +69,10 @@ impl<'a> Decoder<'a> {
         let operands = &instruction.operands[..];
         let action = match opcode[0] {
             "ld" | "st" | "atom" | "red" => self.memory(&opcode, operands),
-            "bar" | "barrier" | "shfl" | "vote" | "match" => self.meeting(&opcode, operands),
+            "bar" | "barrier" | "shfl" | "vote" | "match" | "redux" => {
+                self.meeting(&opcode, operands)
+            }
+            "cp" => self.copy(&opcode, operands),
             _ => self.other(&opcode, operands),
         }?;
         let (outputs, inputs) = (self.outputs.split_off(0), self.inputs.split_off(0));
@@ -157,10 +163,36 @@ impl<'a> Decoder<'a> {
             (["vote", "sync", "all", "pred"], [_, _, _]) => Collective::All,
             (["vote", "sync", "any", "pred"], [_, _, _]) => Collective::Any,
             (["match", "any", "sync", ty], [_, _, _]) => Collective::Match(Type::named(ty)?),
+            (["redux", "sync", "max", ty @ ("u32" | "s32")], [_, _, _]) if self.sm >= 80 => {
+                Collective::Max(Type::named(ty)?)
+            }
             _ => return None,
         };
         self.operands(operands[0].elements(), &operands[1..])?;
         (!self.outputs.is_empty()).then_some(Action::Collective(collective))
+    }
+
+    fn copy(&mut self, opcode: &[&str], operands: &[Operand<'a>]) -> Option<Action> {
+        match (opcode, operands) {
+            _ if self.sm < 80 => None,
+            (["cp", "async", "wait_all"], []) => Some(Action::AwaitCopies),
+            (["cp", "async", cache, "shared", "global"], [to, from, Operand::Number(bytes)])
+                if matches!((*cache, bytes), ("ca", 4 | 8 | 16) | ("cg", 16)) =>
+            {
+                let ends = [self.end(to, Space::Shared)?, self.end(from, Space::Global)?];
+                Some(Action::Copy(ends, *bytes as usize))
+            }
+            _ => None,
+        }
+    }
+
+    /// One end of a copy.
+    fn end(&mut self, address: &Operand<'a>, space: Space) -> Option<Reference> {
+        let &Operand::Address(ref base, offset) = address else { return None };
+        let (pointer, base) = self.symbols.input(base)?;
+        self.inputs.push(pointer);
+        let (space, element) = (Some(space), Type::B64);
+        Some(Reference { space, base, offset, element, atomic: None, incoherent: false })
     }
 
     fn memory(&mut self, opcode: &[&str], operands: &[Operand<'a>]) -> Option<Action> {

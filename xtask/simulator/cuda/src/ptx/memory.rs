@@ -21,6 +21,13 @@ pub(super) const DATA: u64 = 0x1200 * WINDOW;
 /// The most bytes that a vector holds.
 const VECTOR: usize = 64;
 
+/// A lane's asynchronous copy that it has not waited for.
+pub(super) struct Pending {
+    lane: usize,
+    target: (Access, u64),
+    data: Vec<u8>,
+}
+
 impl Reference {
     #[inline]
     fn resolve(&self, op: &Op, base: u64, len: usize) -> (Access, u64) {
@@ -121,6 +128,35 @@ impl Lanes<'_> {
             context.store(access, lane, address, &data[..len])?;
         }
         Ok(())
+    }
+
+    pub(super) fn copy(
+        &mut self,
+        op: &Op,
+        ([to, from], len): (&[Reference; 2], usize),
+        active: u32,
+        context: &mut Context<'_>,
+    ) -> Result<(), Finding> {
+        for lane in lanes(active) {
+            let (access, address) = from.resolve(op, self.registers[op.inputs[1]][lane], len);
+            let mut data = vec![0; len];
+            context.load(access, lane, address, &mut data)?;
+            let target = to.resolve(op, self.registers[op.inputs[0]][lane], len);
+            context.start_store(target.0, lane, target.1, &data)?;
+            self.copies.push(Pending { lane, target, data });
+        }
+        Ok(())
+    }
+
+    pub(super) fn await_copies(
+        &mut self,
+        active: u32,
+        context: &mut Context<'_>,
+    ) -> Result<(), Finding> {
+        let mut own = self.copies.extract_if(.., |it| active >> it.lane & 1 != 0);
+        own.try_for_each(|Pending { lane, target: (access, address), data }| {
+            context.finish_store(access, lane, address, &data)
+        })
     }
 
     pub(super) fn atomic(

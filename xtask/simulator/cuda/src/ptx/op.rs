@@ -105,6 +105,10 @@ pub(super) enum Action {
     Load(Reference, Vec<Range<usize>>),
     Store(Reference),
     Atomic(Reference, Update),
+    /// Starts to copy this many bytes. The inputs are the addresses of the target and the source.
+    Copy([Reference; 2], usize),
+    /// Waits for all of the lane's copies.
+    AwaitCopies,
     Fence(Ordering, Scope),
     Branch(usize),
     /// A jump that only the layout added, and that costs nothing.
@@ -142,6 +146,7 @@ pub(super) enum Collective {
     All,
     Any,
     Match(Type),
+    Max(Type),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,6 +7,7 @@
 use lanesolve_sim_core::{Context, Finding, Kind, Launch, Pause, Place, Warp, lanes};
 
 use super::Kernel;
+use super::memory::Pending;
 use super::op::{Action, Collective, Op, Registers, Row, SPECIALS, Shuffle};
 use super::paths::{Path, Paths};
 
@@ -15,6 +16,7 @@ pub(super) struct Lanes<'a> {
     pub args: &'a [u8],
     pub registers: Registers<'a>,
     pub paths: Paths,
+    pub copies: Vec<Pending>,
     /// The path that was running when the warp's turn ended.
     interrupted: Option<Path>,
     live: u32,
@@ -63,6 +65,7 @@ impl<'a> Lanes<'a> {
             args: &launch.args,
             registers: Registers { rows, constants: &kernel.constants },
             paths: Paths::default(),
+            copies: Vec::new(),
             interrupted: Some(Path { pc: 0, lanes: place.lanes as u32 }),
             live: place.lanes as u32,
             at_collective: 0,
@@ -104,6 +107,8 @@ impl<'a> Lanes<'a> {
                 Action::Load(at, used) => self.load(op, (at, used), active, context)?,
                 Action::Store(at) => self.store(op, at, active, context)?,
                 Action::Atomic(at, update) => self.atomic(op, (at, update), active, context)?,
+                Action::Copy(ends, len) => self.copy(op, (ends, *len), active, context)?,
+                Action::AwaitCopies => self.await_copies(active, context)?,
                 &Action::Fence(ordering, scope) => {
                     lanes(active).for_each(|lane| context.fence(lane, ordering, scope));
                 }
@@ -236,6 +241,10 @@ impl<'a> Lanes<'a> {
                 Collective::Match(ty) => {
                     let key = |lane: usize| ty.extend(self.offered[lane]);
                     select(group, |other| key(other) == key(lane)).into()
+                }
+                Collective::Max(ty) => {
+                    let values = lanes(group).map(|it| self.offered[it]);
+                    values.max_by_key(|&it| ty.rank(it)).expect("the lane is a member")
                 }
                 Collective::All => (ballot == group).into(),
                 Collective::Any => (ballot != 0).into(),
