@@ -135,10 +135,10 @@ impl<'a> Call<'a> {
         self.op.flops(self.dims()).saturating_mul(systems)
     }
 
-    /// Those of the [flops](Self::flops) that a mask in host memory leaves to be done.
-    pub(crate) fn active_flops(&self) -> u64 {
-        let Some(mask) = self.mask.and_then(|it| it.host_integers()) else { return self.flops() };
-        self.flops() / mask.len() as u64 * mask.iter().filter(|&&entry| entry != 0).count() as u64
+    /// The systems that a mask in host memory leaves to be solved.
+    pub(crate) fn active_systems(&self) -> usize {
+        let mask = self.mask.and_then(|it| it.host_integers());
+        mask.map_or(self.systems(), |mask| mask.iter().filter(|&&entry| entry != 0).count())
     }
 
     /// The device of the first operand that is on a GPU.

@@ -8,6 +8,7 @@ use lanesolve_runtime::{Device, Stream};
 
 use crate::call::{Call, check_limits};
 use crate::engine::Engine;
+use crate::offload::Workload;
 use crate::operand::Memory;
 use crate::placement::Placement;
 use crate::settings::Settings;
@@ -51,7 +52,7 @@ impl Dispatcher {
         let device = match stream.map(Stream::device).or_else(|| call.first_gpu()) {
             Some(first) => self.checked_device(first, call, stream)?,
             None if self.placement.may_offload(call.flops()) => {
-                self.placement.for_host_data(call.active_flops())?
+                self.for_host_data(call.op, call.dims(), call.active_systems())?
             }
             None => &self.placement.home,
         };
@@ -62,6 +63,11 @@ impl Dispatcher {
         } else {
             self.engine(device)?.run(call, stream)
         }
+    }
+
+    /// The device for such a call, if its operands are all in host memory.
+    pub(crate) fn for_host_data(&self, op: Op, dims: Dims, systems: usize) -> Result<&Device> {
+        self.placement.for_host_data(Workload { op, scalar: self.settings.scalar, dims, systems })
     }
 
     /// Summarises a call's operands on the GPU that holds any of them, or else on the CPU.

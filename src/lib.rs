@@ -44,6 +44,7 @@ mod interop;
 mod launch;
 mod layout;
 mod mask;
+mod offload;
 mod operand;
 mod operations;
 mod pipeline;

@@ -1,7 +1,7 @@
 //! Which devices a solver may use, and where host data goes.
 //!
-//! Under `auto` the search for a GPU is put off until a batch is worth one, since loading a driver
-//! takes longer than solving most batches.
+//! Under `auto`, data is solved where it lies unless moving it wins. The search for a GPU is put off
+//! until a batch is worth one, since loading a driver takes longer than solving most batches.
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,10 +10,8 @@ use lanesolve_runtime::{Choice, Device};
 
 use crate::Result;
 use crate::catalogue::CATALOGUE;
+use crate::offload::{LEAST_FLOPS, Workload};
 use crate::scratch::GraphScratch;
-
-/// The work from which `auto` sends a host batch to a GPU: some tens of milliseconds on one core.
-const OFFLOAD_FLOPS: u64 = 1 << 28;
 
 /// Opens a device: `auto`, `host[:ISA]`, `cuda[:N]` or `hip[:N]`, where N may be `local-rank`.
 /// Here `auto` is the first usable GPU, or else the host. [`Survey`](crate::runtime::Survey) tells
@@ -127,19 +125,19 @@ impl Placement {
     /// Whether a batch in host memory that takes `flops` operations might leave the home device.
     #[inline]
     pub(crate) fn may_offload(&self, flops: u64) -> bool {
-        flops >= OFFLOAD_FLOPS && self.offload.is_some()
+        flops >= LEAST_FLOPS && self.offload.is_some()
     }
 
-    /// The device for such a batch.
-    pub(crate) fn for_host_data(&self, flops: u64) -> Result<&Device> {
-        match &self.offload {
-            Some(search) if self.may_offload(flops) => self.offloaded(search),
-            _ => Ok(&self.home),
-        }
+    /// The device for a batch in host memory.
+    pub(crate) fn for_host_data(&self, work: Workload) -> Result<&Device> {
+        let threads = self.host.facts().multiprocessors;
+        if work.is_worth_a_gpu(threads) { self.accelerator() } else { Ok(&self.home) }
     }
 
+    /// The GPU that `auto` finds, or else the home device.
     #[cold]
-    fn offloaded<'a>(&'a self, search: &'a Search) -> Result<&'a Device> {
+    pub(crate) fn accelerator(&self) -> Result<&Device> {
+        let Some(search) = &self.offload else { return Ok(&self.home) };
         let choice = search.get_or_init(|| Choice::new(Some("auto"), CATALOGUE));
         let device = &choice.as_ref().map_err(Clone::clone)?.device;
         Ok(if device.is_host() { &self.home } else { device })

@@ -27,6 +27,16 @@ pub(crate) fn dense(geometry: &Geometry) -> Result<(Geometry, usize)> {
     layout.check().map(|(geometry, indices)| (geometry, indices.end))
 }
 
+/// Whether every entry lies where it does in the [`dense`] form.
+pub(crate) fn is_dense(geometry: &Geometry) -> bool {
+    let strides = |it: &Geometry| {
+        let [systems, rows, columns] = it.shape;
+        let axes = [(systems, it.system), (rows, it.row), (columns, it.column)];
+        (systems <= it.width()).then(|| axes.map(|(count, stride)| (count > 1).then_some(stride)))
+    };
+    dense(geometry).is_ok_and(|(dense, _)| strides(&dense) == strides(geometry))
+}
+
 /// Whether all systems are one matrix.
 pub(crate) fn is_shared(geometry: &Geometry) -> bool {
     geometry.system == 0 && geometry.tile == 0
@@ -100,7 +110,7 @@ unsafe fn copy<T: Copy>(from: &Operand<'_>, to: &Operand<'_>) {
             }
         }
     };
-    if from == to && dense(to).is_ok_and(|(dense, _)| dense == *to) {
+    if from == to && is_dense(to) {
         run([0; 3], if is_shared(to) { 1 } else { systems } * rows * columns, [1, 1]);
     } else if across_systems(from) && across_systems(to) {
         let width = from.width().min(to.width());

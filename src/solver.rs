@@ -188,8 +188,7 @@ impl<T: Field> Solver<T> {
     /// # Errors
     /// If the batch is worth a GPU, and the search for one fails.
     pub fn device_for(&self, systems: usize, nrhs: usize) -> Result<&Device> {
-        let flops = Op::Solve.flops(Dims::square(self.n(), nrhs)).saturating_mul(systems as u64);
-        self.dispatcher.placement.for_host_data(flops)
+        self.dispatcher.for_host_data(Op::Solve, Dims::square(self.n(), nrhs), systems)
     }
 
     /// The GPUs that `auto` has refused so far, and why. The library prints nothing itself.

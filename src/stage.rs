@@ -1,6 +1,11 @@
-//! Copies the host operands of one chunk to a GPU and back, through pinned memory.
+//! Copies the host operands of one chunk to a GPU and back. They pass through pinned memory, unless
+//! they lie there already. A stream may therefore use the caller's own memory, and must be waited
+//! for before that is given back, even after an error.
+
+use std::ptr;
 
 use lanesolve_ops::Role;
+use lanesolve_runtime::internals::{is_pinned, start_download, start_upload};
 use lanesolve_runtime::{Buffer, Device, Pinned, Span, Stream};
 
 use crate::Result;
@@ -8,7 +13,7 @@ use crate::call::Call;
 use crate::layout::Geometry;
 use crate::mask::selection::Selection;
 use crate::operand::{Memory, Operand, Word, words};
-use crate::repack::dense;
+use crate::repack::{dense, is_dense};
 
 /// The memory that a chunk passes through, and which of its systems do.
 #[derive(Debug, Default)]
@@ -45,29 +50,18 @@ impl Stages {
         Ok(Some(staged))
     }
 
-    /// Enqueues the copies of the outputs to pinned memory.
+    /// Enqueues the copies of the outputs to the host.
     pub(crate) fn fetch(&mut self, stream: &Stream, chunk: &Call<'_>) -> Result<()> {
-        for role in host_outputs(chunk) {
-            if let Stage(Some((pinned, buffer))) = &mut self.operands[role as usize] {
-                let (_, len) = staged_form(&chunk[role], &self.selection)?;
-                stream.copy(buffer.span(..len)?, pinned.span_mut(..len)?)?;
-            }
-        }
-        Ok(())
+        host_outputs(chunk).try_for_each(|role| {
+            self.operands[role as usize].fetch(stream, &chunk[role], &self.selection)
+        })
     }
 
     /// Writes the fetched outputs to the caller's memory.
     pub(crate) fn deliver(&self, chunk: &Call<'_>, host: &Device) -> Result<()> {
-        for role in host_outputs(chunk).filter(|_| !self.selection.is_empty()) {
-            if let Stage(Some((pinned, _))) = &self.operands[role as usize] {
-                let (geometry, _) = staged_form(&chunk[role], &self.selection)?;
-                let memory = Memory::Host(pinned.as_slice()?.as_ptr().cast_mut());
-                let staged = Operand { memory, geometry, ..chunk[role] };
-                // SAFETY: the pinned memory holds the dense form of an output, which a call may write.
-                unsafe { self.selection.unpack(&staged, &chunk[role], host)? };
-            }
-        }
-        Ok(())
+        host_outputs(chunk).filter(|_| !self.selection.is_empty()).try_for_each(|role| {
+            self.operands[role as usize].deliver(&chunk[role], &self.selection, host)
+        })
     }
 }
 
@@ -82,10 +76,14 @@ fn staged_form(operand: &Operand<'_>, selection: &Selection) -> Result<(Geometry
     dense(&geometry).map(|(geometry, len)| (geometry, len * words(operand.element)))
 }
 
-/// The pinned and the device memory that one operand is copied through. Each method leaves alone
-/// an operand that is not in host memory.
+/// The memory that one operand is copied through.
 #[derive(Debug, Default)]
-struct Stage(Option<(Pinned<Word>, Buffer<Word>)>);
+struct Stage {
+    on_device: Option<Buffer<Word>>,
+    pinned: Option<Pinned<Word>>,
+    /// Whether the last output was fetched to `pinned`, and not straight to its place.
+    is_staged: bool,
+}
 
 impl Stage {
     /// The operand that stands on the device for an output.
@@ -99,7 +97,8 @@ impl Stage {
             return Ok(*operand);
         }
         let (geometry, _) = staged_form(operand, selection)?;
-        let (_, buffer) = self.room_for(stream.device(), operand)?;
+        let buffer =
+            room(&mut self.on_device, operand, Buffer::len, |it| stream.device().buffer(it))?;
         Ok(Operand { memory: Memory::Gpu(Span::from(&*buffer), 0), geometry, ..*operand })
     }
 
@@ -112,30 +111,74 @@ impl Stage {
         host: &Device,
     ) -> Result<Operand<'a>> {
         if operand.on_host().is_some() {
-            let (geometry, len) = staged_form(operand, selection)?;
-            let (pinned, buffer) = self.room_for(stream.device(), operand)?;
-            let memory = Memory::Host(pinned.as_mut_slice()?.as_mut_ptr());
-            // SAFETY: the operand is readable, and the pinned memory holds its dense form.
-            unsafe { selection.pack(operand, &Operand { memory, geometry, ..*operand }, host)? };
-            stream.copy(pinned.span(..len)?, buffer.span_mut(..len)?)?;
+            let (device, (geometry, len)) = (stream.device(), staged_form(operand, selection)?);
+            let buffer = room(&mut self.on_device, operand, Buffer::len, |it| device.buffer(it))?;
+            if let Some(own) = pinned_run(device, operand, selection)? {
+                // SAFETY: the operand is readable, and the caller waits for the stream.
+                unsafe { start_upload(stream, own, buffer.span_mut(..len)?)? };
+            } else {
+                let pinned = room(&mut self.pinned, operand, Pinned::len, |it| device.pinned(it))?;
+                let memory = Memory::Host(pinned.as_mut_slice()?.as_mut_ptr());
+                // SAFETY: the operand is readable, and the pinned memory holds its dense form.
+                unsafe {
+                    selection.pack(operand, &Operand { memory, geometry, ..*operand }, host)?
+                };
+                stream.copy(pinned.span(..len)?, buffer.span_mut(..len)?)?;
+            }
         }
         self.reserve(stream, operand, selection)
     }
 
-    /// Memory for all the systems of `operand`, so that a mask with more active ones allocates nothing.
-    fn room_for(
+    /// Enqueues the copy of an output in host memory, which has been [reserved](Self::reserve).
+    fn fetch(
         &mut self,
-        device: &Device,
-        operand: &Operand<'_>,
-    ) -> Result<&mut (Pinned<Word>, Buffer<Word>)> {
-        let (_, len) = staged_form(operand, Selection::ALL)?;
-        let pair = match self.0.take().filter(|(pinned, _)| pinned.len() >= len) {
-            Some(pair) => pair,
-            None => {
-                let buffer = device.buffer(len)?;
-                (device.pinned(len)?, buffer)
-            }
-        };
-        Ok(self.0.insert(pair))
+        stream: &Stream,
+        output: &Operand<'_>,
+        selection: &Selection,
+    ) -> Result<()> {
+        let (device, (_, len)) = (stream.device(), staged_form(output, selection)?);
+        let result = self.on_device.as_ref().expect("the output was reserved").span(..len)?;
+        let own = pinned_run(device, output, selection)?;
+        self.is_staged = own.is_none();
+        if let Some(own) = own {
+            // SAFETY: a call may write its outputs, and the caller waits for the stream.
+            return Ok(unsafe { start_download(stream, result, own)? });
+        }
+        let pinned = room(&mut self.pinned, output, Pinned::len, |it| device.pinned(it))?;
+        Ok(stream.copy(result, pinned.span_mut(..len)?)?)
     }
+
+    /// Writes a fetched output to the caller's memory, unless it is there already.
+    fn deliver(&self, output: &Operand<'_>, selection: &Selection, host: &Device) -> Result<()> {
+        let Some(pinned) = self.pinned.as_ref().filter(|_| self.is_staged) else { return Ok(()) };
+        let (geometry, _) = staged_form(output, selection)?;
+        let memory = Memory::Host(pinned.as_slice()?.as_ptr().cast_mut());
+        // SAFETY: the pinned memory holds the dense form of an output, which a call may write.
+        unsafe { selection.unpack(&Operand { memory, geometry, ..*output }, output, host) }
+    }
+}
+
+/// The operand's own words, if they are pinned and in their staged form already.
+fn pinned_run(
+    device: &Device,
+    operand: &Operand<'_>,
+    selection: &Selection,
+) -> Result<Option<*mut [Word]>> {
+    let is_whole = selection.is_all() && is_dense(&operand.geometry);
+    let Some(first) = operand.on_host().filter(|_| is_whole) else { return Ok(None) };
+    let run = ptr::slice_from_raw_parts_mut(first, staged_form(operand, selection)?.1);
+    Ok(is_pinned(device, run)?.then_some(run))
+}
+
+/// Memory in `place` for all the systems of `operand`, so that a mask with more active ones
+/// allocates nothing. What is too short is freed before more is allocated.
+fn room<'a, M>(
+    place: &'a mut Option<M>,
+    operand: &Operand<'_>,
+    len_of: fn(&M) -> usize,
+    allocate: impl FnOnce(usize) -> lanesolve_runtime::Result<M>,
+) -> Result<&'a mut M> {
+    let (_, len) = staged_form(operand, Selection::ALL)?;
+    let kept = place.take().filter(|it| len_of(it) >= len);
+    Ok(place.insert(kept.map_or_else(|| allocate(len), Ok)?))
 }

@@ -53,7 +53,10 @@ impl Tallies {
         let idle = lock(&self.0).extract_if(.., |tally| is_there(&tally.stream)).next();
         let mut tally = idle.map_or_else(|| Tally::new(device, settings), Ok)?;
         // After an error its reducers may hold a part of this batch, so it is not kept.
-        let summary = tally.summarise(call, host, stream, settings)?;
+        let summary = tally.summarise(call, host, stream, settings);
+        // A copy may still be reading the caller's memory.
+        let summary =
+            summary.inspect_err(|_| drop(stream.unwrap_or(&tally.stream).synchronize()))?;
         lock(&self.0).push(tally);
         Ok(summary)
     }

@@ -37,8 +37,7 @@ impl AnySolver {
 
     /// The device that `op` uses for a batch of this size in host memory.
     pub fn device_for(&self, op: Op, systems: usize, nrhs: usize) -> Result<&Device> {
-        let flops = op.flops(Dims { nrhs, ..self.0.settings.dims });
-        self.0.placement.for_host_data(flops.saturating_mul(systems as u64))
+        self.0.for_host_data(op, Dims { nrhs, ..self.0.settings.dims }, systems)
     }
 
     /// The GPUs that `auto` has refused so far, and why.

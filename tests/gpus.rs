@@ -30,6 +30,10 @@ fn chunked(n: usize, selector: &str, chunk_bytes: usize) -> Solver<f64> {
     Solver::with_options(n, &Options::new().device(selector).chunk_bytes(chunk_bytes)).unwrap()
 }
 
+fn threaded<T: lanesolve::Scalar>(n: usize, threads: usize) -> Solver<T> {
+    Solver::with_options(n, &Options::new().threads(threads)).unwrap()
+}
+
 fn upload<T: Element>(stream: &Stream, values: &[T]) -> Buffer<T> {
     let mut buffer = stream.device().buffer(values.len()).unwrap();
     stream.upload(values, &mut buffer).unwrap();
@@ -56,6 +60,31 @@ fn host_batches_of_every_layout_pass_in_chunks() {
 
         check_layouts(&batch, &solver);
         Batch::new(4, 3, 1).check(&chunked(3, selector, 0));
+    });
+}
+
+#[test]
+fn pinned_memory_is_not_staged_again() {
+    on_each(machine(GPUS), |selector, probe| {
+        let (batch, device) = (Batch::new(37, 3, 1), lanesolve::open(selector).unwrap());
+        let [a, mut x] = [&batch.a, &batch.b].map(|values| {
+            let mut pinned = device.pinned(values.len()).unwrap();
+            pinned.as_mut_slice().unwrap().copy_from_slice(values);
+            pinned
+        });
+        let mut status = device.pinned(37).unwrap();
+        let allocations = |a: &[f64], x: &mut [f64], status: &mut [i32]| {
+            let before = probe.stats().allocations;
+            chunked(3, selector, 1000).solve_in_place(a, &mut *x, &mut *status).unwrap();
+            assert_eq!((bits(x), &*status), (bits(&batch.x), &*batch.status));
+            probe.stats().allocations - before
+        };
+        // The first stream also allocates the words that report faults.
+        let _stream = device.stream().unwrap();
+        let (x, status) = (x.as_mut_slice().unwrap(), status.as_mut_slice().unwrap());
+        let direct = allocations(a.as_slice().unwrap(), x, status);
+        let staged = allocations(&batch.a, &mut batch.b.clone(), &mut [9; 37]);
+        assert_eq!([direct, staged], [3 * 4, 3 * 8], "three slots, and four operands");
     });
 }
 
@@ -198,12 +227,14 @@ fn each_failure_of_the_driver_is_an_error_that_leaves_nothing_running() {
 #[test]
 fn auto_loads_no_driver_for_a_small_batch_and_follows_device_data() {
     machine("sm_61,sm_90,gfx942").test(|| {
-        let (batch, solver) = (Batch::new(20, 3, 1), Solver::new(3).unwrap());
+        let (batch, solver) = (Batch::new(20, 3, 1), threaded::<f64>(3, 1));
         batch.check(&solver);
+        assert!(solver.device_for(10_000_000, 1).unwrap().is_host());
+        assert!(threaded::<f64>(16, 16).device_for(usize::MAX, 1).unwrap().is_host());
         assert!(!std::fs::read_to_string("/proc/self/maps").unwrap().contains("liblanesolve_sim_"));
         assert!(solver.warnings().is_empty());
 
-        assert_eq!(solver.device_for(10_000_000, 1).unwrap().id().to_string(), "cuda:1");
+        assert_eq!(solver.device_for(usize::MAX, 1).unwrap().id().to_string(), "cuda:1");
         assert!(solver.warnings()[0].to_string().contains("before Volta"));
         assert!(solver.device_for(20, 1).unwrap().is_host());
 
@@ -225,12 +256,12 @@ fn auto_loads_no_driver_for_a_small_batch_and_follows_device_data() {
 fn auto_offloads_a_large_batch_and_mandatory_a_small_one() {
     machine("sm_90").test(|| {
         // Its first driver call after the search fails, which spares simulating so much work.
-        let (systems, solver) = (100_000, Solver::<f32>::new(16).unwrap());
-        let shared = |data, columns| View::new(data, Layout::new(systems, 16, columns).broadcast());
-        let (a, b) = (shared(&[1.0; 256], 16).unwrap(), shared(&[1.0; 256], 1).unwrap());
+        let (systems, solver, ones) = (5000, threaded::<f32>(256, 1), vec![1.0; 256 * 256]);
+        let shared = |columns| View::new(&ones, Layout::new(systems, 256, columns).broadcast());
+        let (a, b) = (shared(256).unwrap(), shared(1).unwrap());
         solver.device_for(systems, 1).unwrap();
         Probe::cuda().fail_call(1);
-        let outcome = solver.solve(a, b, &mut vec![0.0; 16 * systems], &mut vec![0; systems]);
+        let outcome = solver.solve(a, b, &mut vec![0.0; 256 * systems], &mut vec![0; systems]);
         assert!(outcome.unwrap_err().to_string().starts_with("cuda"));
     });
     machine("sm_90").env("LANESOLVE_OFFLOAD", "mandatory").test(|| {

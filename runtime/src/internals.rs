@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use crate::abi::internals::HIDDEN_PARAMS;
+use crate::allocation::Access;
 use crate::launch::mismatch;
 pub use crate::lock::lock;
+use crate::plugin::Route;
 pub use crate::plugin::host::{WorkerLease, default_threads};
-use crate::{Arg, Device, Element, Error, Function, Grid, Result, Span, Stream};
+use crate::{Arg, Device, Element, Error, Function, Grid, Result, Span, SpanMut, Stream};
 
 /// The same memory, as elements of another type.
 ///
@@ -92,7 +94,7 @@ pub fn check_reachable<T: Element>(what: &'static str, span: Span<'_, T>) -> Res
     let (device, first) = (span.device(), span.address());
     let unreachable = device.0.call(|plugin| {
         for address in [first, first.wrapping_add(span.bytes() as u64 - 1)] {
-            if !plugin.can_reach(address)? {
+            if !(plugin.reaches_pageable() || plugin.is_mapped(address)?) {
                 return Ok(Some(address));
             }
         }
@@ -100,4 +102,39 @@ pub fn check_reachable<T: Element>(what: &'static str, span: Span<'_, T>) -> Res
     })?;
     unreachable
         .map_or(Ok(()), |address| Err(Error::Unreachable { what, device: device.id(), address }))
+}
+
+/// Whether both ends of some host memory are pinned, so that `device` can copy it by itself.
+pub fn is_pinned<T>(device: &Device, memory: *const [T]) -> Result<bool> {
+    let first = memory.addr() as u64;
+    let last = first + (memory.len() * size_of::<T>()).saturating_sub(1) as u64;
+    device.0.call(|plugin| Ok(plugin.is_mapped(first)? && plugin.is_mapped(last)?))
+}
+
+/// [`Stream::upload`], without the wait.
+///
+/// # Safety
+///
+/// `from` must stay readable and unchanged until the stream has done the copy.
+pub unsafe fn start_upload<T: Element>(
+    stream: &Stream,
+    from: *const [T],
+    SpanMut(to): SpanMut<'_, T>,
+) -> Result<()> {
+    let route = Route::ToDevice { from: from.cast(), to: to.address() };
+    stream.transfer(route, [from.len(), to.len()], &[(to, Access::Write)])
+}
+
+/// [`Stream::download`], without the wait.
+///
+/// # Safety
+///
+/// `to` must stay writable and unused until the stream has done the copy.
+pub unsafe fn start_download<T: Element>(
+    stream: &Stream,
+    from: Span<'_, T>,
+    to: *mut [T],
+) -> Result<()> {
+    let route = Route::ToHost { from: from.address(), to: to.cast() };
+    stream.transfer(route, [from.len(), to.len()], &[(from, Access::Read)])
 }

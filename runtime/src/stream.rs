@@ -183,7 +183,7 @@ impl Stream {
     }
 
     /// Enqueues a copy. `spans` holds its source and destination, except one that is a slice.
-    fn transfer<T: Element>(
+    pub(crate) fn transfer<T: Element>(
         &self,
         route: Route,
         [from, to]: [usize; 2],

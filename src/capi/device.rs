@@ -68,9 +68,9 @@ impl Solvers {
         })
     }
 
-    /// Where the largest batches go.
+    /// The device of streams and device memory, to which a batch that is worth a GPU goes too.
     pub(super) fn device(&self) -> Outcome<&Device> {
-        Ok(self.placement.for_host_data(u64::MAX)?)
+        Ok(self.placement.accelerator()?)
     }
 
     /// The caller's stream, for a call whose view `name` is in device memory.

@@ -54,6 +54,10 @@ impl Selection {
         Ok(())
     }
 
+    pub(crate) fn is_all(&self) -> bool {
+        self.kind == Kind::All
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.kind != Kind::All && self.active.is_empty()
     }

@@ -135,9 +135,14 @@ pub(crate) trait Plugin: Send + Sync {
         Ok(())
     }
 
-    /// Whether a kernel can use this address.
-    fn can_reach(&self, _address: u64) -> Outcome<bool> {
+    /// Whether the driver has given the device this address. In host memory, that means it is pinned.
+    fn is_mapped(&self, _address: u64) -> Outcome<bool> {
         Ok(true)
+    }
+
+    /// Whether a kernel can also use host memory that is not mapped.
+    fn reaches_pageable(&self) -> bool {
+        true
     }
 
     /// The driver's number for the graph capture that a stream is in, if it is in one.

@@ -182,7 +182,11 @@ impl Cuda {
 }
 
 impl Plugin for Cuda {
-    fn can_reach(&self, address: u64) -> Outcome<bool> {
+    fn reaches_pageable(&self) -> bool {
+        self.reaches_pageable
+    }
+
+    fn is_mapped(&self, address: u64) -> Outcome<bool> {
         let (library, mut seen_at) = (self.library, 0u64);
         let mut attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
         let mut result = (&raw mut seen_at).cast();
@@ -190,7 +194,7 @@ impl Plugin for Cuda {
         unsafe {
             call!(library.cuPointerGetAttributes(1, &raw mut attribute, &raw mut result, address))?
         };
-        Ok(seen_at == address || self.reaches_pageable)
+        Ok(seen_at == address)
     }
 
     fn load(&self, kernel: &'static Kernel) -> Outcome<Loaded> {

@@ -177,7 +177,11 @@ impl Hip {
 }
 
 impl Plugin for Hip {
-    fn can_reach(&self, address: u64) -> Outcome<bool> {
+    fn reaches_pageable(&self) -> bool {
+        self.reaches_pageable
+    }
+
+    fn is_mapped(&self, address: u64) -> Outcome<bool> {
         let (library, mut attributes) = (self.library, sys::hipPointerAttribute_t::default());
         // SAFETY: it writes a local, and does not follow the address.
         let status =
@@ -185,7 +189,7 @@ impl Plugin for Hip {
         match library.check("hipPointerGetAttributes", status) {
             // For memory that HIP does not know, some releases give this error and others give null.
             Err(failure) if status != sys::hipError_t::hipErrorInvalidValue => Err(failure),
-            _ => Ok(!attributes.devicePointer.is_null() || self.reaches_pageable),
+            _ => Ok(!attributes.devicePointer.is_null()),
         }
     }
 
