@@ -63,6 +63,11 @@ fn removed_block_barriers_are_caught() {
 }
 
 #[test]
+fn a_removed_wait_for_copies_is_caught() {
+    plant("cp.async.wait_all", |_| String::new(), &["uninitialised"]);
+}
+
+#[test]
 fn a_wrong_mask_is_caught() {
     plant("bar.warp.sync", |_| "bar.warp.sync 0xffff;".into(), &["bad mask"]);
 }

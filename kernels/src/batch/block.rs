@@ -80,6 +80,9 @@ pub(super) trait Block<'k, T> {
     /// its lanes take part. The caller puts a barrier between this and any other use of the area.
     fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]);
 
+    /// Waits for this lane's part of the loads so far. That comes before the barrier after a load.
+    fn await_loads(&self) {}
+
     /// [`transfer`](Self::transfer), for pivots.
     fn transfer_pivots(
         &self,

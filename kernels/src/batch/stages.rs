@@ -74,6 +74,7 @@ impl<'k, T: Real> Batch<'k, T> {
 
     /// Lets each group work on its system, between two of the block's barriers.
     pub(crate) fn compute(&self, body: impl FnOnce()) {
+        self.block.await_loads();
         self.k.sync_block();
         self.k.when(self.block.is_active(), body);
         self.k.sync_block();

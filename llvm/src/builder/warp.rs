@@ -40,6 +40,10 @@ pub(crate) trait Warp: Sync {
         word: Value<'k, u32>,
         from: Value<'k, u32>,
     ) -> Value<'k, u32>;
+    /// The largest `word` in the lanes of `mask`, if the target has one instruction for that.
+    fn max<'k>(&self, _mask: Mask<'k>, _word: Value<'k, u32>) -> Option<Value<'k, u32>> {
+        None
+    }
 
     fn sync(&self, mask: Mask<'_>);
     fn sync_block(&self, k: &Builder);

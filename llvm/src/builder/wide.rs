@@ -1,7 +1,9 @@
 //! Moving several adjacent elements with one instruction, where each lane is a thread.
 
 use super::scalar::{bytes, llvm_type};
-use super::{Number, Ptr, Value};
+use super::{Builder, Number, Ptr, Value};
+use crate::ir::Op;
+use crate::lanes::nvptx::is_ampere;
 
 /// Whether `pointer` is aligned for a run of `len` elements, which is a power of two.
 pub fn is_aligned<T: Number>(pointer: Ptr<'_, T>, len: u32) -> Value<'_, bool> {
@@ -35,4 +37,26 @@ pub fn store_aligned<'k, T: Number>(pointer: Ptr<'k, T>, values: &[Value<'k, T>]
         ir.shuffle(run, value, (0..len).map(|i| if i == at { len } else { i }))
     });
     ir.store(run, pointer.base, len * bytes::<T>());
+}
+
+/// Whether the target can [start a copy](start_copy).
+pub fn has_async_copies(k: &Builder) -> bool {
+    is_ampere(k)
+}
+
+/// Starts to copy `len` elements, of 4, 8 or 16 bytes in all, from global to shared memory without
+/// passing them through registers. Both pointers [are aligned](is_aligned) for them. No lane may
+/// touch the target until this one has called [`await_copies`].
+pub fn start_copy<'k, T: Number>(from: Ptr<'k, T>, to: Ptr<'k, T>, len: u32) {
+    let (ir, bytes) = (&from.k.ir, len * bytes::<T>());
+    // Only the widest copy can bypass the first cache, which has no use for data that is read once.
+    let cache = if bytes == 16 { "cg" } else { "ca" };
+    let ends = [(to, 3), (from, 1)]
+        .map(|(end, space)| ir.cast(Op::AddrSpaceCast, end.generic(), ir.pointer_type(space)));
+    ir.call(&format!("llvm.nvvm.cp.async.{cache}.shared.global.{bytes}"), None, &ends);
+}
+
+/// Waits for every copy that this lane has started. Other lanes see the data after a barrier.
+pub fn await_copies(k: &Builder) {
+    k.ir.call("llvm.nvvm.cp.async.wait.all", None, &[]);
 }

@@ -8,6 +8,7 @@ use lanesolve_abi::{Target, internals::Arch};
 use super::Error;
 use super::cache::Cache;
 use crate::builder::Signature;
+use crate::lanes::nvptx::AMPERE_INTRINSICS;
 use crate::machine::Machine;
 use crate::{Builder, Kernel, code_object, ptx};
 
@@ -90,6 +91,11 @@ fn lower(
     symbol: &str,
     cache: &Cache,
 ) -> Result<(Vec<u8>, Vec<u8>), String> {
+    let target = if can_take_sm_70(module, target) {
+        Target::named("sm_70").expect("the table has this target")
+    } else {
+        target
+    };
     let optimiser = Machine::optimiser(target);
     let passes = optimiser.passes();
     let optimised = cache.get(&optimiser.identity(&passes), &bitcode(module), || {
@@ -115,6 +121,14 @@ fn lower(
         code = ptx::shift_high_words(&code);
     }
     Ok((optimised, code))
+}
+
+/// Whether a kernel for sm_80 uses nothing that sm_70 lacks. Both images are built by default, and
+/// the driver makes the same of either's PTX, so such a kernel is compiled only once.
+fn can_take_sm_70(module: &Module<'_>, target: &Target) -> bool {
+    let is_ampere =
+        |name: &[u8]| AMPERE_INTRINSICS.iter().any(|it| name.starts_with(it.as_bytes()));
+    target.name == "sm_80" && !module.get_functions().any(|it| is_ampere(it.get_name().to_bytes()))
 }
 
 fn parse<'c>(bitcode: &[u8], name: &str, context: &'c Context) -> Module<'c> {

@@ -89,7 +89,7 @@ mod tests {
         }
         assert_eq!(gpus(root.path()), ["gfx90a", "gfx1100"]);
         write("dev/nvidiactl", "").unwrap();
-        assert_eq!(gpus(root.path()), ["sm_70", "gfx90a", "gfx1100"]);
+        assert_eq!(gpus(root.path()), ["sm_70", "sm_80", "gfx90a", "gfx1100"]);
     }
 
     #[test]

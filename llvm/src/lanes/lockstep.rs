@@ -6,10 +6,8 @@
 
 use std::ops::Range;
 
-use lanesolve_abi::Reduction;
-
 use super::group::{LaneGroup, Transport};
-use super::operator::{Operator, SLOT_WORDS};
+use super::operator::SLOT_WORDS;
 use super::tree::Tree;
 use crate::{Builder, Value};
 
@@ -63,7 +61,7 @@ pub fn largest_key<'k>(
     };
     let in_warp = |tree: &Tree<'k>| {
         let own = keys.iter().copied().reduce(Value::max).expect("a lane has a key");
-        let top = tree.reduce(vec![own], Operator::of::<u32>(Reduction::Max))[0];
+        let top = tree.max(own);
         (top, tree.warp.any(tree.mask, is_in_doubt(top, keys)))
     };
     match &group.transport {

@@ -10,6 +10,9 @@ use crate::{Builder, Number, Ptr, Value};
 
 const KERNEL_CONVENTION: u32 = 71;
 
+/// The starts of the names of the intrinsics that the builder uses, and sm_70 lacks.
+pub(crate) const AMPERE_INTRINSICS: [&str; 2] = ["llvm.nvvm.cp.async.", "llvm.nvvm.redux."];
+
 /// The lanes of the warp that are running together. Reliable only before lanes diverge.
 #[track_caller]
 pub fn active_mask(k: &Builder) -> Value<'_, u32> {
@@ -59,6 +62,11 @@ pub fn print(k: &Builder, line: &str) {
     let format = Ptr::<u32>::new(k, ir.string(&(line.replace('%', "%%") + "\n"), 1)).generic();
     let no_arguments: Raw = ir.pointer_type(0).const_zero();
     ir.call("vprintf", Some(ir.int_type(32)), &[format, no_arguments]);
+}
+
+/// Whether the target is sm_80 or later, and so has the [`AMPERE_INTRINSICS`].
+pub(crate) fn is_ampere(k: &Builder) -> bool {
+    matches!(k.target().arch, Arch::Nvptx { sm: 80.., .. })
 }
 
 #[track_caller]
@@ -128,6 +136,12 @@ impl Warp for Nvidia {
         from: Value<'k, u32>,
     ) -> Value<'k, u32> {
         shuffle(mask.cast(), word, from)
+    }
+
+    fn max<'k>(&self, mask: Mask<'k>, word: Value<'k, u32>) -> Option<Value<'k, u32>> {
+        is_ampere(word.k).then(|| {
+            word.k.builtin("llvm.nvvm.redux.sync.umax", &[word.raw, mask.cast::<u32>().raw])
+        })
     }
 
     fn sync(&self, mask: Mask<'_>) {

@@ -88,6 +88,22 @@ impl<'k> Tree<'k> {
         })
     }
 
+    /// The largest of the members' words. An instruction that serves a whole warp at once is run for
+    /// each of its groups, which beats the tree while those are at most two.
+    pub(super) fn max(&self, word: Word<'k>) -> Word<'k> {
+        let of_warp = |word| self.warp.max(self.mask, word);
+        let at_once = match (self.mask.known(), self.part) {
+            (Some(_), None) => of_warp(word),
+            (Some(mask), Some(_)) if mask.count_ones().cast_signed() == 2 * self.width() => {
+                let is_low = self.lane.lt(self.width().cast_unsigned());
+                let halves = of_warp(is_low.select(word, 0)).zip(of_warp(is_low.select(0, word)));
+                halves.map(|(low, high)| is_low.select(low, high))
+            }
+            _ => None,
+        };
+        at_once.unwrap_or_else(|| self.reduce(vec![word], Operator::of::<u32>(Reduction::Max))[0])
+    }
+
     /// The lane of a member whose `digits` are lexicographically greatest. The first digit nearly
     /// always decides, so the others are compared only after a tie.
     pub(super) fn arg_max_lane(&self, digits: &[Word<'k>]) -> Value<'k, u32> {

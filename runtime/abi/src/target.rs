@@ -81,7 +81,7 @@ impl Target {
         nvptx("sm_70", 70, 63).by_default(),
         nvptx("sm_72", 72, 63),
         nvptx("sm_75", 75, 63),
-        nvptx("sm_80", 80, 70),
+        nvptx("sm_80", 80, 70).by_default(),
         nvptx("sm_86", 86, 71),
         nvptx("sm_87", 87, 74),
         nvptx("sm_88", 88, 90),

@@ -35,7 +35,8 @@ fn cpu(machine: &'static str, features: &[&[&'static str]], only: Option<&str>) 
 fn the_best_image_wins_in_any_order() {
     for (facts, list, expected) in [
         (nvidia(70, 11, 0), "default", "sm_70"),
-        (nvidia(120, 13, 0), "default", "sm_70"),
+        (nvidia(75, 13, 0), "default", "sm_70"),
+        (nvidia(120, 13, 0), "default", "sm_80"),
         (nvidia(89, 12, 4), "sm_70,sm_80,sm_90", "sm_80"),
         (nvidia(90, 11, 8), "sm_70,sm_80,sm_90", "sm_90"),
         (nvidia(90, 11, 7), "sm_70,sm_80,sm_90", "sm_80"),

@@ -3,7 +3,7 @@
 //! Consecutive lanes take consecutive addresses of the batch, whichever of its three axes that runs
 //! along, so every sector is fetched once and used whole.
 
-use lanesolve_llvm::internals::{is_aligned, load_aligned, store_aligned};
+use lanesolve_llvm::internals::{is_aligned, load_aligned, start_copy, store_aligned};
 use lanesolve_llvm::{Number, Ptr, Value};
 
 use super::list::Systems;
@@ -41,6 +41,8 @@ pub(super) struct Transfer<'k, T> {
     /// How many systems of a struct of arrays are interleaved across the lanes. It is a power
     /// of two that divides `systems`.
     pub(super) interleave: u32,
+    /// Whether it is a load that only starts its copies.
+    pub(super) is_async: bool,
 }
 
 /// A transfer whose shape is known during generation. Distances are in elements.
@@ -220,6 +222,10 @@ impl<'k, T: Number> Transfer<'k, T> {
     /// before it writes the first.
     fn move_together(&self, len: u32, elements: impl Iterator<Item = Element<'k, T>>) {
         let k = self.own.first.builder();
+        if self.is_async {
+            return elements
+                .for_each(|it| k.when(it.exists, || start_copy(it.global, it.shared, len)));
+        }
         let read = |Element { exists, global, shared }| {
             let (from, to) =
                 if self.way == Move::Load { (global, shared) } else { (shared, global) };

@@ -11,6 +11,7 @@ use banks::Placement;
 use coalesce::Transfer;
 use lanes::{Lane, strides};
 use lanesolve_llvm::internals::hints::limit_registers;
+use lanesolve_llvm::internals::{await_copies, has_async_copies};
 use lanesolve_llvm::{Number, Ptr, Real, Value};
 pub(super) use list::Systems;
 pub(crate) use list::list_kernel;
@@ -73,6 +74,12 @@ fn areas<'k, T: Real>(
 }
 
 impl<'k> Lane<'k> {
+    /// Asynchronous copies spare a pass through shared memory, and a trip to global memory. A kernel
+    /// that uses them must be compiled once more, so only those do that gain by it.
+    fn loads_async(&self) -> bool {
+        has_async_copies(self.k) && self.spec.family.is_fused && self.shape.group_lanes > 1
+    }
+
     fn move_entries<T: Number>(
         &self,
         way: Move,
@@ -83,7 +90,8 @@ impl<'k> Lane<'k> {
         let (Self { shape, own, .. }, size) = (*self, size.map(Value::cast));
         let (systems, most_rows, interleave) =
             (shape.systems, shape.sizes[1], shape.interleave::<T>());
-        Transfer { way, view, area, size, most_rows, systems, own, interleave }.emit();
+        let is_async = way == Move::Load && self.loads_async();
+        Transfer { way, view, area, size, most_rows, systems, own, interleave, is_async }.emit();
         if way == Move::Load && shape.is_lockstep() {
             // A group without a system keeps step with its warp, on a matrix of zeros.
             let (k, [rows, columns]) = (self.k, size.map(Value::cast::<i32>));
@@ -126,6 +134,12 @@ impl<'k, T: Real> Block<'k, T> for Lane<'k> {
 
     fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]) {
         self.move_entries(way, view, area, size);
+    }
+
+    fn await_loads(&self) {
+        if self.loads_async() {
+            await_copies(self.k);
+        }
     }
 
     fn transfer_pivots(
