@@ -11,7 +11,7 @@ use crate::dispatch::Dispatcher;
 use crate::placement::Placement;
 use crate::settings::Settings;
 use crate::view::AnyView;
-use crate::{Options, Result, Summary, catalogue};
+use crate::{Options, Result, Summary, View, catalogue};
 
 /// A [`Solver`](crate::Solver) for any operation of the table, in any scalar.
 #[derive(Debug)]
@@ -68,8 +68,24 @@ impl AnySolver {
         views: &[Option<AnyView<'_>>],
         stream: Option<&Stream>,
     ) -> Result<()> {
+        self.run_masked(op, flags, tolerance, views, None, stream)
+    }
+
+    /// [`run`](Self::run), on only the active systems if there is a [mask](crate::Solver::masked).
+    pub fn run_masked(
+        &self,
+        op: Op,
+        flags: Flags,
+        tolerance: f64,
+        views: &[Option<AnyView<'_>>],
+        mask: Option<View<'_, i32>>,
+        stream: Option<&Stream>,
+    ) -> Result<()> {
         let mut call = Call::new(op, self.0.settings.scalar, self.0.settings.dims, views)?;
         (call.flags, call.tolerance) = (flags & op.flags(), tolerance);
+        if let Some(mask) = mask {
+            call.set_mask(&mask.into())?;
+        }
         self.0.run(&call, stream)
     }
 

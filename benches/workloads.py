@@ -1,0 +1,36 @@
+"""What `linalg.py` times on the CPU, and the GPU kit on a GPU."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Arrays = tuple[Any, ...]
+
+
+class Workload(NamedTuple):
+    """A function that has the same name in lanesolve and in the others' `linalg`."""
+
+    draw: Callable[[np.random.Generator, tuple[int, ...], int], Arrays]
+    """Makes the inputs, from the shape of the batch and the order."""
+    over_numpy: dict[int, float | None]
+    """The orders to time, each with the least ratio to NumPy if it has a target."""
+    over_fastest: float | None = None
+    """The least ratio to the fastest of the three others."""
+    comparable: Callable[[Any], Any] = lambda result: result
+    """An array of the result on which all the libraries must agree."""
+
+
+def matrices(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays:
+    return (rng.standard_normal((*batch, n, n)),)
+
+
+def systems(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays:
+    return *matrices(rng, batch, n), rng.standard_normal((*batch, n, 1) if batch else n)
+
+
+WORKLOADS = {
+    "solve": Workload(systems, {3: 12, 8: 8, 16: 5, 32: 4}, over_fastest=3),
+    "inv": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
+    "det": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
+}

@@ -1,0 +1,52 @@
+"""`numpy.linalg` for a million small matrices, on CPUs and GPUs.
+
+>>> import lanesolve as la
+>>> la.solve([[2, 1], [1, 3]], [4, 7])
+array([1., 2.])
+
+The last axes of an array hold one system, and those before them are the batch. The functions take
+the arrays of NumPy, PyTorch, JAX, CuPy and other DLPack libraries, and return the same kind.
+
+A function raises a `BatchError` if any system fails. Its `_ex` form returns a status for each
+system after the result instead: 0 for success, -1 if a number is not finite, and otherwise a
+positive number that its docstring explains.
+
+These keywords apply to the whole batch:
+
+where
+    Which systems to work on, as in a ufunc. The others are not read. Their status is 0, and their
+    results are 0, or else what `out` held.
+check_pivots
+    Whether a pivot that is only rounding noise counts as a failure. The default is True.
+equilibrate
+    Whether pivots are chosen as if all rows had the same size. The default is False.
+"""
+
+from numpy.linalg import LinAlgError
+
+from ._errors import BatchError, SingularMatrixError
+from ._methods.determinant import SlogdetResult, det, det_ex, rcond, rcond_ex, slogdet, slogdet_ex
+from ._methods.factors import lu_factor, lu_factor_ex, lu_solve, lu_solve_ex
+from ._methods.solve import inv, inv_ex, solve, solve_ex
+from ._native import VERSION as __version__  # noqa: F401
+
+__all__ = [
+    "BatchError",
+    "LinAlgError",
+    "SingularMatrixError",
+    "SlogdetResult",
+    "det",
+    "det_ex",
+    "inv",
+    "inv_ex",
+    "lu_factor",
+    "lu_factor_ex",
+    "lu_solve",
+    "lu_solve_ex",
+    "rcond",
+    "rcond_ex",
+    "slogdet",
+    "slogdet_ex",
+    "solve",
+    "solve_ex",
+]

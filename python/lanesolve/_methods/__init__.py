@@ -1,0 +1,1 @@
+"""The public functions. Each file has those of one method, with their derivative rules."""

@@ -1,0 +1,50 @@
+"""One call of each differentiable function, which the tests of PyTorch and of JAX both make.
+
+A case is a function of arrays that returns one or more arrays, and a function of a generator and a
+type that draws NumPy inputs for it. Together they must reach every operation.
+"""
+
+import numpy as np
+
+import lanesolve as la
+from drawing import normal, regular
+
+
+def matrices(rng, dtype):
+    return (regular(rng, (2,), 3, dtype),)
+
+
+def systems(rng, dtype):
+    return regular(rng, (2, 1), 3, dtype), normal(rng, (2, 3, 2), dtype)
+
+
+def one_system(rng, dtype):
+    return regular(rng, (), 3, dtype), normal(rng, 3, dtype)
+
+
+def through_factors(trans):
+    return lambda a, b: la.lu_solve(la.lu_factor(a), b, trans)
+
+
+CASES = {
+    "solve": (la.solve, systems),
+    "solve for a vector": (la.solve, one_system),
+    "solve with a mask": (lambda a, b: la.solve(a, b, where=np.array([True, False])), systems),
+    "inv": (la.inv, matrices),
+    "det": (la.det, matrices),
+    "slogdet": (la.slogdet, matrices),
+    "rcond": (la.rcond, matrices),
+    "lu_factor": (lambda a: la.lu_factor(a)[0], matrices),
+    "lu_solve": (through_factors(0), systems),
+    "lu_solve transposed": (through_factors(1), systems),
+    "lu_solve adjoint": (through_factors(2), one_system),
+}
+
+
+def draw(name, dtype, seed=0):
+    function, inputs = CASES[name]
+    return function, inputs(np.random.default_rng(seed), dtype)
+
+
+def as_tuple(results):
+    return tuple(results) if isinstance(results, tuple) else (results,)
