@@ -21,6 +21,7 @@ fn build() -> anyhow::Result<()> {
     println!("cargo::rerun-if-env-changed={SIZES}");
     let list = env::var_os(SIZES).unwrap_or_default();
     let sizes: Sizes = anyhow::Context::context(list.to_string_lossy().parse(), SIZES)?;
+    let sizes = sizes.with_complex(cfg!(feature = "complex"));
     if cfg!(feature = "cli") {
         lanesolve_llvm::embed("probes", |_| probes::kernels())?;
     }

@@ -24,6 +24,7 @@
 //! |---|---|
 //! | `cli` (default) | the command line and its dependencies; a library user turns it off |
 //! | `complex` (default) | the kernels for [`Complex`] numbers |
+//! | `cholesky` (default) | Cholesky's factorisation |
 //! | `ndarray` | views of arrays whose first axis is the batch |
 //! | `nalgebra` | views of slices of fixed-size matrices, and of any single matrix |
 //! | `capi` | the exports of `lanesolve.h`, for building the C libraries |
@@ -67,6 +68,8 @@ pub use num_complex::Complex;
 pub use error::{Error, Result};
 pub use field::{Field, Scalar};
 pub use layout::Layout;
+#[cfg(feature = "cholesky")]
+pub use operations::Triangle;
 pub use placement::{Options, open};
 pub use prepare::Operation;
 pub use solver::{Blocking, Masked, Solver, Timing};

@@ -20,6 +20,11 @@ pub enum Operation {
     Determinant,
     LogDeterminant,
     Rcond,
+    Cholesky,
+    CholeskySolve,
+    CholeskySubstitute,
+    CholeskyInverse,
+    CholeskyLogDeterminant,
 }
 
 impl<T: Field> Solver<T, &Stream> {
@@ -51,6 +56,11 @@ impl<T: Field> Solver<T, &Stream> {
             Operation::Determinant => Op::Determinant,
             Operation::LogDeterminant => Op::LogDeterminant,
             Operation::Rcond => Op::Rcond,
+            Operation::Cholesky => Op::CholeskyFactor,
+            Operation::CholeskySolve => Op::CholeskySolve,
+            Operation::CholeskySubstitute => Op::CholeskySubstitute,
+            Operation::CholeskyInverse => Op::CholeskyInverse,
+            Operation::CholeskyLogDeterminant => Op::CholeskyLogDeterminant,
         };
         self.dispatcher.prepare(op, self.dispatcher.settings.flags, systems, nrhs, self.timing)
     }

@@ -4,8 +4,8 @@ use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::Method;
 
 use crate::batch::{list_kernel, summary_kernels};
-use crate::lu;
 use crate::sizes::Sizes;
+use crate::{cholesky, lu};
 
 /// The kernels of one method for a target. The library takes the first that fits a call, so each
 /// method lists its best kernels first.
@@ -13,6 +13,7 @@ pub fn bundle(method: Method, target: &'static Target, sizes: &Sizes) -> Vec<Ker
     match method {
         // Every build has LU, so its bundle also holds the kernels that all methods share.
         Method::Lu => [lu::kernels(target, sizes), shared_kernels(target)].concat(),
+        Method::Cholesky => cholesky::kernels(target, sizes),
     }
 }
 

@@ -22,23 +22,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The modules read from the bottom up. `arithmetic`, `matrix` and `schedule` are the vocabulary.
-//! `tile` carries out the steps of a factorisation under each schedule, and `batch` moves systems
-//! between memory and tiles; neither knows a method. `lu` is the mathematics. No module names a
-//! vendor's intrinsic.
+//! The modules read from the bottom up. `arithmetic`, `entry`, `matrix` and `schedule` are the
+//! vocabulary. `team` deals a method's loops to lanes, `tile` carries out the steps of real LU under
+//! each of its schedules, and `batch` moves systems between memory and the chip. `lu`, `cholesky` and
+//! the other methods are the mathematics. No module names a vendor's intrinsic.
 
 #![forbid(unsafe_code)]
 
 mod arithmetic;
 mod batch;
 mod catalogue;
+mod cholesky;
 mod device;
+mod entry;
 mod loops;
 mod lu;
 mod matrix;
 mod schedule;
+mod scientific;
 mod sizes;
+mod team;
 mod tile;
+mod triangular;
 
 pub use lu::{Factors, Lu};
 pub use matrix::{Matrix, Vector};

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use lanesolve_ops::Scalar;
+
 use crate::schedule::MAX_N;
 
 /// The orders to specialise the catalogue for, such as `2-8,12`. `default` stands for the default
@@ -12,6 +14,7 @@ use crate::schedule::MAX_N;
 pub struct Sizes {
     pub(crate) has_defaults: bool,
     pub(crate) has_rivals: bool,
+    has_complex: bool,
     pub(crate) listed: BTreeSet<u32>,
 }
 
@@ -24,7 +27,7 @@ pub struct SizesError(String);
 
 impl Default for Sizes {
     fn default() -> Self {
-        Self { has_defaults: true, has_rivals: false, listed: BTreeSet::new() }
+        Self { has_defaults: true, has_rivals: false, has_complex: true, listed: BTreeSet::new() }
     }
 }
 
@@ -32,6 +35,17 @@ impl Sizes {
     /// The orders that the list names one by one, rising.
     pub fn listed(&self) -> impl Iterator<Item = u32> {
         self.listed.iter().copied()
+    }
+
+    /// The same list, for a catalogue with or without kernels for complex numbers.
+    pub fn with_complex(self, has_complex: bool) -> Self {
+        Self { has_complex, ..self }
+    }
+
+    /// The types of number that get kernels.
+    pub(crate) fn scalars(&self) -> impl Iterator<Item = Scalar> {
+        let all = [Scalar::F64, Scalar::F32, Scalar::C64, Scalar::C32];
+        all.into_iter().filter(|scalar| self.has_complex || !scalar.is_complex())
     }
 
     /// The orders that get a kernel of their own, each as a range. None is above `limit`.

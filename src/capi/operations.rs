@@ -170,6 +170,16 @@ pub(super) mod operation {
     pub(crate) const OP_SOLVE_ADJOINT: c_int = 10;
     /// lu, pivots, b, x, status
     pub(crate) const OP_SUBSTITUTE_ADJOINT: c_int = 11;
+    /// a, factor, status
+    pub(crate) const OP_CHOLESKY: c_int = 20;
+    /// a, b, x, status
+    pub(crate) const OP_CHOLESKY_SOLVE: c_int = 21;
+    /// factor, b, x, status
+    pub(crate) const OP_CHOLESKY_SUBSTITUTE: c_int = 22;
+    /// a, inverse, status
+    pub(crate) const OP_CHOLESKY_INVERSE: c_int = 23;
+    /// a, log_determinant, status
+    pub(crate) const OP_CHOLESKY_LOG_DETERMINANT: c_int = 24;
 }
 
 /// Runs any of the operations above on its `count` views, with `options`. Null means the defaults,
@@ -253,6 +263,11 @@ pub(super) fn by_code(code: c_int) -> Outcome<Op> {
         OP_RCOND => Op::Rcond,
         OP_SOLVE_ADJOINT => Op::SolveAdjoint,
         OP_SUBSTITUTE_ADJOINT => Op::SubstituteAdjoint,
+        OP_CHOLESKY => Op::CholeskyFactor,
+        OP_CHOLESKY_SOLVE => Op::CholeskySolve,
+        OP_CHOLESKY_SUBSTITUTE => Op::CholeskySubstitute,
+        OP_CHOLESKY_INVERSE => Op::CholeskyInverse,
+        OP_CHOLESKY_LOG_DETERMINANT => Op::CholeskyLogDeterminant,
         _ => {
             let why = format!("operation is {code}, which is no LANESOLVE_OP_ of this library");
             return Err(Failure::argument(why));

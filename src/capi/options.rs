@@ -33,6 +33,8 @@ pub(super) struct RawOptions {
     equilibrate: i32,
     /// if not null, only the systems with an entry other than 0 are active
     mask: *const RawView,
+    /// if not 0, a Hermitian matrix or its factor is in the upper triangle
+    upper: i64,
 }
 
 /// The size of the struct when it was introduced.
@@ -79,6 +81,7 @@ impl RawOptions {
         let mut flags = Flags::empty();
         flags.set(Flags::CHECK_PIVOTS, self.check_pivots != 0);
         flags.set(Flags::EQUILIBRATE, self.equilibrate != 0);
+        flags.set(Flags::UPPER, self.upper != 0);
         flags & op.flags()
     }
 }

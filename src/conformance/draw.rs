@@ -16,6 +16,19 @@ pub(super) fn given<T: Real>(op: Op, n: usize, a: &[T], b: &[T]) -> Batch<T> {
 
 /// [`given`], for any task, flags and size of matrix.
 pub(super) fn given_as<T: Real>(
+    task: Task,
+    flags: Flags,
+    size: [usize; 2],
+    a: &[T],
+    b: &[T],
+) -> Batch<T> {
+    let mut batch = unprepared(task, flags, size, a, b);
+    oracle::prepare(&mut batch);
+    batch
+}
+
+/// [`given_as`], but the operation gets these very numbers, whether or not they suit it.
+pub(super) fn unprepared<T: Real>(
     Task { op, is_complex }: Task,
     flags: Flags,
     [m, n]: [usize; 2],
@@ -27,10 +40,7 @@ pub(super) fn given_as<T: Real>(
     (inputs[Role::A], inputs[Role::B]) = (a.to_vec(), b.to_vec());
     let dims = Dims { m, n, nrhs: b.len() / (inputs.systems * column).max(1) };
     let (distinct, matrices) = (inputs.systems, a.to_vec());
-    let mut batch =
-        Batch { op, is_complex, flags, tolerance: 0.0, dims, distinct, matrices, inputs };
-    oracle::prepare(&mut batch);
-    batch
+    Batch { op, is_complex, flags, tolerance: 0.0, dims, distinct, matrices, inputs }
 }
 
 /// Everything that decides the numbers of a random batch.

@@ -70,6 +70,8 @@ pub struct Operand {
     pub extents: [Extent; 2],
     /// Whether it is real in a complex call too, as singular values are.
     pub is_real: bool,
+    /// Whether it is an input that holds the factors of A.
+    pub is_factored: bool,
 }
 
 impl Operand {

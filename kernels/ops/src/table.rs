@@ -101,9 +101,9 @@ methods! {
         /// P A = L U, packed as in LAPACK.
         Factor (a_in_place(), x("lu", SQUARE), pivots(Access::Write)) = lu;
         /// X = A⁻¹ B, from the factors of A.
-        Substitute (a("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+        Substitute (factors("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
         /// X = A⁻ᵀ B, from the factors of A.
-        SubstituteTransposed (a("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+        SubstituteTransposed (factors("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
         /// A⁻¹.
         Inverse (a_in_place(), x("inverse", SQUARE)) = lu_solve;
         /// det A.
@@ -113,11 +113,29 @@ methods! {
         /// The reciprocal of the condition number in the 1-norm.
         Rcond (a("a"), real(x("rcond", NUMBER))) = |dims| 4 * lu(dims);
         /// x = A⁻¹ b, from the factors of A.
-        SubstituteOne for Substitute (a("lu"), pivots(Access::Read), b(COLUMN), x("x", COLUMN)) = sweeps;
+        SubstituteOne for Substitute (factors("lu"), pivots(Access::Read), b(COLUMN), x("x", COLUMN)) = sweeps;
         /// X = A⁻ᴴ B, with the conjugate transpose.
         SolveAdjoint (a("a"), b(COLUMNS), x("x", COLUMNS)) = lu_solve;
         /// X = A⁻ᴴ B, from the factors of A.
-        SubstituteAdjoint (a("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+        SubstituteAdjoint (factors("lu"), pivots(Access::Read), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+    }
+    /// Cholesky's factorisation of a Hermitian positive definite matrix.
+    Cholesky(Some("cholesky"), Flags::CHECK_PIVOTS.union(Flags::UPPER), Limits::Square(256)) {
+        /// X = A⁻¹ B.
+        CholeskySolve (a("a"), b(COLUMNS), x("x", COLUMNS)) = cholesky_solve;
+        /// x = A⁻¹ b.
+        CholeskySolveOne for CholeskySolve (a("a"), b(COLUMN), x("x", COLUMN)) = cholesky_solve;
+        /// A = L Lᴴ, with zeros in the other triangle.
+        CholeskyFactor (a_in_place(), x("factor", SQUARE)) = |dims| lu(dims) / 2;
+        /// X = A⁻¹ B, from the factor of A.
+        CholeskySubstitute (factors("factor"), b(COLUMNS), x("x", COLUMNS)) = sweeps;
+        /// x = A⁻¹ b, from the factor of A.
+        CholeskySubstituteOne for CholeskySubstitute
+            (factors("factor"), b(COLUMN), x("x", COLUMN)) = sweeps;
+        /// A⁻¹.
+        CholeskyInverse (a_in_place(), x("inverse", SQUARE)) = |dims| 3 * lu(dims) / 2;
+        /// The natural logarithm of det A.
+        CholeskyLogDeterminant (a("a"), real(x("log_determinant", NUMBER))) = |dims| lu(dims) / 2;
     }
 }
 
@@ -127,10 +145,18 @@ impl Op {
         self as u32 - self.method().ops()[0] as u32
     }
 
-    /// The flags that affect it. They steer a factorisation, so none affects the use of stored factors.
+    /// The flags that affect it. The safeguards steer a factorisation, so they do not affect the use
+    /// of stored factors.
     #[inline]
     pub fn flags(self) -> Flags {
-        if self.reads(Role::Pivots) { Flags::empty() } else { self.method().flags() }
+        let flags = self.method().flags();
+        if self.reads_factors() { flags - Flags::SAFEGUARDS } else { flags }
+    }
+
+    /// Whether it is given the factors of A instead of A.
+    #[inline]
+    pub fn reads_factors(self) -> bool {
+        self.operands()[0].is_factored
     }
 
     /// Its operand in this role, if it has one.
@@ -160,7 +186,7 @@ const SQUARE: [Extent; 2] = [N, N];
 const STATUS: Operand = output("status", Role::Status, NUMBER);
 
 const fn output(name: &'static str, role: Role, extents: [Extent; 2]) -> Operand {
-    Operand { name, role, access: Access::Write, extents, is_real: false }
+    Operand { name, role, access: Access::Write, extents, is_real: false, is_factored: false }
 }
 
 const fn real(operand: Operand) -> Operand {
@@ -169,6 +195,10 @@ const fn real(operand: Operand) -> Operand {
 
 const fn a(name: &'static str) -> Operand {
     Operand { access: Access::Read, ..output(name, Role::A, SQUARE) }
+}
+
+const fn factors(name: &'static str) -> Operand {
+    Operand { is_factored: true, ..a(name) }
 }
 
 const fn a_in_place() -> Operand {
@@ -201,6 +231,11 @@ fn sweeps(Dims { n, nrhs, .. }: Dims) -> u64 {
 #[inline]
 fn lu_solve(dims: Dims) -> u64 {
     sweeps(dims).saturating_add(lu(dims))
+}
+
+#[inline]
+fn cholesky_solve(dims: Dims) -> u64 {
+    sweeps(dims).saturating_add(lu(dims) / 2)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A batch in global memory, laid out as [`Stride`](lanesolve_ops::Stride) describes.
 
-use lanesolve_llvm::{Number, Ptr, Value};
+use lanesolve_llvm::{Number, Operand, Ptr, Value};
 use lanesolve_ops::Param;
 
 use crate::matrix::Index;
@@ -8,8 +8,11 @@ use crate::matrix::Index;
 /// A system's number, or a distance in elements.
 pub(super) type Offset<'k> = Value<'k, i64>;
 
+/// Its strides count elements of type `T`.
 #[derive(Clone, Copy)]
 pub(super) struct View<'k, T> {
+    /// The adjacent elements that make an entry: two if it is complex.
+    pub(super) parts: u32,
     pub(super) data: Ptr<'k, T>,
     pub(super) shift: Offset<'k>,
     pub(super) tile: Offset<'k>,
@@ -19,6 +22,22 @@ pub(super) struct View<'k, T> {
 }
 
 impl<'k, T: Number> View<'k, T> {
+    /// The view that a launch passes, for an operand with so many `parts`.
+    pub(super) fn of_parts(self, parts: u32) -> Self {
+        let [tile, system, row, column] =
+            [self.tile, self.system, self.row, self.column].map(|it| it * i64::from(parts));
+        Self { parts, tile, system, row, column, ..self }
+    }
+
+    /// Whether `stride`, which is one of its own, is so many entries.
+    pub(super) fn spans(
+        self,
+        stride: Offset<'k>,
+        entries: impl Operand<'k, i64>,
+    ) -> Value<'k, bool> {
+        stride.eq(entries.value(stride.builder()) * i64::from(self.parts))
+    }
+
     /// The distance from the view's pointer to entry (0, 0) of a system.
     pub(super) fn offset(self, system: Offset<'k>) -> Offset<'k> {
         let tile = system >> self.shift;
@@ -42,7 +61,7 @@ impl<'k, T: Number> View<'k, T> {
 
     /// Whether the entries of a column are adjacent, and those of a row are not.
     pub(super) fn is_by_columns(self) -> Value<'k, bool> {
-        self.row.eq(1) & self.column.ne(1)
+        self.spans(self.row, 1) & !self.spans(self.column, 1)
     }
 
     /// `other` if `condition` holds, and otherwise this view.
@@ -52,6 +71,7 @@ impl<'k, T: Number> View<'k, T> {
         }
         let pick = |part: fn(Self) -> Offset<'k>| condition.select(part(other), part(self));
         Self {
+            parts: self.parts,
             data: self.data.or(condition, other.data),
             shift: pick(|it| it.shift),
             tile: pick(|it| it.tile),

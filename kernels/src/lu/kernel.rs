@@ -61,7 +61,7 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
     let (factors, pivots) = (Factors { lu: &lu }, batch.pivots());
     let status = builder.var(0);
     let [scale, norm] = [(); 2].map(|()| builder.var(builder.real::<T>(1.0)));
-    let has_factors = launch.is_any(|op| op.reads(Role::Pivots));
+    let has_factors = launch.is_any(Op::reads_factors);
     let has_solution = launch.is_any(|op| op.reads(Role::B) || op == Inverse);
 
     batch.load_matrix();

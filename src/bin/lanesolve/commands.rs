@@ -30,6 +30,19 @@ pub(crate) enum Command {
     Slogdet(Lu),
     /// Compute each reciprocal condition number, in the 1-norm
     Rcond(Lu),
+    /// Compute the Cholesky factor of each positive definite matrix
+    Cholesky(Definite),
+    /// Solve A X = B for each positive definite matrix
+    CholeskySolve {
+        #[command(flatten)]
+        definite: Definite,
+        /// The right-hand sides, as for `solve`
+        b: PathBuf,
+    },
+    /// Invert each positive definite matrix
+    CholeskyInv(Definite),
+    /// Compute the natural logarithm of the determinant of each positive definite matrix
+    CholeskyLogdet(Definite),
 }
 
 impl Command {
@@ -47,6 +60,12 @@ impl Command {
             Self::Det(lu) => lu.job("det", Op::Determinant),
             Self::Slogdet(lu) => lu.job("slogdet", Op::LogDeterminant),
             Self::Rcond(lu) => lu.job("rcond", Op::Rcond),
+            Self::Cholesky(it) => it.job("cholesky", Op::CholeskyFactor),
+            Self::CholeskySolve { definite, b } => {
+                Job { b: Some(b), ..definite.job("cholesky-solve", Op::CholeskySolve) }
+            }
+            Self::CholeskyInv(it) => it.job("cholesky-inv", Op::CholeskyInverse),
+            Self::CholeskyLogdet(it) => it.job("cholesky-logdet", Op::CholeskyLogDeterminant),
         }
     }
 }
@@ -95,10 +114,26 @@ pub(crate) struct Hermitian {
     upper: bool,
 }
 
-#[allow(dead_code)]
 impl Hermitian {
     fn job(&self, name: &'static str, op: Op) -> Job<'_> {
         Job { flags: flag(Flags::UPPER, self.upper), ..Job::new(name, op, &self.files) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Definite {
+    #[command(flatten)]
+    hermitian: Hermitian,
+    /// Count a numerically singular system as failed, with the status n + 1
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Definite {
+    fn job(&self, name: &'static str, op: Op) -> Job<'_> {
+        let job = self.hermitian.job(name, op);
+        let flags = job.flags | Flags::CHECK_PIVOTS;
+        Job { flags, strict: self.strict, failure: "not positive definite", ..job }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The list of cases. Those of `sweeps`, `masks` and `kernels` cover every operation of the table.
 
+mod cholesky;
 mod joins;
 mod kernels;
 mod large;
@@ -23,7 +24,10 @@ pub fn all(subject: &Subject) -> Vec<Case> {
 }
 
 fn typed<T: Real>() -> Vec<Case> {
-    let table =
+    let mut table =
         [sweeps::cases::<T>(), lu::cases::<T>(), large::cases::<T>(), masks::cases::<T>()].concat();
+    if cfg!(feature = "cholesky") {
+        table.extend(cholesky::cases::<T>());
+    }
     table.into_iter().map(|(name, body)| Case::new(format!("{name}/{}", T::NAME), body)).collect()
 }

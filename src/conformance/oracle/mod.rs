@@ -1,6 +1,9 @@
 //! Says whether an answer is right, without running any kernel. Each method has one oracle.
 
+mod cholesky;
+pub(super) mod dense;
 pub(super) mod lu;
+mod rounded;
 
 use anyhow::{Context, Result};
 use lanesolve_ops::{Method, Op};
@@ -22,7 +25,15 @@ struct Oracle<T> {
 fn oracle<T: Real>(op: Op) -> Oracle<T> {
     match op.method() {
         Method::Lu => Oracle { prepare: lu::prepare, judge: lu::judge, tolerate: lu::tolerate },
+        Method::Cholesky => {
+            Oracle { prepare: cholesky::prepare, judge: cholesky::judge, tolerate: nothing }
+        }
     }
+}
+
+/// What a method tolerates if every device gives all its bits alike.
+fn nothing<T>(_: Op, _: &mut Operands<T>, _: &Operands<T>) -> Result<()> {
+    Ok(())
 }
 
 pub(super) fn prepare<T: Real>(batch: &mut Batch<T>) {

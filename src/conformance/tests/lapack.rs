@@ -8,7 +8,7 @@ use libloading::Library;
 
 use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
-use crate::conformance::oracle::lu::THRESHOLD;
+use crate::conformance::oracle::dense::THRESHOLD;
 use crate::conformance::oracle::lu::textbook::backward_error;
 use crate::{Layout, Solver, View, ViewMut};
 

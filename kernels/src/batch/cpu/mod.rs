@@ -1,19 +1,21 @@
 //! A CPU block: one vector, with a system in each lane.
 
 mod prefetch;
+mod rooms;
 mod transfer;
 mod vector;
 
-use lanesolve_llvm::internals::hints::no_hoisting_on_cpu;
 use lanesolve_llvm::{LaneGroup, Number, Ptr, Real, Value};
+pub(super) use rooms::Rooms;
 use transfer::Transfer;
-use vector::Vector;
+use vector::{Habits, Vector};
 
 use super::block::{Area, Block, FixedPanel, Move, OnChip, spreading_pitch};
 use super::launch::Launch;
 use super::spec::Spec;
 use super::view::{Offset, View};
 use crate::matrix::{Index, Matrix};
+use crate::schedule::Schedule;
 use crate::tile::Tile;
 
 /// The right-hand sides that are on chip at once.
@@ -24,65 +26,73 @@ const BY_ROWS: i32 = 64;
 
 pub(super) fn on_chip<'k, T: Real>(spec: Spec, launch: Launch<'k, T>) -> OnChip<'k, T> {
     let (k, Spec { family, schedule, .. }) = (launch.n.builder(), spec);
-    // Without the hint, LLVM keeps a counter for each address that follows from it, on every path.
-    let first =
-        no_hoisting_on_cpu(launch.first + k.block().cast::<i64>() * i64::from(k.block_lanes()));
-    let vector =
-        Vector { k, spec, first, end: launch.end, prefetch: prefetch::plan(spec, first, launch) };
+    let habits = Habits {
+        is_in_registers: schedule.fits_cpu_registers(),
+        piece: if family.is_fused && schedule.least >= 8 { 8 } else { 4 },
+        prefetches_rows: prefetch::is_called_for_rows(schedule, launch.n),
+    };
+    let vector = Vector::new(launch, habits, |first| prefetch::plan(spec, first, launch));
+    let lanes = Lanes { vector, schedule };
 
     let (rows, columns) =
         (schedule.capacity, if family.has_one_column() { 1 } else { PANEL_COLUMNS });
     let [matrix, area] = if family.is_fused || schedule.is_lane_registers() {
-        [vector.area(rows, rows + 1), vector.area(rows, columns)]
+        [lanes.area(rows, rows + 1), lanes.area(rows, columns)]
     } else {
         // In separate arrays, LLVM would see that solving for B leaves the factors alone, and would
         // hoist them out of that loop by copying them all.
-        let both = vector.area(rows, columns + rows);
+        let both = lanes.area(rows, columns + rows);
         [Area { own: both.own.corner(0, columns), ..both }, both]
     };
     let mut tile = Tile::new(LaneGroup::solo(k), schedule, launch.n, matrix.own);
-    tile.prefetch = vector.prefetch.clone();
+    tile.prefetch = lanes.vector.prefetch.clone();
     let panel = Box::new(FixedPanel { columns: k.constant(columns), area });
-    OnChip { block: Box::new(vector), tile, matrix, panel }
+    OnChip { block: Box::new(lanes), tile, matrix, panel }
 }
 
-impl<'k> Vector<'k> {
+/// A vector whose lanes each have a tile.
+struct Lanes<'k> {
+    vector: Vector<'k>,
+    schedule: Schedule,
+}
+
+impl<'k> Lanes<'k> {
     /// A new matrix in each lane. Either pitch spreads a row or a column over all the cache's sets.
     fn area<T: Number>(&self, rows: i32, columns: i32) -> Area<'k, T> {
-        let own = if !self.spec.schedule.fits_cpu_registers() && columns > 1 && rows <= BY_ROWS {
+        let own = if !self.schedule.fits_cpu_registers() && columns > 1 && rows <= BY_ROWS {
             let pitch = spreading_pitch(columns);
-            Matrix::new(self.k.private((rows * pitch) as u32), pitch, 1)
+            Matrix::new(self.vector.k.private((rows * pitch) as u32), pitch, 1)
         } else {
             let pitch = if rows % 16 == 0 { rows + 2 + rows / 32 * 2 } else { rows };
-            Matrix::new(self.k.private((pitch * columns) as u32), 1, pitch)
+            Matrix::new(self.vector.k.private((pitch * columns) as u32), 1, pitch)
         };
-        Area { own, all: (own, self.k.constant(0)) }
+        Area { own, all: (own, self.vector.k.constant(0)) }
     }
 }
 
-impl<'k, T: Real> Block<'k, T> for Vector<'k> {
+impl<'k, T: Real> Block<'k, T> for Lanes<'k> {
     fn system(&self) -> Offset<'k> {
-        self.systems()
+        self.vector.systems()
     }
 
     fn is_active(&self) -> Value<'k, bool> {
-        self.k.constant(true)
+        self.vector.k.constant(true)
     }
 
     fn has_results(&self) -> Value<'k, bool> {
-        self.k.constant(true)
+        self.vector.k.constant(true)
     }
 
     fn array(&self, per_row: u32) -> Ptr<'k, T> {
-        self.k.private(per_row * self.spec.schedule.capacity as u32)
+        self.vector.k.private(per_row * self.schedule.capacity as u32)
     }
 
     fn pivots(&self) -> Area<'k, i32> {
-        self.area(self.spec.schedule.capacity, 1)
+        self.area(self.schedule.capacity, 1)
     }
 
     fn indexable(&self, area: Area<'k, T>) -> Matrix<'k, T> {
-        let schedule = self.spec.schedule;
+        let schedule = self.schedule;
         if schedule.is_lane_registers() {
             self.area(schedule.capacity, schedule.capacity).own
         } else {
@@ -91,7 +101,7 @@ impl<'k, T: Real> Block<'k, T> for Vector<'k> {
     }
 
     fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]) {
-        Transfer { vector: self, way, view, matrix: area.own, size }.emit();
+        Transfer { vector: &self.vector, way, view, matrix: area.own, size }.emit();
     }
 
     fn transfer_pivots(
@@ -101,17 +111,10 @@ impl<'k, T: Real> Block<'k, T> for Vector<'k> {
         area: Area<'k, i32>,
         size: [Index<'k>; 2],
     ) {
-        Transfer { vector: self, way, view, matrix: area.own, size }.emit();
+        Transfer { vector: &self.vector, way, view, matrix: area.own, size }.emit();
     }
 
     fn store_status(&self, statuses: Ptr<'k, i32>, status: Index<'k>) {
-        let whole = || statuses.at(self.first).per_lane(1).store(status);
-        self.k.either(self.is_full_and(self.k.constant(true)), whole, || {
-            self.k.either(
-                self.is_single(),
-                || statuses.at(self.first).store(status),
-                || statuses.at(self.systems()).store(status),
-            )
-        });
+        self.vector.store_statuses(statuses, status);
     }
 }

@@ -10,7 +10,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use lanesolve_llvm::{Number, Ptr, Real, Value, Var};
-use lanesolve_ops::Role;
+use lanesolve_ops::{Extent, Role, Scalar};
 
 use crate::batch::launch::Launch;
 use crate::batch::spec::Spec;
@@ -105,6 +105,34 @@ pub(super) fn plan<'k, T: Real>(
             Phase::Storing => {}
         }
     })
+}
+
+/// Spreads the fetching of every operand over the [steps](crate::team::Team::steps) of the block
+/// that starts at system `first`. At most a `panel` of right-hand sides is fetched.
+pub(super) fn over_steps<'k, T: Real>(
+    scalar: Scalar,
+    first: Offset<'k>,
+    launch: Launch<'k, T>,
+    panel: u32,
+) -> Rc<dyn Fn() + 'k> {
+    let (k, calls, mut streams) = (first.builder(), launch.m.min(launch.n), Vec::new());
+    for (operand, applies) in launch.distinct_operands(|it| !it.role.is_integer()) {
+        let parts = operand.entry_bytes(scalar) / size_of::<T>() as u32;
+        let [rows, columns] = launch.size_of(operand);
+        let columns = match operand.extents[1] {
+            Extent::Nrhs => columns.min(i64::from(panel)),
+            _ => columns,
+        };
+        let size = [rows.cast::<i32>() * parts.cast_signed(), columns.cast()];
+        let view = launch.view(operand.role).of_parts(parts);
+        if size[1].known() == Some(1) {
+            k.when(applies, || fetch_column(view, first, size[0]));
+        } else {
+            let rate = Rate { entries: size[0] * size[1], calls };
+            streams.push((applies, Stream::new(view, first, size, rate)));
+        }
+    }
+    Rc::new(move || streams.iter().for_each(|(applies, it)| k.when(*applies, || it.advance())))
 }
 
 /// A column is so few lines that they are fetched at once.

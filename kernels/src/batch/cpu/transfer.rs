@@ -41,7 +41,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
 
         // A panel of few rows is most often one right-hand side, or an inverse.
         match (rows.known(), columns.known()) {
-            (Some(rows), None) if vector.spec.schedule.fits_cpu_registers() => {
+            (Some(rows), None) if vector.habits.is_in_registers => {
                 self.as_one_run((rows, 1), columns.eq(1), || {
                     let is_square = vector.k.constant(self.way == Move::Store) & columns.eq(rows);
                     self.as_one_run((rows, rows), is_square, || {
@@ -61,9 +61,9 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
     /// rows. Otherwise runs `other`.
     fn as_one_run(self, (rows, columns): (i32, i32), fits: Value<'k, bool>, other: impl FnOnce()) {
         let Self { vector, view, matrix, .. } = self;
-        let len = i64::from(rows * columns);
+        let len = i64::from(rows * columns * self.parts());
         let steps_by = |stride: Offset<'k>, count, step: i32| {
-            vector.k.constant(count == 1) | stride.eq(i64::from(step))
+            vector.k.constant(count == 1) | view.spans(stride, i64::from(step))
         };
         let is_packed = view.is_untiled()
             & view.system.eq(len)
@@ -89,16 +89,15 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         let piece = match (rows.known(), columns.known()) {
             (_, Some(len @ ..=UNROLLED_ROW)) => len,
             // Right-hand sides are few, and take the shortest run that transposes well.
-            (Some(2..), None) => 16 / size_of::<T>() as i32,
-            _ if vector.spec.family.is_fused && vector.spec.schedule.least >= 8 => 8,
-            _ => 4,
+            (Some(2..), None) => 16 / size_of::<T>() as i32 / self.parts(),
+            _ => vector.habits.piece / self.parts(),
         };
         let move_piece = |i: Index<'k>, j: Index<'k>| {
             // The last piece of a row overlaps the one before it.
             let j = j.min(columns - piece);
             let row = view.data.at(vector.first * view.system + i.cast::<i64>() * view.row);
             let entries = (0..piece).map(|next| matrix.at(i, j + next));
-            self.move_run(row.at(j).per_lane(view.system), entries.collect());
+            self.move_run(row.at(j * self.parts()).per_lane(view.system), entries.collect());
             self.end_row();
         };
         let all_pieces = || match (rows.known(), columns.known()) {
@@ -107,7 +106,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
             }),
             _ => k.repeat(0, rows, 1, |i| k.repeat(0, columns, piece, |j| move_piece(i, j))),
         };
-        let is_contiguous = view.is_untiled() & view.column.eq(1) & columns.ge(piece);
+        let is_contiguous = view.is_untiled() & view.spans(view.column, 1) & columns.ge(piece);
         k.either(vector.is_full_and(is_contiguous), all_pieces, other);
     }
 
@@ -116,7 +115,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         let in_one_tile = view.same_tile(vector.first, vector.first + (vector.width() - 1));
 
         vector.k.either(
-            vector.is_full_and(view.system.eq(1)) & in_one_tile,
+            vector.is_full_and(view.spans(view.system, 1)) & in_one_tile,
             || self.without_hoisting().by_vectors(),
             || self.without_hoisting().by_elements(),
         );
@@ -132,7 +131,10 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
             if !prefetch::covers_struct_of_arrays(size) {
                 entry.at(ahead).prefetch();
             }
-            self.move_one(entry.per_lane(1), matrix.at(i, j));
+            match view.parts {
+                1 => self.move_one(entry.per_lane(1), matrix.at(i, j)),
+                parts => self.move_run(entry.per_lane(i64::from(parts)), vec![matrix.at(i, j)]),
+            }
         };
         match self.unrolled_size() {
             Some(_) => self.each_entry([Loops::UNROLLED; 2], move_entry),
@@ -150,8 +152,10 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         };
         let in_loops = || {
             // The matrix may be in registers, which a loop cannot index: it goes through a copy.
-            let copy = size
-                .map(|(rows, columns)| Matrix::new(k.private((rows * columns) as u32), 1, rows));
+            let copy = size.map(|(rows, columns)| {
+                let column = rows * self.parts();
+                Matrix::new(k.private((column * columns) as u32), self.parts(), column)
+            });
             let via_copy = |when| {
                 if let Some(copy) = copy.filter(|_| way == when) {
                     self.each_entry([Loops::UNROLLED; 2], |i, j| {
@@ -171,7 +175,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         let is_tiny = size.is_some_and(|(rows, columns)| rows * columns <= UNROLLED_SINGLE_ENTRIES);
         let unrolled = || move_all(Loops::UNROLLED, vector.first, matrix);
         k.either(
-            k.constant(is_tiny && vector.spec.schedule.fits_cpu_registers()) & vector.is_single(),
+            k.constant(is_tiny && vector.habits.is_in_registers) & vector.is_single(),
             unrolled,
             in_loops,
         );
@@ -180,7 +184,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
     /// The size, if a matrix of it moves without a loop.
     fn unrolled_size(self) -> Option<(i32, i32)> {
         let (rows, columns) = self.size[0].known().zip(self.size[1].known())?;
-        let may_be_held = rows.min(columns) == 1 || self.vector.spec.schedule.fits_cpu_registers();
+        let may_be_held = rows.min(columns) == 1 || self.vector.habits.is_in_registers;
         (may_be_held && rows * columns <= UNROLLED_ENTRIES).then_some((rows, columns))
     }
 
@@ -207,9 +211,7 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
     /// to be one of those.
     fn end_row(self) {
         let [rows, columns] = self.size;
-        if prefetch::is_called_for_rows(self.vector.spec.schedule, rows)
-            && rows.known() == columns.known()
-        {
+        if self.vector.habits.prefetches_rows && rows.known() == columns.known() {
             (self.vector.prefetch)(if self.way == Move::Load {
                 Phase::Loading
             } else {
@@ -218,14 +220,18 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         }
     }
 
-    fn move_one(self, outside: Ptr<'k, T>, inside: Ptr<'k, T>) {
-        match self.way {
-            Move::Load => inside.store(outside.load()),
-            Move::Store => outside.store(inside.load()),
-        }
+    fn parts(self) -> i32 {
+        self.view.parts.cast_signed()
     }
 
-    fn move_run(self, outside: Ptr<'k, T>, inside: Vec<Ptr<'k, T>>) {
+    fn move_one(self, outside: Ptr<'k, T>, inside: Ptr<'k, T>) {
+        let (from, to) = if self.way == Move::Load { (outside, inside) } else { (inside, outside) };
+        (0..self.parts()).for_each(|part| to.at(part).store(from.at(part).load()));
+    }
+
+    fn move_run(self, outside: Ptr<'k, T>, entries: Vec<Ptr<'k, T>>) {
+        let parts = |entry: Ptr<'k, T>| (0..self.parts()).map(move |part| entry.at(part));
+        let inside = Vec::from_iter(entries.into_iter().flat_map(parts));
         match self.way {
             Move::Load => {
                 let values = outside.load_run(inside.len() as u32);

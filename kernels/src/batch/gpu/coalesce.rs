@@ -70,10 +70,10 @@ impl<'k, T: Number> Transfer<'k, T> {
         let is_vector = columns.eq(1);
         let is_packed = !self.own.is_listed
             & view.is_untiled()
-            & view.system.eq((rows * columns).cast::<i64>())
-            & view.row.eq(columns.cast::<i64>())
-            & (is_vector | view.column.eq(1));
-        let start = view.data.at(self.own.first * (rows * columns).cast::<i64>());
+            & view.spans(view.system, (rows * columns).cast::<i64>())
+            & view.spans(view.row, columns.cast::<i64>())
+            & (is_vector | view.spans(view.column, 1));
+        let start = view.data.at(self.own.first * (rows * columns * view.parts).cast::<i64>());
         let general = || {
             let strided = |is_listed| self.strided(self.own.known_as_listed(is_listed), is_vector);
             k.either(self.own.is_listed, || strided(true), || strided(false));
@@ -94,8 +94,10 @@ impl<'k, T: Number> Transfer<'k, T> {
             (self.area.all.0.strides().map(|it| it.known()), self.area.all.1.known());
         let (rows, columns, row, system) =
             (rows?, columns?, row?.cast_unsigned(), system?.cast_unsigned());
-        let is_plain =
-            (column? == 1 || columns == 1) && skews(self.systems, size_of::<T>() as u32) == 1;
+        let is_plain = (column?.cast_unsigned() == self.view.parts || columns == 1)
+            && skews(self.systems, size_of::<T>() as u32) == 1;
+        // The parts of a complex entry count as columns.
+        let columns = columns * self.view.parts;
         // A run must not cross any padding, and must be aligned on chip.
         let fits = |run: &u32| match (row == columns, system == rows * columns) {
             (true, true) => true,
@@ -136,15 +138,17 @@ impl<'k, T: Number> Transfer<'k, T> {
         // The padding after each row, and after each system. It wraps if it is negative.
         let (after_row, after_system) = (row - columns * column, system.cast::<u32>() - rows * row);
         let locate = |exists, first: Count<'k>, ahead: u32| {
-            let e = first + ahead;
+            let [e, part] = self.entry_of(first + ahead);
             let slot = self.chunk_of(e, by_entries)[0];
             let place = e * column + by_columns.split(e)[0] * after_row + slot * after_system;
+            let place = place + part;
             let global = start.at(first.cast::<i32>()).at(ahead);
             Element { exists, global, shared: matrices.at(0, 0).at(place.cast::<i32>()) }
         };
 
         // Most of a matrix moves without a test for its ends. A skewed first round is left out.
-        let (end, lane) = (rows * columns * self.own.count.cast::<u32>(), k.lane().cast::<u32>());
+        let end = rows * columns * self.view.parts * self.own.count.cast::<u32>();
+        let lane = k.lane().cast::<u32>();
         let (lanes, skew) = (k.block_lanes(), self.skew());
         let (head, mut bulk) = ((k.constant(0) - skew) % lanes, k.constant(0));
         if self.way == Move::Load && columns.known().is_none() && column.known() == Some(1) {
@@ -175,17 +179,23 @@ impl<'k, T: Number> Transfer<'k, T> {
         let line = if is_square { rows } else { is_by_columns.select(rows, columns) };
         let [by_entries, by_line] = [rows * columns, line].map(Divider::new);
         let (total, (matrices, stride)) = (rows * columns * self.systems, self.area.all);
-        self.deal(total, |e| {
+        self.deal(total * view.parts, |e| {
+            let [e, part] = self.entry_of(e);
             let [chunk, entry] = self.chunk_of(e >> shift, by_entries);
             let slot = (chunk << shift) | (e - ((e >> shift) << shift));
             let [outer, inner] = by_line.split(entry).map(Value::cast::<i32>);
             let (i, j) = (is_by_columns.select(inner, outer), is_by_columns.select(outer, inner));
             Element {
                 exists: e.lt(total) & slot.lt(own.count.cast::<u32>()),
-                global: view.at(own.near(slot), i, j),
-                shared: matrices.at(i, j).at(slot.cast::<i32>() * stride),
+                global: view.at(own.near(slot), i, j).at(part),
+                shared: matrices.at(i, j).at(slot.cast::<i32>() * stride).at(part),
             }
         });
+    }
+
+    /// Splits `e` elements into whole entries and parts.
+    fn entry_of(&self, e: Count<'k>) -> [Count<'k>; 2] {
+        if self.view.parts == 1 { [e, e.builder().constant(0)] } else { [e >> 1, e & 1] }
     }
 
     /// Splits `e` into whole systems and entries. A block with one system needs no division.
@@ -205,7 +215,9 @@ impl<'k, T: Number> Transfer<'k, T> {
     /// The lanes start at a sector's start, so the first numbers may have wrapped below zero.
     fn deal(&self, total: Count<'k>, locate: impl Fn(Count<'k>) -> Element<'k, T>) {
         let (k, skew) = (self.own.first.builder(), self.skew());
-        let most = self.size[1].known().map(|columns| self.most_rows * columns * self.systems);
+        let most = self.size[1]
+            .known()
+            .map(|columns| self.most_rows * columns * self.view.parts * self.systems);
         let rounds = most.map_or(IN_FLIGHT, |most| most.div_ceil(k.block_lanes()));
         let together =
             if self.way == Move::Load { rounds.div_ceil(rounds.div_ceil(IN_FLIGHT)) } else { 1 };

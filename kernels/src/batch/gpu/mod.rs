@@ -5,6 +5,7 @@ mod coalesce;
 mod lanes;
 mod list;
 mod panel;
+mod rooms;
 mod shape;
 
 use banks::Placement;
@@ -15,6 +16,7 @@ use lanesolve_llvm::internals::{await_copies, has_async_copies};
 use lanesolve_llvm::{Number, Ptr, Real, Value};
 pub(super) use list::Systems;
 pub(crate) use list::list_kernel;
+pub(super) use rooms::{Layout, Rooms};
 pub(super) use shape::Shape;
 
 use super::block::{Area, Block, FixedPanel, Move, OnChip, Panel};

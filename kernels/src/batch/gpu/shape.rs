@@ -9,7 +9,7 @@ use crate::batch::spec::Spec;
 use crate::schedule::{Kind, SLIDING_STRIDE, Schedule};
 
 /// The shared memory that a block plans with: the least that a vendor allows, less padding.
-const SHARED_BYTES: u32 = 46 << 10;
+pub(super) const SHARED_BYTES: u32 = 46 << 10;
 /// The larger budget for AMD's waves of 64 lanes, used if the first holds too few systems to fill them.
 const WAVE64_SHARED_BYTES: u32 = 58 << 10;
 

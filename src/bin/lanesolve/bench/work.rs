@@ -74,6 +74,7 @@ impl Task {
                 f64::from(i == j) + random / (2 * self.dims.n) as f64
             }
             Method::Lu if ties => (i.min(j) + 1) as f64,
+            Method::Cholesky => f64::from(i == j) + random / (4 * self.dims.n) as f64,
             _ => random,
         }
     }

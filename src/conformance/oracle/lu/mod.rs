@@ -11,11 +11,9 @@ use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::Role::{A, B, Pivots, X};
 
 use self::contract::Factors;
+use super::dense::THRESHOLD;
 use crate::conformance::batch::{Batch, Operands};
 use crate::conformance::number::{Real, expect_bits, expect_near};
-
-/// LAPACK's bound on a scaled residual.
-pub(in crate::conformance) const THRESHOLD: f64 = 30.0;
 
 const CONTRACT: &str = "the contract";
 

@@ -1,4 +1,4 @@
-//! The typed operations of LU. Each hands its views to the one entry that runs any operation.
+//! The typed operations of LU.
 
 use lanesolve_ops::Op;
 

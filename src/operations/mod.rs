@@ -1,0 +1,12 @@
+//! The typed operations, method by method. Each hands its views to the one entry that runs any
+//! operation.
+
+mod lu;
+
+#[cfg(feature = "cholesky")]
+mod cholesky;
+#[cfg(feature = "cholesky")]
+mod triangle;
+
+#[cfg(feature = "cholesky")]
+pub use triangle::Triangle;
