@@ -34,7 +34,7 @@ pub(super) struct RawOptions {
     /// if not null, only the systems with an entry other than 0 are active
     mask: *const RawView,
     /// if not 0, a Hermitian matrix or its factor is in the upper triangle
-    upper: i64,
+    upper: i32,
 }
 
 /// The size of the struct when it was introduced.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanesolve_ops::{Operand, Param, Role, Scalar, Stride};
+use lanesolve_ops::{Method, Operand, Param, Role, Scalar, Stride};
 
 use super::case::{Case, Choice, Layout};
 
@@ -132,8 +132,8 @@ fn entry(
         return rng.u32(i as u32 + 1..=case.n).to_le_bytes().into();
     }
     let mut value = if case.has_ties { rng.i32(-4..=4).into() } else { 2.0 * rng.f64() - 1.0 };
-    // Random triangular factors would make the solution overflow.
-    if operand.role == Role::A && case.op.reads(Role::Pivots) {
+    // Random triangular factors would make the solution overflow, and a random matrix is not definite.
+    if operand.is_factored || (operand.role == Role::A && case.op.method() == Method::Cholesky) {
         value = f64::from(u8::from(i == j)) + value / f64::from(8 * case.n);
     }
     let bytes = |part: f64| match case.scalar.real() {

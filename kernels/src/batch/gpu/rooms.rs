@@ -199,6 +199,7 @@ impl<'k, T: Real> Rooms<'k, T> {
             most_rows: plan.most[0].max(plan.most[1]),
             systems,
             own: self.own,
+            is_async: false,
             interleave: if lanes == 1 { 32 } else { per_sector }.min(systems),
         }
         .emit();
