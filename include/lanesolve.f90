@@ -43,6 +43,7 @@ module lanesolve
     integer(c_size_t) :: size
     integer(c_int32_t) :: check_pivots = 0, equilibrate = 0
     type(c_ptr) :: mask = c_null_ptr
+    integer(c_int32_t) :: upper = 0
   end type
 
   integer(c_int), parameter :: LANESOLVE_PLAIN = 0
@@ -59,6 +60,11 @@ module lanesolve
   integer(c_int), parameter :: LANESOLVE_OP_RCOND = 9
   integer(c_int), parameter :: LANESOLVE_OP_SOLVE_ADJOINT = 10
   integer(c_int), parameter :: LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11
+  integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY = 20
+  integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_SOLVE = 21
+  integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_SUBSTITUTE = 22
+  integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_INVERSE = 23
+  integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_LOG_DETERMINANT = 24
 
   type, bind(c) :: lanesolve_summary
     integer(c_size_t) :: failed

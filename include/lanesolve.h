@@ -148,6 +148,7 @@ typedef struct lanesolve_options {
     int32_t check_pivots;       /* if not 0, a pivot that is only rounding noise gives status n + 1 */
     int32_t equilibrate;        /* if not 0, pivots are chosen as if all rows had the same size */
     const lanesolve_view *mask; /* if not null, only the systems with an entry other than 0 are active */
+    int32_t upper;              /* if not 0, a Hermitian matrix or its factor is in the upper triangle */
 } lanesolve_options;
 
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
@@ -209,17 +210,22 @@ int lanesolve_rcond(lanesolve_device *device, const lanesolve_view *a, const lan
 
 /* The operations of lanesolve_run, each with its views in order. These values are fixed. */
 enum {
-    LANESOLVE_OP_SOLVE = 1,                 /* a, b, x, status */
-    LANESOLVE_OP_SOLVE_TRANSPOSED = 2,      /* a, b, x, status */
-    LANESOLVE_OP_FACTOR = 3,                /* a, lu, pivots, status */
-    LANESOLVE_OP_SUBSTITUTE = 4,            /* lu, pivots, b, x, status */
-    LANESOLVE_OP_SUBSTITUTE_TRANSPOSED = 5, /* lu, pivots, b, x, status */
-    LANESOLVE_OP_INVERSE = 6,               /* a, inverse, status */
-    LANESOLVE_OP_DETERMINANT = 7,           /* a, determinant, status */
-    LANESOLVE_OP_LOG_DETERMINANT = 8,       /* a, sign_and_log, status */
-    LANESOLVE_OP_RCOND = 9,                 /* a, rcond, status */
-    LANESOLVE_OP_SOLVE_ADJOINT = 10,        /* a, b, x, status; with the conjugate transpose of A */
-    LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11    /* lu, pivots, b, x, status */
+    LANESOLVE_OP_SOLVE = 1,                    /* a, b, x, status */
+    LANESOLVE_OP_SOLVE_TRANSPOSED = 2,         /* a, b, x, status */
+    LANESOLVE_OP_FACTOR = 3,                   /* a, lu, pivots, status */
+    LANESOLVE_OP_SUBSTITUTE = 4,               /* lu, pivots, b, x, status */
+    LANESOLVE_OP_SUBSTITUTE_TRANSPOSED = 5,    /* lu, pivots, b, x, status */
+    LANESOLVE_OP_INVERSE = 6,                  /* a, inverse, status */
+    LANESOLVE_OP_DETERMINANT = 7,              /* a, determinant, status */
+    LANESOLVE_OP_LOG_DETERMINANT = 8,          /* a, sign_and_log, status */
+    LANESOLVE_OP_RCOND = 9,                    /* a, rcond, status */
+    LANESOLVE_OP_SOLVE_ADJOINT = 10,           /* a, b, x, status; with the conjugate transpose of A */
+    LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11,      /* lu, pivots, b, x, status */
+    LANESOLVE_OP_CHOLESKY = 20,                /* a, factor, status */
+    LANESOLVE_OP_CHOLESKY_SOLVE = 21,          /* a, b, x, status */
+    LANESOLVE_OP_CHOLESKY_SUBSTITUTE = 22,     /* factor, b, x, status */
+    LANESOLVE_OP_CHOLESKY_INVERSE = 23,        /* a, inverse, status */
+    LANESOLVE_OP_CHOLESKY_LOG_DETERMINANT = 24 /* a, log_determinant, status */
 };
 
 /* Runs any of the operations above on its count views, with options. Null means the defaults,

@@ -33,7 +33,7 @@ fn random_call<T: Real>(subject: &Subject, seed: u64, most: [usize; 2]) {
         Arrangement::Tiles(_) => Arrangement::Tiles(1 << rng.u8(0..7)),
         other => other,
     });
-    let form = Form { arrangements, in_place: rng.bool(), on_device: rng.bool() };
+    let form = Form { arrangements, in_place: rng.bool(), on_device: rng.bool(), masking: None };
     let (kernel, key) = rng.choice(subject.kernels::<T>(task, draw.dims())).unwrap();
     let draw = Draw { flags: draw.flags & key.flags, ..draw };
     if let Err(error) = subject.check_draw::<T>(draw, form, Some(kernel)) {
