@@ -35,6 +35,8 @@ mod catalogue;
 mod cholesky;
 mod device;
 mod entry;
+#[allow(dead_code)]
+mod jacobi;
 mod loops;
 mod lu;
 mod matrix;

@@ -11,7 +11,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use lanesolve_llvm::internals::vote;
+use lanesolve_llvm::internals::{repeat_in_step, vote};
 use lanesolve_llvm::{Builder, LaneGroup, Operand, Real, Value};
 
 use crate::entry::Entry;
@@ -129,8 +129,16 @@ impl<'k> Team<'k> {
 
     /// Whether `condition`, on which the team's lanes agree, holds for it or for a team that runs in
     /// step with it. A team for which it does not hold must then leave its results as they are.
-    #[allow(dead_code)]
     pub(crate) fn vote(&self, condition: Value<'k, bool>) -> Value<'k, bool> {
         vote(&self.group, condition)
+    }
+
+    /// Runs `body` for as long as `condition` wins a [`vote`](Self::vote).
+    pub(crate) fn repeat_while_any(
+        &self,
+        condition: impl FnOnce() -> Value<'k, bool>,
+        body: impl FnOnce(),
+    ) {
+        repeat_in_step(self.k, || self.vote(condition()), body);
     }
 }

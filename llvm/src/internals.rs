@@ -6,4 +6,4 @@ pub use crate::builder::wide::{
 };
 pub use crate::bundle::targets;
 pub use crate::lanes::GroupHandle;
-pub use crate::lanes::lockstep::{largest_key, lockstep_group, vote};
+pub use crate::lanes::lockstep::{largest_key, lockstep_group, repeat_in_step, vote};

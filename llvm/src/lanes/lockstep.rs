@@ -41,6 +41,26 @@ pub fn vote<'k>(group: &LaneGroup<'k>, condition: Value<'k, bool>) -> Value<'k, 
     }
 }
 
+/// Runs `body` while `condition`, which is a [`vote`], holds. Unlike [`Builder::repeat_while`], it
+/// puts no mask on a CPU vector.
+#[track_caller]
+pub fn repeat_in_step<'k>(
+    k: &'k Builder,
+    condition: impl FnOnce() -> Value<'k, bool>,
+    body: impl FnOnce(),
+) {
+    let [after, inside, head] = ["done", "body", "loop"].map(|name| k.ir.label(name));
+    k.ir.jump(head);
+    k.ir.resume(head);
+    let condition = condition();
+    assert!(!condition.varying || k.vector_lanes().is_none(), "a vector's lanes must agree");
+    k.ir.branch(condition.raw, inside, after);
+    k.ir.resume(inside);
+    body();
+    k.ir.jump(head);
+    k.ir.resume(after);
+}
+
 /// The largest of all the members' `keys`, and whether it is in doubt. It is in doubt if it is not
 /// `usual`, or if a different key comes within `margin` of it; the answer may also be yes because of
 /// another group, as in a [`vote`]. Keys are below 2³¹.
