@@ -211,6 +211,14 @@ module lanesolve
       type(c_ptr), value :: stream
     end function
 
+    integer(c_int) function lanesolve_factor_layouts(device, a, lu, pivots, room) bind(c)
+      import
+      type(c_ptr), value :: device
+      type(lanesolve_view), intent(in) :: a
+      type(lanesolve_view), intent(out) :: lu, pivots
+      integer(c_size_t), intent(out) :: room
+    end function
+
     integer(c_int) function lanesolve_prepare(device, operation, type, n, nrhs, batch, options, &
         stream) bind(c)
       import

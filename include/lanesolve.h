@@ -234,6 +234,15 @@ enum {
 int lanesolve_run(lanesolve_device *device, int operation, const lanesolve_view *views,
                   size_t count, const lanesolve_options *options, void *stream);
 
+/* Fills in the fastest views for the factors and pivots of a, in the memory that a is in. Use
+ * them for factors that you keep only to substitute with. They differ between machines and
+ * releases, and like any layout they change no result.
+ *
+ * Their data is left null. Point it at *room * n * n scalars for lu, and at *room * n
+ * integers for pivots; *room may be a few more than the systems. The entries of a are not read. */
+int lanesolve_factor_layouts(lanesolve_device *device, const lanesolve_view *a, lanesolve_view *lu,
+                             lanesolve_view *pivots, size_t *room);
+
 /* ---- CUDA and HIP graphs ---- */
 
 /* Loads the kernel and reserves the memory that operation needs for up to batch systems of

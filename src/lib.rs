@@ -38,6 +38,7 @@ mod conformance;
 mod dispatch;
 mod engine;
 mod error;
+mod factor_layouts;
 mod field;
 #[doc(hidden)]
 pub mod internals;

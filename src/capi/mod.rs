@@ -5,6 +5,7 @@
 //! what the header says of it. No panic leaves an export.
 
 mod device;
+mod factor_layouts;
 mod failure;
 mod operations;
 mod options;

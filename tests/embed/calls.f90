@@ -11,7 +11,10 @@ program calls
   real(c_double), target :: results(8)
   real(c_float) :: single(1)
   integer(c_int32_t), target :: codes(2)
-  type(lanesolve_view) :: a, b, x, status
+  real(c_double), allocatable, target :: factors(:, :, :)
+  integer(c_int32_t), allocatable, target :: swaps(:, :)
+  integer(c_size_t) :: room
+  type(lanesolve_view) :: a, b, x, status, lu, pivots
   type(lanesolve_summary) :: summary
   type(lanesolve_options) :: options
   type(c_ptr) :: device
@@ -49,6 +52,15 @@ program calls
   call runs(lanesolve_run(device, LANESOLVE_OP_SOLVE, [a, b, x, status], 4 * one, &
     stream=c_null_ptr))
   call expect(same(results(:2), [1d0, 2d0]), "run")
+
+  call runs(lanesolve_factor_layouts(device, a, lu, pivots, room))
+  allocate(factors(2, 2, room), swaps(2, room))
+  lu%data = c_loc(factors)
+  pivots%data = c_loc(swaps)
+  results = 0
+  call runs(lanesolve_factor(device, a, lu, pivots, status, c_null_ptr))
+  call runs(lanesolve_substitute(device, LANESOLVE_PLAIN, lu, pivots, b, x, status, c_null_ptr))
+  call expect(same(results(:2), [1d0, 2d0]) .and. all(codes == [0, 2]), "factor_layouts")
 
   ! Singular but for rounding, and regular with rows in very different units.
   matrices = [1d0, 3d0, 3d0, 9d0, 2d0, 1d0, 2d20, 1d0]

@@ -72,6 +72,26 @@ static void operations(void) {
     RUNS(lanesolve_synchronize(device, NULL));
 }
 
+static void factor_layouts(void) {
+    lanesolve_view a = doubles(A, 2, 2), b = doubles(B, 2, 1), lu, pivots;
+    size_t room;
+    RUNS(lanesolve_factor_layouts(device, &a, &lu, &pivots, &room));
+    EXPECT(lu.data == NULL && lu.tile_width >= 2 && room == lu.tile_width);
+
+    double *factors = malloc(room * 4 * sizeof(double)), out[4];
+    int32_t *swaps = malloc(room * 2 * sizeof(int32_t)), codes[2];
+    lanesolve_view x = doubles(out, 2, 1), status = integers(codes, 1);
+    lu.data = factors, pivots.data = swaps;
+    RUNS(lanesolve_factor(device, &a, &lu, &pivots, &status, NULL));
+    RUNS(lanesolve_substitute(device, LANESOLVE_PLAIN, &lu, &pivots, &b, &x, &status, NULL));
+    EXPECT(out[0] == 1 && out[1] == 2 && codes[0] == 0 && codes[1] == 2);
+    free(factors), free(swaps);
+
+    REFUSED(lanesolve_factor_layouts(device, &a, &lu, &pivots, NULL), "room is null");
+    a.systems = SIZE_MAX;
+    REFUSED(lanesolve_factor_layouts(device, &a, &lu, &pivots, &room), "beyond any possible memory");
+}
+
 static void summaries(void) {
     const double solution[4] = {1, 2, NAN, NAN};
     const int32_t codes[2] = {0, 2};
@@ -313,6 +333,7 @@ int main(void) {
     numbered_operations();
     safeguards();
     masks();
+    factor_layouts();
     summaries();
     bad_arguments();
 

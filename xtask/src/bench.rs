@@ -1,4 +1,4 @@
-//! Builds the CPU benchmark of tests/peers with its rivals, and runs it.
+//! Builds the CPU benchmark of tests/peers, and runs it.
 
 #[path = "../../tests/peers/src/options.rs"]
 #[allow(dead_code, reason = "the benchmark reads them")]
@@ -19,9 +19,11 @@ pub(crate) use options::Options;
 pub(crate) fn main(options: &Options) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no parent")?;
     let target = env::var_os("CARGO_TARGET_DIR").map_or_else(|| root.join("target"), Into::into);
-    let peers = |verb: &str, package: &str, target: &Path| {
+    let peers = |verb: &str| {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([verb, "--release", "--package", package, "--target-dir"]).arg(target);
+        cargo
+            .args([verb, "--release", "--package", "lanesolve-peers", "--target-dir"])
+            .arg(&target);
         cargo.arg("--manifest-path").arg(root.join("tests/peers/Cargo.toml"));
         cargo
     };
@@ -37,16 +39,10 @@ pub(crate) fn main(options: &Options) -> Result<()> {
         } else {
             fs::copy(earlier, folder.join("earlier.so"))?;
         }
-        let mut build = peers("build", "lanesolve-peers", &target);
-        shared_library(root, &mut build, &folder.join("current.so"))?;
-    } else {
-        // The peers are compiled for this CPU, so they share nothing with lanesolve, which is built
-        // as it ships. Built with clang, the C++ ones are slower.
-        let mut build = peers("build", "peer-solvers", &target.join("peers"));
-        run(build.env("RUSTFLAGS", "-C target-cpu=native").env("CXX", "g++"))?;
+        shared_library(root, &mut peers("build"), &folder.join("current.so"))?;
     }
 
-    let mut benchmark = peers("run", "lanesolve-peers", &target);
+    let mut benchmark = peers("run");
     benchmark.arg("--").args(env::args_os().skip(2));
     // These would hold OpenBLAS to the kernels of an older CPU.
     benchmark.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");

@@ -85,18 +85,24 @@ impl<T: Real> Contestant<T> {
 
     pub fn peer(peers: &Peers, peer: Peer, operation: Operation, n: usize) -> Result<Self> {
         let routine = |step| Ok((step, peers.routine::<T>(peer, step, n)?));
-        Ok(Self {
-            name: peer.name(),
-            n,
-            operation,
-            storage: if peer == Peer::Textbook { Storage::RowMajor } else { Storage::ColumnMajor },
-            is_floor: matches!(peer, Peer::MemoryPass | Peer::FmaPeak),
-            systems: None,
-            pool: None,
-            method: Method::Peer(
-                operation.steps().into_iter().map(routine).collect::<Result<_>>()?,
-            ),
-        })
+        let routines = operation.steps().into_iter().map(routine).collect::<Result<_>>()?;
+        let mut this = Self::by_columns(peer.name(), routines, operation, n);
+        this.is_floor = matches!(peer, Peer::MemoryPass | Peer::FmaPeak);
+        if peer == Peer::Textbook {
+            this.storage = Storage::RowMajor;
+        }
+        Ok(this)
+    }
+
+    /// A peer that reads matrices by columns, with a routine for each of the operation's steps.
+    pub fn by_columns(
+        name: &'static str,
+        routines: Vec<(Operation, Routine)>,
+        operation: Operation,
+        n: usize,
+    ) -> Self {
+        let this = Self::new(name, Method::Peer(routines), operation, n);
+        Self { storage: Storage::ColumnMajor, ..this }
     }
 
     /// The columns of its final result.
@@ -133,8 +139,9 @@ impl<T: Real> Contestant<T> {
                 Calls::OneBatch => {
                     build.batch(step, [n, self.columns()], self.storage, operands)?
                 }
-                Calls::SingleFromC => build.single_from_c(n, operands)?,
-                Calls::SingleFromRust => build.single_from_rust(n, operands)?,
+                &Calls::Small(entry, per_call) => {
+                    build.small_calls(entry, [n, per_call], self.storage, operands)?
+                }
             },
             Method::Ours(solver) => {
                 let Operands { a, b, lu, x, pivots, status } = operands;

@@ -1,4 +1,4 @@
-//! The CPU benchmark. `cargo xtask bench` builds the peers' library, and then runs this program.
+//! The CPU benchmark. `cargo xtask bench` builds and runs it.
 //!
 //! `contest` times contestants against each other, `sections` says who meets whom and with what
 //! target, and `report` and `plot` write it down. `race` measures against an earlier build instead
@@ -7,6 +7,8 @@
 #[path = "../solvers/src/abi.rs"]
 mod abi;
 mod accuracy;
+mod allocations;
+mod bench;
 mod contest;
 mod contestant;
 mod loaded;
@@ -19,20 +21,22 @@ mod plot;
 mod race;
 mod report;
 mod sections;
-mod whole_calls;
+#[path = "../examples/shared_library.rs"]
+mod shared_library;
 
 use std::fs;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use lanesolve::internals::CATALOGUE;
 
+use bench::Bench;
 use options::{Options, Section, Type};
 use peers::Peers;
 use race::Race;
-use report::Report;
-use sections::Bench;
+use report::{Report, Table};
 
 /// A type that systems are solved in.
 trait Real: lanesolve::Scalar + Into<f64> {
@@ -60,20 +64,20 @@ impl Real for f64 {
     }
 }
 
+/// Runs a section against the peers, or else between the two builds that are in `races`.
+fn run<T: Real>(section: Section, mut bench: Bench<T>, races: Option<&Path>) -> Result<Vec<Table>> {
+    match races {
+        None => sections::run(section, &mut bench),
+        Some(folder) => Race { bench, folder }.run(section),
+    }
+}
+
 fn main() -> Result<()> {
     let (options, start) = (Options::parse(), Instant::now());
     // The executable is in Cargo's `target/release`.
     let executable = std::env::current_exe()?;
     let target = executable.ancestors().nth(2).context("the executable has been moved")?;
-    let (peers, rivals) = match &options.against {
-        Some(earlier) => (None, ("Earlier build", earlier.display().to_string())),
-        None => {
-            let peers = Peers::load(&target.join("peers/release/libpeer_solvers.so"))?;
-            let versions = peers.versions()?;
-            (Some(peers), ("Peers", versions))
-        }
-    };
-    let builds = target.join("race");
+    let (peers, builds) = (Peers::new(target.join("peers")), target.join("race"));
     let out = options.out.clone().unwrap_or_else(|| target.join("bench"));
     fs::create_dir_all(&out).with_context(|| format!("cannot create {out:?}"))?;
 
@@ -82,27 +86,27 @@ fn main() -> Result<()> {
         ("CPU", format!("{} (threads: {})", host.facts().name, host.facts().multiprocessors)),
         ("Image", host.image(CATALOGUE)?.target.name.to_owned()),
         ("Catalogue's sizes", option_env!("LANESOLVE_SIZES").unwrap_or("default").to_owned()),
-        rivals,
         ("Rounds", options.rounds.to_string()),
         ("Memory for each operand", format!("{} MiB", options.pool)),
     ]);
+    if let Some(earlier) = &options.against {
+        report.note("Earlier build", earlier.display().to_string());
+    }
+    let races = options.against.as_ref().map(|_| builds.as_path());
     for &section in &options.sections {
-        if section == Section::Files && peers.is_some() {
-            report.add([whole_calls::files()?]);
+        if section == Section::Files && races.is_none() {
+            report.add([sections::files::table()?]);
             continue;
         }
         for scalar in &options.types {
-            report.add(match (&peers, scalar) {
-                (Some(peers), Type::F64) => {
-                    Bench::<f64>::new(&options, peers, &host)?.run(section)?
-                }
-                (Some(peers), Type::F32) => {
-                    Bench::<f32>::new(&options, peers, &host)?.run(section)?
-                }
-                (None, Type::F64) => Race::<f64>::new(&options, &builds).run(section)?,
-                (None, Type::F32) => Race::<f32>::new(&options, &builds).run(section)?,
+            report.add(match scalar {
+                Type::F64 => run::<f64>(section, Bench::new(&options, &peers, &host)?, races)?,
+                Type::F32 => run::<f32>(section, Bench::new(&options, &peers, &host)?, races)?,
             });
         }
+    }
+    if let Some(versions) = peers.versions()? {
+        report.note("Peers", versions);
     }
 
     let (met, all) = report.score();

@@ -3,6 +3,7 @@
 //! Each operand comes from a ring that is larger than the caches, and that is handed out in order,
 //! whoever asks. Every page is touched before it is timed.
 
+use std::fmt;
 use std::ops::Range;
 
 use lanesolve::Layout;
@@ -10,6 +11,25 @@ use lanesolve::Layout;
 use crate::Real;
 
 const LINE_BYTES: usize = 64;
+
+/// A kind of matrix.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Family {
+    /// Entries are uniform from -1 to 1, so nearly every step exchanges rows.
+    Random,
+    /// The same with n added to the diagonal, so no step does. A peer then mispredicts no branch.
+    Dominant,
+}
+
+impl Family {
+    pub const ALL: [Self; 2] = [Self::Random, Self::Dominant];
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Random { "random" } else { "diagonally dominant" })
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -33,30 +53,52 @@ pub struct Ring<T> {
     values: Vec<T>,
     /// Its length, once it is in use.
     least: usize,
-    next: usize,
+    /// Each range starts a multiple of this many elements after the first cache line's start.
+    unit: usize,
+    /// The elements that have been handed out since it last wrapped round.
+    used: usize,
     make: fn(&mut fastrand::Rng) -> T,
     random: fastrand::Rng,
 }
 
 impl<T> Ring<T> {
+    const LINE: usize = LINE_BYTES / size_of::<T>();
+
     fn new(bytes: usize, seed: u64, make: fn(&mut fastrand::Rng) -> T) -> Self {
-        let random = fastrand::Rng::with_seed(seed);
-        Self { values: Vec::new(), least: bytes / size_of::<T>(), next: 0, make, random }
+        let (least, random) = (bytes / size_of::<T>(), fastrand::Rng::with_seed(seed));
+        Self { values: Vec::new(), least, unit: Self::LINE, used: 0, make, random }
     }
 
     /// The next `len` elements, from the start of a cache line. The ring grows to hold them.
     pub fn take(&mut self, len: usize) -> Range<usize> {
-        let line = LINE_BYTES / size_of::<T>();
-        let needed = self.least.max(len + line);
+        let first = self.first_line(len);
+        self.used = self.used.next_multiple_of(self.unit);
+        if first + self.used + len > self.values.len() {
+            self.used = 0;
+        }
+        self.used += len;
+        first + self.used - len..first + self.used
+    }
+
+    /// Makes room for a range of `len`, and returns where the first cache line starts.
+    fn first_line(&mut self, len: usize) -> usize {
+        let needed = self.least.max(len + Self::LINE);
         if self.values.len() < needed {
+            assert!(self.unit == Self::LINE, "a ring of dominant matrices cannot grow");
             self.values.resize_with(needed, || (self.make)(&mut self.random));
         }
-        if self.next + line + len > self.values.len() {
-            self.next = 0;
+        self.values.as_ptr().align_offset(LINE_BYTES)
+    }
+}
+
+impl<T: Real> Ring<T> {
+    /// Reads it as packed matrices of order `n`, and draws their diagonals anew, plus `shift`.
+    fn draw_diagonals(&mut self, n: usize, shift: f64) {
+        let first = self.first_line(0);
+        let matrices = self.values[first..].chunks_exact_mut(n * n);
+        for entry in matrices.flat_map(|matrix| matrix.iter_mut().step_by(n + 1)) {
+            *entry = T::nearest((self.make)(&mut self.random).into() + shift);
         }
-        let start = self.next + self.values[self.next..].as_ptr().align_offset(LINE_BYTES);
-        self.next = start + len;
-        start..self.next
     }
 }
 
@@ -84,6 +126,8 @@ pub struct Operands<'a, T> {
 pub struct Memory<T> {
     /// The least size of a ring.
     pub bytes: usize,
+    /// The order of the matrices in `a`, if they are dominant.
+    dominant: Option<usize>,
     pub a: Ring<T>,
     pub b: Ring<T>,
     pub lu: Ring<T>,
@@ -99,7 +143,20 @@ impl<T: Real> Memory<T> {
         let output = || Ring::new(bytes, 0, |_| T::nearest(1.0));
         let integers = || Ring::new(bytes, 0, |_| 1);
         let (lu, x, pivots, status) = (output(), output(), integers(), integers());
-        Self { bytes, a: input(1), b: input(2), lu, x, pivots, status }
+        Self { bytes, dominant: None, a: input(1), b: input(2), lu, x, pivots, status }
+    }
+
+    /// Makes `a` hand out packed matrices of this family and order. It starts with random ones,
+    /// which serve every order and layout.
+    pub fn set_matrices(&mut self, family: Family, n: usize) {
+        if let Some(earlier) = self.dominant.take() {
+            self.a.draw_diagonals(earlier, 0.0);
+            self.a.unit = Ring::<T>::LINE;
+        }
+        if family == Family::Dominant {
+            self.a.draw_diagonals(n, n as f64);
+            (self.a.unit, self.dominant) = (Ring::<T>::LINE * n * n, Some(n));
+        }
     }
 
     pub fn operands(&mut self, slots: &Slots) -> Operands<'_, T> {

@@ -13,7 +13,7 @@ pub(crate) struct Options {
         long,
         value_name = "LIST",
         value_delimiter = ',',
-        default_value = "solve,cliffs,large,operations,layouts,threads,single,flat,options"
+        default_value = "solve,dominant,calls,single,reuse,mkl,cliffs,large,operations,layouts,threads,flat,options"
     )]
     pub(crate) sections: Vec<Section>,
     /// Only these of each section's orders n
@@ -47,8 +47,16 @@ impl Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Section {
-    /// One right-hand side, against every peer
+    /// One right-hand side and random matrices, against every peer
     Solve,
+    /// The same with diagonally dominant matrices, which need no row exchange
+    Dominant,
+    /// Calls from C on 256 and on 8 systems in cache, against every peer
+    Calls,
+    /// Two factorisations and 30 substitutions, against Eigen and against the inverse
+    Reuse,
+    /// One right-hand side against MKL's batch and compact routines, if pkg-config finds MKL
+    Mkl,
     /// Each n to 64 against n + 1
     Cliffs,
     /// n from 65 to 256, against OpenBLAS
@@ -59,7 +67,7 @@ pub(crate) enum Section {
     Layouts,
     /// Two threads against one
     Threads,
-    /// A call on one 3 x 3 system, and its allocations
+    /// A call on one 3 x 3 system from Rust and from C, and its allocations
     Single,
     /// Batches of 10^5 to 10^7 systems
     Flat,

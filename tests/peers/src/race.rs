@@ -1,24 +1,27 @@
-//! Races this build against an earlier one, on the work of every section of the benchmark.
+//! Races this build against an earlier one, on the work of the benchmark's sections for LU.
 //!
 //! Both are shared libraries in this process. They take turns on batches of the same size, from the
 //! same memory, and every turn's results are checked.
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::ValueEnum;
 
 use crate::Real;
 use crate::abi::Operation;
+use crate::bench::{Bench, LEVEL};
 use crate::contest::{self, Score};
 use crate::contestant::Contestant;
-use crate::loaded::{Calls, Loaded};
-use crate::memory::{Memory, Storage};
-use crate::options::{Options, Section};
+use crate::loaded::{Calls, Entry, Loaded};
+use crate::memory::{Family, Memory, Storage};
+use crate::options::Section;
 use crate::orders::{OPERATION_ORDERS, SOLVE_ORDERS};
 use crate::report::Bound::AtMost;
 use crate::report::{Check, Row, Table};
-use crate::sections::{self, BATCHES, LARGE_ORDERS, LEVEL, OPERATIONS, THREAD_ORDERS};
-use crate::whole_calls::{SINGLE_BYTES, SINGLE_CALLS};
+use crate::sections::calls::{self, CACHED_BYTES, SINGLE_CALLS, SMALL_ORDERS};
+use crate::sections::solve::{LARGE_ORDERS, OPERATIONS};
+use crate::sections::variants::{self, BATCHES, THREAD_ORDERS};
 
 /// Among hundreds of figures, noise alone puts a few near their limit. So a ratio above this gets
 /// more rounds, and then all of its rounds count.
@@ -34,6 +37,7 @@ const BUILDS: [&str; 2] = ["current", "earlier"];
 #[derive(Clone, Copy)]
 struct Work {
     operation: Operation,
+    family: Family,
     storage: Storage,
     calls: Calls,
     threads: usize,
@@ -43,6 +47,7 @@ struct Work {
 
 const SOLVE: Work = Work {
     operation: Operation::Solve,
+    family: Family::Random,
     storage: Storage::RowMajor,
     calls: Calls::OneBatch,
     threads: 1,
@@ -50,20 +55,27 @@ const SOLVE: Work = Work {
 };
 
 pub struct Race<'a, T> {
-    options: &'a Options,
+    pub bench: Bench<'a, T>,
     /// Where `cargo xtask bench` has put the two libraries.
-    folder: &'a Path,
-    memory: Memory<T>,
+    pub folder: &'a Path,
 }
 
-impl<'a, T: Real> Race<'a, T> {
-    pub fn new(options: &'a Options, folder: &'a Path) -> Self {
-        Self { options, folder, memory: Memory::new(usize::from(options.pool) << 20) }
-    }
-
+impl<T: Real> Race<'_, T> {
     pub fn run(mut self, section: Section) -> Result<Vec<Table>> {
         match section {
             Section::Solve => Ok(vec![self.table("race-solve", "Solve", SOLVE, SOLVE_ORDERS)?]),
+            Section::Dominant => {
+                let work = Work { family: Family::Dominant, ..SOLVE };
+                Ok(vec![self.table("race-dominant", "Solve, dominant", work, SOLVE_ORDERS)?])
+            }
+            Section::Calls => {
+                self.bench.memory = Memory::new(CACHED_BYTES);
+                let table = |systems| {
+                    let work = Work { calls: Calls::Small(Entry::Views, systems), ..SOLVE };
+                    self.table("race-calls", &format!("{systems} a call"), work, SMALL_ORDERS)
+                };
+                [calls::CHUNK, calls::ELEMENT].into_iter().map(table).collect()
+            }
             Section::Cliffs => {
                 let orders = (1..=64).filter(|n| !SOLVE_ORDERS.contains(n));
                 Ok(vec![self.table("race-cliffs", "Solve, at the other orders", SOLVE, orders)?])
@@ -85,7 +97,7 @@ impl<'a, T: Real> Race<'a, T> {
             Section::Layouts => {
                 let table = |(title, storage)| {
                     let work = Work { storage, ..SOLVE };
-                    self.table("race-layout", title, work, sections::layout_orders())
+                    self.table("race-layout", title, work, variants::layout_orders())
                 };
                 [
                     ("Column-major", Storage::ColumnMajor),
@@ -107,19 +119,24 @@ impl<'a, T: Real> Race<'a, T> {
                 BATCHES.into_iter().map(table).collect()
             }
             // An earlier build may lack the options, so this build races itself.
-            Section::Options => sections::options_tables(self.options, &mut self.memory),
-            Section::Files => bail!("the section `files` cannot race another build"),
+            Section::Options => variants::options(&mut self.bench),
+            _ => {
+                let name = section.to_possible_value().expect("every section has a name");
+                println!("Skipped: the section {} cannot race another build.\n", name.get_name());
+                Ok(Vec::new())
+            }
         }
     }
 
     fn single(&mut self) -> Result<Vec<Table>> {
-        self.memory = Memory::new(SINGLE_BYTES);
-        let work = |calls| Work { calls, systems: Some(SINGLE_CALLS), ..SOLVE };
+        self.bench.memory = Memory::new(CACHED_BYTES);
+        let work =
+            |entry| Work { calls: Calls::Small(entry, 1), systems: Some(SINGLE_CALLS), ..SOLVE };
         let title = "One system in a call from C";
-        let mut tables = vec![self.table("race-single", title, work(Calls::SingleFromC), [3])?];
+        let mut tables = vec![self.table("race-single", title, work(Entry::Arrays), [3])?];
         if self.open(1)?.iter().all(Loaded::has_rust_calls) {
             let title = "One system in a call from Rust";
-            tables.push(self.table("race-single", title, work(Calls::SingleFromRust), [3])?);
+            tables.push(self.table("race-single", title, work(Entry::Rust), [3])?);
         } else {
             println!("Skipped: calls from Rust, for which --against must name a checkout.\n");
         }
@@ -138,7 +155,7 @@ impl<'a, T: Real> Race<'a, T> {
         work: Work,
         orders: impl IntoIterator<Item = usize>,
     ) -> Result<Table> {
-        let (builds, options) = (self.open(work.threads)?, self.options);
+        let (builds, options) = (self.open(work.threads)?, self.bench.options);
         let orders = orders.into_iter().filter(|&n| options.wants(n));
         let rows = orders.map(|n| self.row(builds, work, n)).collect::<Result<_>>()?;
         Ok(Table::new(id, title, T::NAME, rows))
@@ -150,21 +167,23 @@ impl<'a, T: Real> Race<'a, T> {
             it.storage = work.storage;
             it
         });
+        self.bench.memory.set_matrices(work.family, n);
         let systems = match (work.systems, work.threads) {
             (Some(systems), _) => systems,
-            (None, 1) => contest::batch_size(&pair[1], &mut self.memory)?,
-            (None, _) => sections::threaded_batch(&self.memory, n),
+            (None, _) if work.calls != Calls::OneBatch => calls::small_turn::<T>(n),
+            (None, 1) => contest::batch_size(&pair[1], &mut self.bench.memory)?,
+            (None, _) => variants::threaded_batch(&self.bench.memory, n),
         };
         pair.iter_mut().for_each(|it| it.systems = Some(systems));
 
-        let rounds = usize::from(self.options.rounds);
+        let rounds = usize::from(self.bench.options.rounds);
         let ratio = |scores: &[Score]| scores[0].over(&scores[1]);
-        let mut scores = contest::run(&pair, &mut self.memory, rounds)?;
+        let mut scores = contest::run(&pair, &mut self.bench.memory, rounds)?;
         if ratio(&scores) > DOUBTFUL {
-            let more = contest::run(&pair, &mut self.memory, MORE_ROUNDS * rounds)?;
+            let more = contest::run(&pair, &mut self.bench.memory, MORE_ROUNDS * rounds)?;
             scores.iter_mut().zip(more).for_each(|(score, more)| score.add(more));
         }
         let check = Check::new("Current over earlier", ratio(&scores), AtMost(LEVEL));
-        Ok(sections::row(n, &scores, vec![check]))
+        Ok(Row::new(n, &scores, vec![check]))
     }
 }

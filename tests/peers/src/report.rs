@@ -7,6 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use crate::contest::Score;
+
 #[derive(Serialize)]
 pub struct Report {
     setting: Vec<(&'static str, String)>,
@@ -60,6 +62,17 @@ enum Verdict {
     /// Out of reach of the figure, but our time is only this many memory passes.
     NearMemory(f64),
     Missed,
+}
+
+impl Row {
+    pub fn new(n: usize, scores: &[Score], checks: Vec<Check>) -> Self {
+        let time = |score: &Score| Time {
+            name: score.name,
+            nanoseconds: score.nanoseconds(),
+            backward_error_eps: score.error,
+        };
+        Self { n, times: scores.iter().map(time).collect(), checks }
+    }
 }
 
 impl Check {
@@ -146,6 +159,12 @@ impl Report {
         let report = Self { setting, tables: Vec::new() };
         print!("{report}");
         report
+    }
+
+    /// Adds a line of the setting that was not known at the start.
+    pub fn note(&mut self, name: &'static str, value: String) {
+        println!("- {name}: {value}\n");
+        self.setting.push((name, value));
     }
 
     pub fn add(&mut self, tables: impl IntoIterator<Item = Table>) {

@@ -3,6 +3,7 @@
 #include <Eigen/src/Core/util/Macros.h>
 
 #include "eigen.h"
+#include "peer.h"
 
 extern "C" Routine eigen_routine(Operation operation, size_t bytes, size_t n) {
   return fixed_size<EigenPeer>(operation, bytes, n);

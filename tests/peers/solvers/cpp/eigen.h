@@ -1,7 +1,7 @@
 // Eigen's routines at one order. They are defined in eigen_routines.h.
 #pragma once
 
-#include "peer.h"
+#include "job.h"
 
 template <class T, int N> struct EigenPeer {
   template <int R> static void solve(const Job &job);

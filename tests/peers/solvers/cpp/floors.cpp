@@ -1,6 +1,6 @@
 // What no solver can avoid: moving its operands, and doing its multiply-adds.
 
-#include "peer.h"
+#include "job.h"
 
 namespace {
 

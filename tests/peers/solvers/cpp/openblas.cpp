@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "peer.h"
+#include "job.h"
 
 template <class T> using Gesv = void(int *, int *, T *, int *, int *, T *, int *, int *);
 template <class T> using Getrf = void(int *, int *, T *, int *, int *, int *);

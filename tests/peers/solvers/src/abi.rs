@@ -1,4 +1,4 @@
-//! How the benchmark calls a peer. Both sides compile this file, and `cpp/peer.h` mirrors it.
+//! How the benchmark calls a peer. Both sides compile this file, and `cpp/job.h` mirrors it.
 
 #![allow(dead_code, reason = "each side constructs only some of it")]
 
