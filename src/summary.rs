@@ -6,7 +6,7 @@ use crate::call::{Call, statuses};
 use crate::field::scalar;
 use crate::settings::Settings;
 use crate::view::AnyView;
-use crate::{Field, Result, Scalar, Solver, Summary, Timing, View};
+use crate::{Field, Result, Solver, Summary, Timing, View};
 
 impl<T: Field, S: Timing> Solver<T, S> {
     /// Counts the failures among the statuses of any operation.
@@ -34,9 +34,7 @@ impl<T: Field, S: Timing> Solver<T, S> {
         self.apply_mask(&mut call)?;
         self.dispatcher.summarise(&call, self.stream())
     }
-}
 
-impl<T: Scalar, S: Timing> Solver<T, S> {
     /// [`summary`](Self::summary), and the worst backward error, for the operands of a
     /// [`solve`](Self::solve).
     ///

@@ -113,6 +113,7 @@ impl Tally {
             if nrhs > 0 {
                 let argument = |param| match param {
                     Param::Data(role) => piece[role].pointer(false),
+                    Param::Op => Ok(Arg::value(piece.op.code())),
                     _ => Ok(shape_argument(&piece, param)),
                 };
                 let args = Param::of_backward_error().into_iter().map(argument);

@@ -12,14 +12,14 @@ use crate::{cholesky, lu};
 pub fn bundle(method: Method, target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     match method {
         // Every build has LU, so its bundle also holds the kernels that all methods share.
-        Method::Lu => [lu::kernels(target, sizes), shared_kernels(target)].concat(),
+        Method::Lu => [lu::kernels(target, sizes), shared_kernels(target, sizes)].concat(),
         Method::Cholesky => cholesky::kernels(target, sizes),
     }
 }
 
-fn shared_kernels(target: &Target) -> Vec<Kernel> {
+fn shared_kernels(target: &Target, sizes: &Sizes) -> Vec<Kernel> {
     let list = target.warp_lanes().map(|_| list_kernel());
-    summary_kernels().into_iter().chain(list).collect()
+    summary_kernels(sizes).into_iter().chain(list).collect()
 }
 
 /// The kernels of all methods for a target.

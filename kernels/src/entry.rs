@@ -60,6 +60,23 @@ impl<'k, T: Real> Entry<'k, T> {
         self.parts().fold(sum, |sum, part| part.fma(part, sum))
     }
 
+    /// |re| + |im|, which stands in for the modulus where entries are only compared.
+    pub(crate) fn sum_of_parts(self) -> Value<'k, T> {
+        self.im.map_or(self.re.abs(), |im| self.re.abs() + im.abs())
+    }
+
+    /// The larger of |re| and |im|.
+    pub(crate) fn larger_part(self) -> Value<'k, T> {
+        self.im.map_or(self.re.abs(), |im| self.re.abs().max(im.abs()))
+    }
+
+    /// `other` where `condition` holds, and otherwise this.
+    pub(crate) fn or(self, condition: Value<'k, bool>, other: Self) -> Self {
+        let im =
+            self.im.or(other.im).map(|_| condition.select(other.im_or_zero(), self.im_or_zero()));
+        Self { re: condition.select(other.re, self.re), im }
+    }
+
     pub(crate) fn is_finite(self) -> Value<'k, bool> {
         self.im.map_or(self.re.is_finite(), |im| self.re.is_finite() & im.is_finite())
     }

@@ -34,7 +34,9 @@ mod batch;
 mod catalogue;
 mod cholesky;
 mod device;
+mod division;
 mod entry;
+mod exchange;
 #[allow(dead_code)]
 mod jacobi;
 mod loops;

@@ -61,6 +61,36 @@ impl<T: Field, S: Timing> Solver<T, S> {
         self.run(Op::SolveTransposed, &[input(a), IN_PLACE, output(b), output(status)])
     }
 
+    /// [`solve`](Self::solve) for Aᴴ X = B, with the conjugate transpose.
+    ///
+    /// ```
+    /// use lanesolve::{Complex, Solver};
+    /// let (mut x, mut status) = ([Complex::new(0.0, 0.0)], [0]);
+    /// let (a, b) = ([Complex::new(1.0, 1.0)], [Complex::new(2.0, 0.0)]);
+    /// Solver::new(1)?.solve_adjoint(&a, &b, &mut x, &mut status)?;
+    /// assert_eq!(x, [Complex::new(1.0, 1.0)]);
+    /// # Ok::<(), lanesolve::Error>(())
+    /// ```
+    pub fn solve_adjoint<'a>(
+        &self,
+        a: impl Into<View<'a, T>>,
+        b: impl Into<View<'a, T>>,
+        x: impl Into<ViewMut<'a, T>>,
+        status: impl Into<ViewMut<'a, i32>>,
+    ) -> Result<()> {
+        self.run(Op::SolveAdjoint, &[input(a), input(b), output(x), output(status)])
+    }
+
+    /// [`solve_adjoint`](Self::solve_adjoint), with X replacing B.
+    pub fn solve_adjoint_in_place<'a>(
+        &self,
+        a: impl Into<View<'a, T>>,
+        b: impl Into<ViewMut<'a, T>>,
+        status: impl Into<ViewMut<'a, i32>>,
+    ) -> Result<()> {
+        self.run(Op::SolveAdjoint, &[input(a), IN_PLACE, output(b), output(status)])
+    }
+
     /// Factors P A = L U, as LAPACK's `getrf` does.
     ///
     /// `lu` is n x n, and receives U and, below the diagonal, L. `pivots` is n x 1: step k, from 1,
@@ -152,6 +182,35 @@ impl<T: Field, S: Timing> Solver<T, S> {
         )
     }
 
+    /// Solves Aᴴ X = B from the factors of A, which [`factor`](Self::factor) or LAPACK made.
+    pub fn substitute_adjoint<'a>(
+        &self,
+        lu: impl Into<View<'a, T>>,
+        pivots: impl Into<View<'a, i32>>,
+        b: impl Into<View<'a, T>>,
+        x: impl Into<ViewMut<'a, T>>,
+        status: impl Into<ViewMut<'a, i32>>,
+    ) -> Result<()> {
+        self.run(
+            Op::SubstituteAdjoint,
+            &[input(lu), input(pivots), input(b), output(x), output(status)],
+        )
+    }
+
+    /// [`substitute_adjoint`](Self::substitute_adjoint), with X replacing B.
+    pub fn substitute_adjoint_in_place<'a>(
+        &self,
+        lu: impl Into<View<'a, T>>,
+        pivots: impl Into<View<'a, i32>>,
+        b: impl Into<ViewMut<'a, T>>,
+        status: impl Into<ViewMut<'a, i32>>,
+    ) -> Result<()> {
+        self.run(
+            Op::SubstituteAdjoint,
+            &[input(lu), input(pivots), IN_PLACE, output(b), output(status)],
+        )
+    }
+
     /// Writes A⁻¹, n x n, to `inverse`.
     pub fn inverse<'a>(
         &self,
@@ -182,7 +241,7 @@ impl<T: Field, S: Timing> Solver<T, S> {
     }
 
     /// Writes two numbers per system, as 2 x 1: the sign of det A, and the natural logarithm of its
-    /// magnitude. These do not overflow where the determinant would.
+    /// magnitude. These do not overflow where the determinant would. A complex sign is det A / |det A|.
     pub fn log_determinant<'a>(
         &self,
         a: impl Into<View<'a, T>>,

@@ -93,7 +93,7 @@ impl Param {
 
     /// The parameters of the kernels that measure the backward error of a solve, before the mask.
     pub fn of_backward_error() -> Vec<Self> {
-        let mut params = vec![Self::N, Self::Nrhs];
+        let mut params = vec![Self::Op, Self::N, Self::Nrhs];
         for role in [Role::A, Role::B, Role::X] {
             Self::each_of_view(role, &mut |param| params.push(param));
         }

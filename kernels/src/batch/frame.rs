@@ -307,7 +307,6 @@ impl<'k, T: Real> Frame<'k, T> {
 #[derive(Clone, Copy)]
 pub(crate) struct Integers<'k>(Space<'k, i32>);
 
-#[allow(dead_code)]
 impl<'k> Integers<'k> {
     pub(crate) fn column(self) -> Vector<'k, i32> {
         self.0.own.column(0)
@@ -315,7 +314,6 @@ impl<'k> Integers<'k> {
 }
 
 /// The operand [`Role::Pivots`].
-#[allow(dead_code)]
 impl<'k, T: Real> Frame<'k, T> {
     /// Room for it. A body asks for it at most once, and only if one of its operations has it.
     pub(crate) fn integers(&self) -> Integers<'k> {
@@ -337,6 +335,7 @@ impl<'k, T: Real> Frame<'k, T> {
     }
 
     /// Writes it, if it is a single number on which the team's lanes agree.
+    #[allow(dead_code)]
     pub(crate) fn store_integer(&self, value: Index<'k>) {
         let zero = self.team.k.constant(0);
         self.in_writer(|| self.launch.pivots.at(self.system(), zero, zero).store(value));

@@ -20,7 +20,7 @@ use frame::Chip;
 pub(crate) use frame::Frame;
 pub(crate) use gpu::list_kernel;
 use lanesolve_llvm::{Block, Builder, Kernel, Real, Target};
-use lanesolve_ops::{Flags, Key, Op, Scalar};
+use lanesolve_ops::{Key, Op, Scalar};
 use launch::Launch;
 pub(crate) use plan::{Plan, Program, Room, Side};
 pub(crate) use spec::{Family, Spec};
@@ -98,7 +98,7 @@ impl Plan {
             systems: layout.map_or(block.lanes(target), |it| it.systems),
             scratch: layout.map_or(0, gpu::Layout::scratch),
             lanes: layout.map_or(1, |it| it.lanes),
-            flags: ops.iter().fold(Flags::empty(), |flags, op| flags | op.flags()),
+            flags: self.flags(),
         };
         let kernel = Kernel::new(self.name(), block, move |k: &Builder| {
             let launch = Launch::declare(k, ops, key, self.program.has_one_side());

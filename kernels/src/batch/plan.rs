@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 
 use lanesolve_llvm::Target;
-use lanesolve_ops::{Dims, Extent, Limits, Op, Scalar};
+use lanesolve_ops::{Dims, Extent, Flags, Limits, Op, Scalar};
 
 use crate::loops::Loops;
 use crate::sizes::{Sizes, classes};
@@ -63,7 +63,6 @@ impl Room {
 pub(crate) struct Program {
     /// The start of each kernel's name.
     pub(crate) name: &'static str,
-    /// The body does these, with all the flags of their method.
     pub(crate) ops: &'static [Op],
     pub(crate) rooms: &'static [Room],
 }
@@ -133,6 +132,12 @@ impl Plan {
         });
         let size = if m == n { n } else { format!("{m}x{n}") };
         format!("{}_{}_{size}", self.program.name, self.scalar.name())
+    }
+
+    /// The flags that it honours. Equilibration is too seldom used to be unrolled.
+    pub(super) fn flags(self) -> Flags {
+        let all = self.program.ops.iter().fold(Flags::empty(), |flags, op| flags | op.flags());
+        if self.least == self.most { all - Flags::EQUILIBRATE } else { all }
     }
 
     pub(super) fn loops(self) -> Loops {

@@ -7,10 +7,10 @@ use std::ops::RangeInclusive;
 
 use lanesolve_llvm::{Arch, Kernel, Real, Target};
 use lanesolve_ops::Flags;
-use lanesolve_ops::Op::*;
+use lanesolve_ops::Op::{self, *};
 
-use super::kernel;
 use super::state::Lu;
+use super::{complex, kernel};
 use crate::batch::{Family, Spec};
 use crate::schedule::{Blocking, Kind};
 use crate::sizes::{Sizes, classes};
@@ -26,32 +26,33 @@ const COMMON: Family = Family {
 const FUSED: Family = Family { name: "solve", ops: &[SolveOne], is_fused: true, ..COMMON };
 const SUBSTITUTE: Family =
     Family { name: "substitute", ops: &[SubstituteOne], flags: Flags::empty(), ..COMMON };
-const EVERYTHING: Family = Family {
-    name: "any",
-    ops: &[
-        Solve,
-        SolveTransposed,
-        Factor,
-        Substitute,
-        SubstituteTransposed,
-        Inverse,
-        Determinant,
-        LogDeterminant,
-        Rcond,
-        SolveAdjoint,
-        SubstituteAdjoint,
-    ],
-    flags: Flags::SAFEGUARDS,
-    is_transposed: true,
-    ..COMMON
-};
+pub(super) const EVERY_OP: &[Op] = &[
+    Solve,
+    SolveTransposed,
+    Factor,
+    Substitute,
+    SubstituteTransposed,
+    Inverse,
+    Determinant,
+    LogDeterminant,
+    Rcond,
+    SolveAdjoint,
+    SubstituteAdjoint,
+];
+const EVERYTHING: Family =
+    Family { name: "any", ops: EVERY_OP, flags: Flags::SAFEGUARDS, is_transposed: true, ..COMMON };
 
 /// Up to this order, the default catalogue has a fused solve for each.
 const EXACT: u32 = 16;
 
 /// LU's kernels for a target, best first.
 pub(crate) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
-    [kernels_in::<f64>(target, sizes), kernels_in::<f32>(target, sizes)].concat()
+    [
+        kernels_in::<f64>(target, sizes),
+        kernels_in::<f32>(target, sizes),
+        complex::kernels(target, sizes),
+    ]
+    .concat()
 }
 
 fn kernels_in<T: Real>(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {

@@ -144,6 +144,6 @@ fn substitute<'k, T: Real>(
     );
 }
 
-fn is_transposed(op: Op) -> bool {
+pub(super) fn is_transposed(op: Op) -> bool {
     matches!(op, SolveTransposed | SubstituteTransposed | SolveAdjoint | SubstituteAdjoint)
 }

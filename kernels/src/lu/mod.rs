@@ -14,8 +14,10 @@
 //! | `noise`, `equilibrate` | the two options of a call |
 //! | `kernel` | the bodies of the batch kernels |
 //! | `catalogue` | which kernels each target gets, and their schedules |
+//! | `complex` | all of that for complex numbers |
 
 mod catalogue;
+mod complex;
 mod condition;
 mod determinant;
 mod equilibrate;

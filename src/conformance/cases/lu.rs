@@ -2,6 +2,7 @@
 //! other batch, and must also give the answer that is written here.
 
 use anyhow::{Result, ensure};
+use lanesolve_ops::Flags;
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::Role::{A, B, Pivots, Status, X};
 
@@ -9,11 +10,12 @@ use crate::Solver;
 use crate::conformance::arrangement::Arrangement::Shared;
 use crate::conformance::batch::Operands;
 use crate::conformance::call::{Form, Memory};
-use crate::conformance::case::{Table, Verdict};
-use crate::conformance::draw::{Draw, given};
+use crate::conformance::case::{Table, Verdict, skipped};
+use crate::conformance::draw::{Draw, given, given_as};
 use crate::conformance::matrices::Kind;
 use crate::conformance::number::{Real, expect_bits, expect_near, narrowed};
 use crate::conformance::subject::Subject;
+use crate::conformance::task::Task;
 
 pub(super) fn cases<T: Real>() -> Table {
     vec![
@@ -28,6 +30,7 @@ pub(super) fn cases<T: Real>() -> Table {
         ("hard/pivot-in-last-row", pivot_in_last_row::<T>),
         ("hard/shared-operand", shared_operand::<T>),
         ("hard/bad-pivots", bad_pivots::<T>),
+        ("hard/complex-division", complex_division::<T>),
         ("hard/two-streams", two_streams::<T>),
         ("hard/status-on-device", status_on_device::<T>),
     ]
@@ -48,6 +51,26 @@ fn expect<T: Real>(answer: &Operands<T>, status: &[i32], x: &[f64]) -> Result<Ve
             true => expect_bits("x", &[found], "the case", &[T::nan()])?,
             false => expect_near("x", found, x, 2.0 * T::epsilon().wide() * x.abs())?,
         }
+    }
+    Ok(Verdict::Passed)
+}
+
+/// b / a, where |a|² or its reciprocal is out of range.
+fn complex_division<T: Real>(it: &Subject) -> Result<Verdict> {
+    if !cfg!(feature = "complex") {
+        return skipped("this build has no complex kernels");
+    }
+    let (most, least) = (T::max_value().wide(), T::min_positive_value().wide());
+    let large = if most > 1e300 { 1e300 } else { 1e30 };
+    for (a, b, x) in [
+        ([large, large], [1.0, 0.0], [0.5 / large, -0.5 / large]),
+        ([most, most], [most, 0.0], [0.5, -0.5]),
+        ([0.0, least / 1024.0], [least, least], [1024.0, -1024.0]),
+        ([least, -least], [1.0, 0.0], [0.5 / least, 0.5 / least]),
+    ] {
+        let task = Task { op: Solve, is_complex: true };
+        let batch = given_as::<T>(task, Flags::empty(), [1, 1], &narrowed(&a), &narrowed(&b));
+        expect(&it.check(&batch, Form::PACKED)?, &[0], &x)?;
     }
     Ok(Verdict::Passed)
 }

@@ -1,7 +1,8 @@
 //! Cases for the kernels that sum up a batch.
 
 use anyhow::{Context, Result, bail, ensure};
-use lanesolve_ops::Op::SolveOne;
+use lanesolve_ops::Dims;
+use lanesolve_ops::Op::{Solve, SolveAdjoint, SolveOne};
 use lanesolve_ops::Role::{B, X};
 
 use crate::conformance::call::{Form, Memory};
@@ -10,7 +11,9 @@ use crate::conformance::draw::Draw;
 use crate::conformance::matrices::Kind;
 use crate::conformance::number::{Real, expect_bits, expect_near};
 use crate::conformance::subject::Subject;
-use crate::{Device, Solver};
+use crate::field::scalar;
+use crate::untyped::AnySolver;
+use crate::{Device, Solver, View};
 
 /// A kernel that has no case here fails, since `--full` promises to run every kernel.
 pub(super) fn run(subject: &Subject, kernel: &str) -> Result<Verdict> {
@@ -18,6 +21,8 @@ pub(super) fn run(subject: &Subject, kernel: &str) -> Result<Verdict> {
         "count_failures" | "first_failure" => failures(subject),
         "backward_error_f32" => backward_error::<f32>(subject),
         "backward_error_f64" => backward_error::<f64>(subject),
+        "backward_error_c32" => complex_backward_error::<f32>(subject),
+        "backward_error_c64" => complex_backward_error::<f64>(subject),
         _ => bail!("no case executes this kernel"),
     }
 }
@@ -51,6 +56,28 @@ fn backward_error<T: Real>(it: &Subject) -> Result<Verdict> {
         let host = Solver::with_device(3, &Device::host())?;
         let reference = host.verify(&a, &b, &x, &status)?.backward_error;
         expect_bits("the backward error", &[error], "the CPU", reference.as_slice())?;
+    }
+    Ok(Verdict::Passed)
+}
+
+/// With a = 1 + i and b = 2, x = 1 - i is a solution, and x = 1 + i is one for the adjoint.
+fn complex_backward_error<T: Real>(it: &Subject) -> Result<Verdict> {
+    let store =
+        |parts: [f64; 2]| it.stream.store(&[bytemuck::cast::<_, T::Complex>(parts.map(T::of))]);
+    let solver =
+        AnySolver::with_kernel(scalar::<T::Complex>(), Dims::square(1, 0), &it.device, None)?;
+    let (a, b, status) = (store([1.0, 1.0])?, store([2.0, 0.0])?, it.stream.store(&[0])?);
+    let wrong = 2.0 / 3.0;
+    for (op, im, expected) in [
+        (Solve, -1.0, 0.0),
+        (Solve, 1.0, wrong),
+        (SolveAdjoint, 1.0, 0.0),
+        (SolveAdjoint, -1.0, wrong),
+    ] {
+        let x = store([1.0, im])?;
+        let [a, b, x] = [&a, &b, &x].map(|it| View::from(it).into());
+        let error = solver.verify(op, [a, b, x, View::from(&status).into()], None)?.backward_error;
+        expect_bits("the backward error", error.as_slice(), "the case", &[expected])?;
     }
     Ok(Verdict::Passed)
 }

@@ -136,7 +136,9 @@ pub(in crate::conformance) fn expect_solved<T: Real>(
     let (eps, [of_a, of_x]) =
         (a.precision::<T>().max(x.precision::<T>()), [a, x].map(Dense::scale));
     let (a, x) = (a.divided_by(of_a), x.divided_by(of_x));
-    let residual = &b.divided_by(of_a).divided_by(of_x) - &(&a * &x);
+    // The product of the two scales may be out of range.
+    let mean = of_a.sqrt() * of_x.sqrt();
+    let residual = &b.divided_by(mean).divided_by(mean) - &(&a * &x);
     let eps = eps.max(b.precision::<T>());
     expect_small("the residual", &residual, weight as f64 * a.norm() * x.norm() * eps)
 }

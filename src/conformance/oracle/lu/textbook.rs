@@ -37,29 +37,6 @@ pub(super) fn substitute<T: Real>(lu: &[T], swaps: &[i32], b: &[T]) -> Vec<T> {
     x
 }
 
-/// What the functions of a matrix should be, worked out in f64.
-pub(super) struct Measures {
-    pub(super) sign: f64,
-    pub(super) log: f64,
-    /// In the 1-norm; infinite for a singular matrix.
-    pub(super) condition: f64,
-}
-
-pub(super) fn measure<T: Real>(a: &[T], n: usize) -> Measures {
-    let (mut a, scale) = normalised(a);
-    let norm = largest((0..n).map(|j| (0..n).map(|i| a[i * n + j].abs()).sum()));
-    let swaps = factor(&mut a, n);
-    let column = |j| substitute(&a, &swaps, &unit(n, j)).iter().map(|x| x.abs()).sum();
-    let (mut sign, mut log) = (1.0, n as f64 * scale.ln());
-    for (k, pivot) in a.iter().step_by(n + 1).enumerate() {
-        sign *= if swaps[k] as usize == k + 1 { pivot.signum() } else { -pivot.signum() };
-        log += pivot.abs().ln();
-    }
-    let condition =
-        if log.is_finite() { norm * largest((0..n).map(column)) } else { f64::INFINITY };
-    Measures { sign, log, condition }
-}
-
 /// ‖b - A x‖ / (‖A‖ ‖x‖ eps), in the ∞-norm: LAPACK's scaled residual.
 pub(in crate::conformance) fn backward_error<T: Real>(a: &[T], x: &[T], b: &[T]) -> f64 {
     if !x.iter().all(|x| x.is_finite()) {
@@ -74,11 +51,6 @@ pub(in crate::conformance) fn backward_error<T: Real>(a: &[T], x: &[T], b: &[T])
         * largest(x.iter().copied())
         * T::epsilon().wide();
     largest(rows().zip(b).map(residual)) / norms.max(f64::MIN_POSITIVE)
-}
-
-/// Column `j` of the identity.
-pub(super) fn unit<T: Real>(n: usize, j: usize) -> Vec<T> {
-    (0..n).map(|i| if i == j { T::one() } else { T::zero() }).collect()
 }
 
 /// The values over a power of two near the largest, so that no product overflows; and that power.
