@@ -29,8 +29,14 @@ def systems(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays:
     return *matrices(rng, batch, n), rng.standard_normal((*batch, n, 1) if batch else n)
 
 
+def definite(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays:
+    (a,) = matrices(rng, batch, n)
+    return (a @ a.mT + n * np.eye(n),)
+
+
 WORKLOADS = {
     "solve": Workload(systems, {3: 12, 8: 8, 16: 5, 32: 4}, over_fastest=3),
     "inv": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
+    "cholesky": Workload(definite, {3: 3, 8: 3, 16: 3, 32: None}),
     "det": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
 }

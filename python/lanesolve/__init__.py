@@ -24,7 +24,19 @@ equilibrate
 
 from numpy.linalg import LinAlgError
 
-from ._errors import BatchError, SingularMatrixError
+from ._errors import BatchError, NotPositiveDefiniteError, SingularMatrixError
+from ._methods.cholesky import (
+    cho_solve,
+    cho_solve_ex,
+    cholesky,
+    cholesky_ex,
+    inv_definite,
+    inv_definite_ex,
+    logdet_definite,
+    logdet_definite_ex,
+    solve_definite,
+    solve_definite_ex,
+)
 from ._methods.determinant import SlogdetResult, det, det_ex, rcond, rcond_ex, slogdet, slogdet_ex
 from ._methods.factors import lu_factor, lu_factor_ex, lu_solve, lu_solve_ex
 from ._methods.solve import inv, inv_ex, solve, solve_ex
@@ -33,12 +45,21 @@ from ._native import VERSION as __version__  # noqa: F401
 __all__ = [
     "BatchError",
     "LinAlgError",
+    "NotPositiveDefiniteError",
     "SingularMatrixError",
     "SlogdetResult",
+    "cho_solve",
+    "cho_solve_ex",
+    "cholesky",
+    "cholesky_ex",
     "det",
     "det_ex",
     "inv",
+    "inv_definite",
+    "inv_definite_ex",
     "inv_ex",
+    "logdet_definite",
+    "logdet_definite_ex",
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
@@ -48,5 +69,7 @@ __all__ = [
     "slogdet",
     "slogdet_ex",
     "solve",
+    "solve_definite",
+    "solve_definite_ex",
     "solve_ex",
 ]

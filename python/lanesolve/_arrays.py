@@ -54,7 +54,7 @@ def form(x: Array) -> tuple[tuple[int, ...], str]:
 def constant(values: ArrayLike, like: Array) -> Array:
     """NumPy's `values` as an array of the kind and type of `like`, to be combined with it."""
     if is_torch(like):
-        return like.new_tensor(values)
+        return namespace(like).tensor(values, dtype=like.dtype, device=like.device)
     return namespace(like).asarray(values, dtype=like.dtype)
 
 

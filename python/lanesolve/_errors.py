@@ -74,3 +74,16 @@ class SingularMatrixError(BatchError):
     """
 
     problem = "Singular matrix"
+
+
+class NotPositiveDefiniteError(BatchError):
+    """Some matrices of a batch are not positive definite, or are singular but for rounding.
+
+    >>> try:
+    ...     la.cholesky([[[4]], [[np.nan]]])
+    ... except np.linalg.LinAlgError as error:
+    ...     print(error)
+    Matrix is not positive definite: 1 of 2 systems failed, at [1]
+    """
+
+    problem = "Matrix is not positive definite"

@@ -19,11 +19,16 @@ class Options(TypedDict, total=False):
     0, or else what `out` held."""
 
 
-class PivotOptions(Options, total=False):
-    """The keywords of the functions that pivot."""
+class DefiniteOptions(Options, total=False):
+    """The keywords of the functions that factor without exchanging rows."""
 
     check_pivots: bool
     """Whether a pivot that is only rounding noise is a failure. The default is True."""
+
+
+class PivotOptions(DefiniteOptions, total=False):
+    """The keywords of the functions that pivot."""
+
     equilibrate: bool
     """Whether pivots are chosen as if all rows had the same size. The default is False."""
 

@@ -7,7 +7,7 @@ type that draws NumPy inputs for it. Together they must reach every operation.
 import numpy as np
 
 import lanesolve as la
-from drawing import normal, regular
+from drawing import definite, normal, regular
 
 
 def matrices(rng, dtype):
@@ -16,6 +16,14 @@ def matrices(rng, dtype):
 
 def systems(rng, dtype):
     return regular(rng, (2, 1), 3, dtype), normal(rng, (2, 3, 2), dtype)
+
+
+def definite_matrices(rng, dtype):
+    return (definite(rng, (2,), 3, dtype),)
+
+
+def definite_systems(rng, dtype):
+    return definite(rng, (2,), 3, dtype), normal(rng, (2, 3, 2), dtype)
 
 
 def one_system(rng, dtype):
@@ -38,6 +46,12 @@ CASES = {
     "lu_solve": (through_factors(0), systems),
     "lu_solve transposed": (through_factors(1), systems),
     "lu_solve adjoint": (through_factors(2), one_system),
+    "cholesky": (la.cholesky, definite_matrices),
+    "cholesky of the upper triangle": (lambda a: la.cholesky(a, upper=True), definite_matrices),
+    "cho_solve": (lambda c, b: la.cho_solve((c, False), b), definite_systems),
+    "solve_definite": (la.solve_definite, definite_systems),
+    "inv_definite": (la.inv_definite, definite_matrices),
+    "logdet_definite": (la.logdet_definite, definite_matrices),
 }
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-DOUBLE = ["float64"]
-SINGLE = ["float32"]
+DOUBLE = ["float64", "complex128"]
+SINGLE = ["float32", "complex64"]
 INEXACT = [*DOUBLE, *SINGLE]
 DTYPES = [*INEXACT, "int8", "int32", "int64", "uint8", "uint16", "uint64"]
 
@@ -22,6 +22,12 @@ def regular(rng, batch, n, dtype="float64"):
     else:
         a = normal(rng, (*batch, n, n), dtype) + 4 * n * np.eye(n)
     return np.ascontiguousarray(a[..., rng.permutation(n), :], dtype)
+
+
+def definite(rng, batch, n, dtype="float64"):
+    """Well-conditioned positive definite matrices."""
+    a = normal(rng, (*batch, n, n), dtype)
+    return np.asarray(a @ a.conj().mT + n * np.eye(n), dtype)
 
 
 def anything(rng, shape, dtype):
