@@ -82,7 +82,8 @@ void lanesolve_close(lanesolve_device *device);
 /* ---- Packed batches in host memory ---- */
 
 /* Solves A X = B for row-major arrays a[batch][n][n], b[batch][n][nrhs], x[batch][n][nrhs]
- * and status[batch]. x may be b. A pointer to no elements may be null. */
+ * and status[batch]. x may be b. A pointer to no elements may be null.
+ * Fortran's arrays are column-major, and go to lanesolve_gesv instead. */
 int lanesolve_solve_f64(lanesolve_device *device, size_t n, size_t nrhs, size_t batch,
                         const double *a, const double *b, double *x, int32_t *status);
 int lanesolve_solve_f32(lanesolve_device *device, size_t n, size_t nrhs, size_t batch,

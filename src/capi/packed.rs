@@ -12,6 +12,7 @@ use super::view::lanesolve_row_major;
 
 /// Solves A X = B for row-major arrays `a[batch][n][n]`, `b[batch][n][nrhs]`, `x[batch][n][nrhs]`
 /// and `status[batch]`. `x` may be `b`. A pointer to no elements may be null.
+/// Fortran's arrays are column-major, and go to `lanesolve_gesv` instead.
 #[unsafe(no_mangle)]
 pub(super) unsafe extern "C" fn lanesolve_solve_f64(
     device: Option<&Handle>,

@@ -1,5 +1,5 @@
-! The interfaces of the Fortran module that its example leaves out. No compiler checks them against
-! the library, so each is called once.
+! The C API as the Fortran module declares it. No compiler checks those interfaces against the
+! library, so each is called once.
 program calls
   use, intrinsic :: iso_c_binding
   use lanesolve

@@ -15,6 +15,8 @@ use super::{VERSION, Workspace, expect, install, run};
 const C_FLAGS: [&str; 5] = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror"];
 const SOLVED: &str = "status 0: x = (1, 2)\nstatus 2: x = (nan, nan)";
 const CONVERGED: &str = "the last cell has 6.000 8.000";
+/// The Fortran module, once [`Tree::fortran`] has compiled it.
+const MODULE: &str = "lanesolve.o";
 const BEHAVED: &str = "all calls behaved";
 
 #[derive(clap::Args)]
@@ -136,11 +138,23 @@ impl Tree<'_> {
 
     fn fortran(&self) -> Result<()> {
         let module = self.pkg_config(&["--variable=fortran"])?.concat();
-        let flags = ["-std=f2018", "-Wall", "-Werror", &module];
-        let example = self.build("gfortran", &flags, "examples/fortran/newton.f90")?;
-        expect("Fortran", &mut self.command(example), CONVERGED)?;
-        let client = self.build("gfortran", &flags, "tests/embed/calls.f90")?;
-        expect("every other call from Fortran", &mut self.command(client), BEHAVED)
+        let strict = ["-std=f2018", "-Wall", "-Werror", "-fcheck=all"];
+        run(self.command("gfortran").args(strict).args(["-c", &module]))?;
+        let build = |source| self.build("gfortran", &[&strict[..], &[MODULE]].concat(), source);
+        expect("Fortran", &mut self.command(build("examples/fortran/newton.f90")?), CONVERGED)?;
+        let client = build("tests/embed/calls.f90")?;
+        expect("the C API from Fortran", &mut self.command(client), BEHAVED)?;
+
+        let client = build("tests/embed/generics.f90")?;
+        expect("Fortran's generics", self.command(&client).arg("host"), BEHAVED)?;
+        expect("Fortran's generics, simulated", self.simulated(&client).arg("cuda"), BEHAVED)?;
+        let output = self.command(&client).args(["host", "without-stat"]).output()?;
+        let says_why = String::from_utf8_lossy(&output.stderr).contains("lanesolve: trans is X");
+        ensure!(!output.status.success() && says_why, "an error without stat: {output:?}");
+        println!("passed: without stat, an error stops the program and says why");
+
+        let client = build("tests/embed/cuda.f90")?;
+        expect("device arrays from Fortran, simulated", &mut self.simulated(client), BEHAVED)
     }
 
     /// What docs/threads.md promises to the program that hosts the library.
@@ -176,8 +190,7 @@ impl Tree<'_> {
             let check = format!("floating-point flags on {selector}");
             expect(&check, client("cc", &C_FLAGS, "flags.c")?.arg(selector), BEHAVED)?;
         }
-        let module = self.pkg_config(&["--variable=fortran"])?.concat();
-        let output = client("gfortran", &[&module], "stop.f90")?.output()?;
+        let output = client("gfortran", &[MODULE], "stop.f90")?.output()?;
         ensure!(output.status.success() && output.stderr.is_empty(), "at STOP: {output:?}");
         println!("passed: gfortran has nothing to report at STOP");
         Ok(())

@@ -65,7 +65,7 @@ fn declare(
 }
 
 /// The type of a field, a result, or an argument that is passed by value.
-fn value_type(r#type: &Type) -> String {
+pub(super) fn value_type(r#type: &Type) -> String {
     match r#type {
         Type::Named { fortran: Some(name), .. } => name.clone(),
         _ => "type(c_ptr)".into(),

@@ -1,11 +1,14 @@
 //! `cargo xtask headers`: writes the C header and the Fortran module from the source of the C API.
 //!
 //! `api` reads the declarations in `src/capi`, and `c` and `fortran` print them into their
-//! templates. The results are committed, so that users need no generator.
+//! templates. `generics` adds a Fortran subroutine for each row of `routines`. The results are
+//! committed, so that users need no generator.
 
 mod api;
 mod c;
 mod fortran;
+mod generics;
+mod routines;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -69,7 +72,10 @@ fn generate(sources: &BTreeMap<String, String>) -> Result<[(&'static str, String
     for (file, items) in files {
         ensure!(items.is_empty(), "{file} has exports, but no line @{file}@ in lanesolve.h.in");
     }
+    let [generics, specifics] = generics::print(&all, &sources["operations.rs"])?;
     let module = FORTRAN_TEMPLATE
+        .replace("@GENERICS@", &generics)
+        .replace("@SPECIFICS@", &specifics)
         .replace("@DEFINITIONS@", &fortran::definitions(&all))
         .replace("@INTERFACES@", &fortran::interfaces(&all));
     Ok([("include/lanesolve.h", header), ("include/lanesolve.f90", module)])
