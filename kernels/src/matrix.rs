@@ -3,6 +3,7 @@
 use lanesolve_llvm::internals::hints::{
     at_scaled_index, dependent_on, in_base_register, no_merging,
 };
+use lanesolve_llvm::internals::is_private;
 use lanesolve_llvm::{Int, Number, Operand, Ptr, Value};
 
 /// A row, a column or a count of them.
@@ -29,6 +30,11 @@ impl<'k, T: Number> Vector<'k, T> {
     /// Writes element `i`.
     pub fn set(self, i: impl Operand<'k, i32>, value: impl Operand<'k, T>) {
         self.at(i).store(value);
+    }
+
+    /// Whether each lane has a copy of its own.
+    pub(crate) fn is_private(self) -> bool {
+        is_private(self.first)
     }
 
     pub(crate) fn at<I: Int>(self, i: impl Operand<'k, I>) -> Ptr<'k, T> {
@@ -89,6 +95,15 @@ impl<'k, T: Number> Matrix<'k, T> {
         range.map(|j| self.column(j)).collect()
     }
 
+    /// The first `width` of these columns. If there are fewer, the last is repeated.
+    pub(crate) fn padded_columns(
+        self,
+        range: std::ops::Range<Index<'k>>,
+        width: i32,
+    ) -> Vec<Vector<'k, T>> {
+        (0..width).map(|j| self.column((range.start + j).min(range.end - 1))).collect()
+    }
+
     /// Row `k`, from the diagonal on. The address is computed so that LLVM can see its alignment.
     pub(crate) fn row_from_diagonal(self, k: Index<'k>) -> Vector<'k, T> {
         Vector::new(self.first.at(k * (self.row_stride + self.column_stride)), self.column_stride)
@@ -104,6 +119,12 @@ impl<'k, T: Number> Matrix<'k, T> {
     pub(crate) fn transposed_if(self, condition: Value<'k, bool>, body: impl Fn(Self)) {
         let k = self.first.builder();
         k.either(condition, || no_merging(k, || body(self.transposed())), || body(self));
+    }
+
+    /// The transpose if `condition` holds, with strides that are chosen at run time.
+    pub(crate) fn transposed_where(self, condition: Value<'k, bool>) -> Self {
+        let [row, column] = self.strides();
+        Self::new(self.first, condition.select(column, row), condition.select(row, column))
     }
 
     pub(crate) fn transposed(self) -> Self {

@@ -39,6 +39,9 @@ pub(crate) enum Kind {
     /// Each lane of a group holds a few rows in registers, and the steps are loops. It keeps only U,
     /// so it serves only a solve that carries its right-hand side along.
     GroupSliding { lanes: i32, rows_per_lane: i32 },
+    /// A GPU's block holds a `panel` of columns in registers at a time, each lane a few of their rows.
+    /// It holds a `strip` of right-hand sides in the same way. Both are powers of two.
+    GroupPanels { lanes: i32, rows_per_lane: i32, panel: i32, strip: i32 },
     /// A group of any size works on the matrix where it lies, in loops.
     Memory { rows_per_lane: i32 },
 }
@@ -94,9 +97,9 @@ impl Schedule {
     /// The lanes of a group that holds the largest system.
     pub fn lanes(self) -> u32 {
         match self.kind {
-            Kind::GroupRegisters { lanes, .. } | Kind::GroupSliding { lanes, .. } => {
-                lanes.cast_unsigned()
-            }
+            Kind::GroupRegisters { lanes, .. }
+            | Kind::GroupSliding { lanes, .. }
+            | Kind::GroupPanels { lanes, .. } => lanes.cast_unsigned(),
             _ => self.capacity.cast_unsigned().div_ceil(self.rows_per_lane().cast_unsigned()),
         }
     }
@@ -106,23 +109,24 @@ impl Schedule {
             Kind::LaneRegisters { .. } | Kind::LanePanels(_) => self.capacity,
             Kind::GroupRegisters { rows_per_lane, .. }
             | Kind::GroupSliding { rows_per_lane, .. }
+            | Kind::GroupPanels { rows_per_lane, .. }
             | Kind::Memory { rows_per_lane } => rows_per_lane,
         }
     }
 
-    /// How many right-hand sides are interleaved.
+    /// How many right-hand sides are interleaved, each in a column of scratch.
     pub(crate) fn interleave(self) -> i32 {
         match self.kind {
             Kind::LaneRegisters { interleave } | Kind::LanePanels(Blocking { interleave, .. }) => {
                 interleave
             }
-            Kind::GroupRegisters { .. } | Kind::GroupSliding { .. } | Kind::Memory { .. } => 1,
+            _ => 1,
         }
     }
 
     /// Whether its rows are in registers, where every index must be known during generation.
     pub(crate) fn is_in_registers(self) -> bool {
-        !matches!(self.kind, Kind::LanePanels(_) | Kind::Memory { .. })
+        !matches!(self.kind, Kind::LanePanels(_) | Kind::GroupPanels { .. } | Kind::Memory { .. })
     }
 
     pub(crate) fn is_lane_registers(self) -> bool {
@@ -138,6 +142,11 @@ impl Schedule {
     /// Whether a group substitutes from factors in its registers.
     pub(crate) fn holds_factors(self) -> bool {
         matches!(self.kind, Kind::GroupRegisters { holds_factors: true, .. })
+    }
+
+    /// Whether each lane of a group computes whole columns of an inverse, which replace the factors.
+    pub(crate) fn inverts_in_place(self) -> bool {
+        self.holds_factors()
     }
 
     /// Whether a substitution leaves the memory that the matrix came through free for other use.
@@ -161,9 +170,7 @@ impl Schedule {
         match self.kind {
             Kind::LaneRegisters { .. } => Loops::UNROLLED,
             Kind::LanePanels(_) => Loops(4),
-            Kind::GroupRegisters { .. } | Kind::GroupSliding { .. } | Kind::Memory { .. } => {
-                Loops(0)
-            }
+            _ => Loops(0),
         }
     }
 

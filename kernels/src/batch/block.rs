@@ -80,6 +80,17 @@ pub(super) trait Block<'k, T> {
     /// its lanes take part. The caller puts a barrier between this and any other use of the area.
     fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]);
 
+    /// [`transfer`](Self::transfer), for the area that A is loaded into.
+    fn transfer_matrix(
+        &self,
+        way: Move,
+        view: View<'k, T>,
+        area: Area<'k, T>,
+        size: [Index<'k>; 2],
+    ) {
+        self.transfer(way, view, area, size);
+    }
+
     /// Waits for this lane's part of the loads so far. That comes before the barrier after a load.
     fn await_loads(&self) {}
 

@@ -54,14 +54,14 @@ impl<'k, T: Real> Batch<'k, T> {
             lies_transposed.set(is_by_columns);
             a = a.or(is_by_columns, a.transposed());
         }
-        self.block.transfer(Move::Load, a, self.matrix, [self.launch.n; 2]);
+        self.block.transfer_matrix(Move::Load, a, self.matrix, [self.launch.n; 2]);
     }
 
     /// Writes the matrix on chip to X.
     pub(crate) fn store_matrix(&self) {
         let x = self.launch.x;
         let x = x.or(self.stores_transposed(), x.transposed());
-        self.block.transfer(Move::Store, x, self.matrix, [self.launch.n; 2]);
+        self.block.transfer_matrix(Move::Store, x, self.matrix, [self.launch.n; 2]);
     }
 
     pub(crate) fn load_pivots(&self, area: Area<'k, i32>) {

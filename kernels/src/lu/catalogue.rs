@@ -62,11 +62,18 @@ fn kernels_in<T: Real>(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
             specs(EVERYTHING, classes(&[0, 256]), |rows_per_lane| Kind::Memory { rows_per_lane })
         }
         Arch::Cpu { vector_bytes, .. } => cpu::<T>(vector_bytes, sizes),
-        Arch::Nvptx { .. } => gpu::<T>(sizes, |n| n <= EXACT || n == 32, &[16, 24, 32, 48, 64]),
+        Arch::Nvptx { .. } => {
+            let small = gpu::<T>(sizes, |n| n <= EXACT || n == 32, &[16, 24, 32, 48, 64]);
+            [small, gpu_large(32, &[32, 64, 128, 256])].concat()
+        }
         // One PTX serves every NVIDIA chip, but each AMD kernel is compiled five times. So AMD has
         // classes from n = 9. RDNA has too few registers for a row of 64.
-        Arch::Amdgcn { wave: 32, .. } => gpu::<T>(sizes, |n| n <= 8, &[8, 12, 16, 24, 32]),
-        Arch::Amdgcn { .. } => gpu::<T>(sizes, |n| n <= 8, &[8, 12, 16, 24, 32, 64]),
+        Arch::Amdgcn { wave, .. } => {
+            let bounds: &[u32] =
+                if wave == 32 { &[8, 12, 16, 24, 32] } else { &[8, 12, 16, 24, 32, 64] };
+            let small = gpu::<T>(sizes, |n| n <= 8, bounds);
+            [small, gpu_large(wave.cast_signed(), &[32, 64, 256])].concat()
+        }
     };
     let kernel = |spec: Spec| {
         spec.kernel::<T>(target, if spec.family.is_fused { kernel::fused } else { kernel::general })
@@ -146,13 +153,24 @@ fn gpu<T: Real>(
         specs(FUSED, sizes.exact(is_exact, 32), fused),
         specs(COMMON, sizes.exact(|n| n <= 6, 32), common),
         specs(FUSED, default_classes(fused_bounds), fused),
+        // A substitution reads each entry once, so it gains nothing from registers.
+        specs(SUBSTITUTE, default_classes(&[6, 8, 16, 32]), |_| Kind::Memory { rows_per_lane: 2 }),
         specs(COMMON, default_classes(&[6, 8, 12, 16, 24, 32]), common),
         // In memory, the exchanges of so many small groups would meet in the same banks.
         specs(EVERYTHING, classes(&[0, 8]), |n| group(n, false)),
-        specs(EVERYTHING, classes(&[8, 32, 64, 256]), |_| Kind::Memory { rows_per_lane: 1 }),
+        specs(EVERYTHING, classes(&[8, 32]), |_| Kind::Memory { rows_per_lane: 1 }),
         if sizes.has_rivals { gpu_rivals() } else { Vec::new() },
     ]
     .concat()
+}
+
+/// The kernels for the classes between `bounds`, in which a whole block works on one system.
+fn gpu_large(warp: i32, bounds: &'static [u32]) -> Vec<Spec> {
+    specs(EVERYTHING, classes(bounds), |n| {
+        // Two rows share each load of a pivot row.
+        let lanes = (n / 2).max(warp);
+        Kind::GroupPanels { lanes, rows_per_lane: n / lanes, panel: 16, strip: 8 }
+    })
 }
 
 /// Schedules of the fused solve that the counts do not rule out, for a real GPU to decide between.

@@ -30,7 +30,7 @@ impl<'k, T: Real> Lu<'k, T> {
         self.status.set(0);
         // A blocked schedule takes the steps a panel at a time, and runs this for each panel. Then k
         // and p count from the panel's `first` step. Otherwise `first` is 0.
-        tile.eliminate(goal, swaps, &|first, rows| {
+        tile.eliminate(goal, self.permutation, &|first, rows| {
             rows.each_step(&|k| {
                 let p = rows.find_pivot(k);
                 tile.in_leader(|| swaps.set(first + k, p + first.cast::<T::Int>()));
@@ -54,18 +54,21 @@ impl<'k, T: Real> Lu<'k, T> {
         let tile = &*self.tile;
         tile.group.sync();
         self.status.set(0);
-        let all_valid = tile.builder().var(true);
-        tile.ascending(tile.short_loops(), tile.n, |k| {
+        // Each lane checks the steps of its own rows, and notes the first whose pivot is bad.
+        let (all_valid, reached) = (tile.builder().var(true), tile.builder().var(0));
+        tile.each_row(|k| {
             let swap = swaps.get(k);
             let is_valid = swap.gt(k) & swap.le(tile.n);
             all_valid.set(all_valid.get() & is_valid);
             // A swap that is out of range becomes no exchange, so that nothing is indexed with it.
-            let row = || (is_valid.select(swap, k + 1) - 1).cast::<T::Int>();
-            tile.in_leader(|| self.permutation.swaps.set(k, row()));
-            self.accept_pivot(k, tile.matrix.get(k, k));
+            self.permutation.swaps.set(k, (is_valid.select(swap, k + 1) - 1).cast::<T::Int>());
+            reached.set(self.status.get().eq(0).select(k, reached.get()));
+            self.store_divisor(k, self.test_pivot(k, tile.diagonal(k).into()));
             (tile.prefetch)(Phase::Factoring);
         });
-        self.status.set(all_valid.get().select(self.status.get(), -1));
+        let bad_step = self.status.get().eq(0).select(tile.n, reached.get());
+        let status = bad_step.eq(tile.group.min(bad_step)).select(self.status.get(), i32::MAX);
+        self.status.set(tile.group.min(all_valid.get().select(status, -1)));
         tile.group.sync();
     }
 }

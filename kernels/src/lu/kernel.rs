@@ -10,7 +10,7 @@ use super::condition::Norm;
 use super::state::{Factors, Lu};
 use crate::batch::Batch;
 use crate::loops::Loops;
-use crate::matrix::{Index, Matrix};
+use crate::matrix::Index;
 use crate::tile::{Goal, Sides};
 
 /// Solves for one right-hand side, which is eliminated along with the matrix. That saves the
@@ -63,6 +63,12 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
     let [scale, norm] = [(); 2].map(|()| builder.var(builder.real::<T>(1.0)));
     let has_factors = launch.is_any(Op::reads_factors);
     let has_solution = launch.is_any(|op| op.reads(Role::B) || op == Inverse);
+    // An inverse either replaces the factors, or is solved for like any other right-hand sides.
+    let inverts_in_place = batch.tile.schedule.inverts_in_place();
+    let inverts = launch.is_any(|op| op == Inverse && inverts_in_place);
+    let is_identity = launch.is_any(|op| op == Inverse && !inverts_in_place);
+    let substitutes = launch.is_any(|op| op.reads(Role::B) || (op == Inverse && !inverts_in_place));
+    let record = |new: Index<'k>| status.set(new.ne(0).select(new, status.get()));
 
     batch.load_matrix();
     builder.when(has_factors, || batch.load_pivots(pivots));
@@ -88,20 +94,26 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
         });
         builder.when(launch.is(Determinant), || batch.store_numbers(&[lu.determinant()]));
         builder.when(launch.is(LogDeterminant), || batch.store_numbers(&lu.log_determinant()));
-        builder.when(has_solution | launch.is(Rcond), || _ = lu.prepare_factors());
+        builder.when(inverts, || record(lu.invert()));
+        builder.when(substitutes | launch.is(Rcond), || _ = lu.prepare_factors());
         builder.when(launch.is(Rcond), || {
             let norm = Norm { scale: scale.get(), value: norm.get() };
             batch.store_numbers(&[factors.rcond(norm, batch.spare_column())]);
         });
     });
-    builder.when(launch.is(Factor), || {
-        batch.store_matrix();
-        batch.store_pivots(pivots);
-    });
-    builder.when(has_solution, || {
-        batch.with_each_panel(|b, first, columns| {
-            let record = |new: Index<'k>| status.set(new.ne(0).select(new, status.get()));
-            substitute(batch, factors, (b, first, columns), &record);
+    builder.when(launch.is(Factor) | inverts, || batch.store_matrix());
+    builder.when(launch.is(Factor), || batch.store_pivots(pivots));
+    builder.when(substitutes, || {
+        batch.with_each_panel(|b, first, count| {
+            let transposed = |j| record(factors.substitute_transposed(b.column(j)));
+            let plain = |columns: &[_], j| {
+                record(factors.substitute_all(Sides { columns, is_identity, first: first + j }));
+            };
+            builder.either(
+                launch.is_any(is_transposed),
+                || Loops::ROLLED.each(builder.constant(0)..count, transposed),
+                || batch.tile.interleave(b, count, plain),
+            );
         });
     });
     batch.finish(has_solution, status, || {});
@@ -120,28 +132,6 @@ fn factor<'k, T: Real>(batch: &Batch<'k, T>, lu: &Lu<'k, T>) -> Index<'k> {
     });
     builder.when_rare(equilibrates, || lu.unscale_factors());
     lu.status.get().eq(0).select(warning.get(), lu.status.get())
-}
-
-/// Solves for the `columns` right-hand sides in `b`, which are those from `first` on, and passes
-/// each status to `record`.
-fn substitute<'k, T: Real>(
-    batch: &Batch<'k, T>,
-    factors: Factors<'_, 'k, T>,
-    (b, first, columns): (Matrix<'k, T>, Index<'k>, Index<'k>),
-    record: &dyn Fn(Index<'k>),
-) {
-    let (builder, is_identity) = (columns.builder(), batch.launch.is(Inverse));
-    let transposed = |j| record(factors.substitute_transposed(b.column(j)));
-    let interleaved = |j, width| {
-        let columns = &b.corner(0, j).columns(0..width);
-        record(factors.substitute_all(Sides { columns, is_identity, first: first + j }));
-    };
-    let all = builder.constant(0)..columns;
-    builder.either(
-        batch.launch.is_any(is_transposed),
-        || Loops::ROLLED.each(all.clone(), transposed),
-        || Loops::ROLLED.chunks(batch.tile.schedule.interleave(), all.clone(), interleaved),
-    );
 }
 
 pub(super) fn is_transposed(op: Op) -> bool {

@@ -50,6 +50,15 @@ impl<'k, T: Real> Lu<'k, T> {
         self.status_of(xs)
     }
 
+    /// Replaces the factors by A⁻¹ = U⁻¹ L⁻¹ P, and returns the system's status.
+    pub(super) fn invert(&self) -> Index<'k> {
+        let columns = self.tile.own_columns_of(self.permutation);
+        self.sweep(self.matrix(), Forward, &columns, Diagonal::Unit);
+        let status = self.back_substitute(&columns, &columns);
+        self.tile.store_own_columns(&columns);
+        self.group().min(status)
+    }
+
     /// The status of the factors, or -1 if that is 0 and a solution of a backward sweep is not
     /// finite. x(0) is computed last, from all the others, so it is finite only if they all are.
     fn status_of(&self, xs: &[Vector<'k, T>]) -> Index<'k> {
@@ -74,9 +83,9 @@ impl<'k, T: Real> Factors<'_, 'k, T> {
 
     /// [`substitute`](Self::substitute), for as many right-hand sides as the schedule interleaves.
     pub(super) fn substitute_all(self, b: Sides<'_, 'k, T>) -> Value<'k, i32> {
-        let (lu, ys) = (self.lu, self.lu.work.columns(0..b.columns.len() as i32));
+        let lu = self.lu;
         lu.group().sync();
-        lu.permutation.apply(&lu.tile, b, &ys);
+        let ys = lu.permutation.apply(&lu.tile, b, lu.work);
         lu.sweep(lu.matrix(), Forward, &ys, Diagonal::Unit);
         let status = lu.back_substitute(&ys, b.columns);
         lu.group().sync();

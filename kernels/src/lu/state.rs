@@ -109,22 +109,28 @@ impl<'k, T: Real> Lu<'k, T> {
         self.status.set(self.status.get().eq(0).select(status, self.status.get()));
     }
 
-    /// Prepares the pivot of step `k` for division, and fails the system if it is zero or not finite.
+    /// [Tests](Self::test_pivot) the pivot of step `k`, which every lane has, and stores its divisor.
     pub(super) fn accept_pivot(
         &self,
         k: Index<'k>,
         pivot: impl Into<Pivot<'k, T>>,
     ) -> Divisor<'k, T> {
-        let pivot @ Pivot { value, .. } = pivot.into();
-        let divisor = Divisor::new(pivot, || {
-            let is_zero = value.eq(self.tile.builder().real(0.0));
-            self.fail(is_zero.select(k + 1, value.is_finite().select(0, -1)));
-        });
-        self.tile.in_leader(|| {
-            self.divisors.set(k, 0, divisor.scale);
-            self.divisors.set(k, 1, divisor.reciprocal);
-        });
+        let divisor = self.test_pivot(k, pivot.into());
+        self.tile.in_leader(|| self.store_divisor(k, divisor));
         divisor
+    }
+
+    /// Prepares the pivot of step `k` for division, and fails the system if it is zero or not finite.
+    pub(super) fn test_pivot(&self, k: Index<'k>, pivot: Pivot<'k, T>) -> Divisor<'k, T> {
+        Divisor::new(pivot, || {
+            let is_zero = pivot.value.eq(self.tile.builder().real(0.0));
+            self.fail(is_zero.select(k + 1, pivot.value.is_finite().select(0, -1)));
+        })
+    }
+
+    pub(super) fn store_divisor(&self, k: Index<'k>, divisor: Divisor<'k, T>) {
+        self.divisors.set(k, 0, divisor.scale);
+        self.divisors.set(k, 1, divisor.reciprocal);
     }
 
     /// The pivot of step `k`, once it has been accepted.

@@ -3,23 +3,27 @@
 //! A method says what each step computes, through the operations in `steps`. The schedule decides
 //! where the rows live, and when each update happens. This file picks the code for a schedule.
 
+mod columns;
 mod exchange;
 mod in_place;
+mod left_looking;
 mod panels;
 mod permutation;
 mod registers;
 mod search;
 mod sliding;
 mod steps;
+mod strip;
 mod system;
 
 use lanesolve_llvm::Real;
 pub(crate) use permutation::{Permutation, Sides};
 use steps::{Corner, TakeSteps};
 pub(crate) use steps::{Direction, Goal, Sweep, Triangle};
-pub(crate) use system::{Phase, Prefetch, Tile};
+pub(crate) use system::{Phase, Prefetch, Tile, WIDE_BYTES};
 
-use crate::matrix::{Index, Vector};
+use crate::loops::Loops;
+use crate::matrix::{Index, Matrix, Vector};
 use crate::schedule::Kind;
 
 impl<'k, T: Real> Tile<'k, T> {
@@ -28,7 +32,7 @@ impl<'k, T: Real> Tile<'k, T> {
     pub(crate) fn eliminate(
         &self,
         goal: Goal,
-        swaps: Vector<'k, T::Int>,
+        Permutation { swaps, sources }: Permutation<'k, T>,
         take_steps: TakeSteps<'_, 'k, T>,
     ) {
         let whole = Corner {
@@ -48,6 +52,10 @@ impl<'k, T: Real> Tile<'k, T> {
             Kind::GroupSliding { .. } => {
                 take_steps(whole.origin, &sliding::SlidingRows::new(self, whole))
             }
+            Kind::GroupPanels { panel, .. } => {
+                assert!(goal == Goal::Factors, "a block's panels carry no right-hand side");
+                left_looking::eliminate(self, panel, sources, take_steps)
+            }
             Kind::LaneRegisters { .. } | Kind::Memory { .. } => {
                 take_steps(whole.origin, &in_place::InPlace::new(self, self.matrix, whole));
             }
@@ -66,6 +74,26 @@ impl<'k, T: Real> Tile<'k, T> {
         }
     }
 
+    /// Passes `body` the first `count` columns of `b`, as many at a time as the schedule solves for
+    /// together, and the number of the first of those. It may be passed the last column several times.
+    pub(crate) fn interleave(
+        &self,
+        b: Matrix<'k, T>,
+        count: Index<'k>,
+        body: impl Fn(&[Vector<'k, T>], Index<'k>),
+    ) {
+        let (k, zero) = (self.builder(), self.builder().constant(0));
+        let Kind::GroupPanels { strip, .. } = self.schedule.kind else {
+            let chunk = |j, width| body(&b.corner(0, j).columns(0..width), j);
+            return Loops::ROLLED.chunks(self.schedule.interleave(), zero..count, chunk);
+        };
+        k.either(
+            count.eq(1),
+            || body(&[b.column(0)], zero),
+            || k.repeat(0, count, strip, |j| body(&b.padded_columns(j..count, strip), j)),
+        );
+    }
+
     /// Runs a triangular solve: passes `take_step` each row's number, in the triangle's direction.
     /// The whole group sees the solutions afterwards.
     pub(crate) fn sweep(
@@ -74,7 +102,14 @@ impl<'k, T: Real> Tile<'k, T> {
         take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
     ) {
         match self.schedule.kind {
+            Kind::GroupPanels { .. } => strip::sweep(self, triangle, take_step),
+            Kind::GroupRegisters { .. } if triangle.ys[0].is_private() => {
+                columns::sweep(self, triangle, take_step)
+            }
             Kind::GroupRegisters { holds_factors: true, .. } | Kind::GroupSliding { .. } => {
+                registers::sweep(self, triangle, take_step)
+            }
+            Kind::Memory { .. } if self.is_whole_gpu_group() => {
                 registers::sweep(self, triangle, take_step)
             }
             _ => in_place::sweep(self, triangle, take_step),

@@ -7,9 +7,11 @@ use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::{Real, Value};
 
 use super::exchange::exchange;
+use super::steps::Direction;
+use super::strip::Strip;
 use super::system::{Phase, Tile};
 use crate::loops::Loops;
-use crate::matrix::{Index, Vector};
+use crate::matrix::{Index, Matrix, Vector};
 use crate::schedule::Kind;
 
 /// The permutation P. Row numbers are as wide as a `T`, so that a CPU vector holds as many of each.
@@ -55,8 +57,42 @@ impl<'k, T: Real> Permutation<'k, T> {
         });
     }
 
+    /// Returns the columns of P B. They are the first of `work`, or else replace those of B.
+    pub(crate) fn apply(
+        self,
+        tile: &Tile<'k, T>,
+        b: Sides<'_, 'k, T>,
+        work: Matrix<'k, T>,
+    ) -> Vec<Vector<'k, T>> {
+        if let Kind::GroupPanels { .. } = tile.schedule.kind {
+            self.apply_in_place(tile, b);
+            return b.columns.to_vec();
+        }
+        let ys = work.columns(0..b.columns.len() as i32);
+        self.copy(tile, b, &ys);
+        ys
+    }
+
+    /// Replaces B by P B, through a block's registers.
+    fn apply_in_place(self, tile: &Tile<'k, T>, b: Sides<'_, 'k, T>) {
+        let (k, width) = (tile.builder(), b.columns.len() as i32);
+        let source = |i| self.sources.get(i).cast::<i32>();
+        // A column that is repeated must end with the entry for its first number.
+        let from_identity = |i| {
+            let one = source(i) - b.first;
+            for (j, y) in (0..width).zip(b.columns).rev() {
+                y.set(i, one.eq(j).select(k.real(1.0), k.real::<T>(0.0)));
+            }
+        };
+        k.either(
+            b.is_identity,
+            || tile.each_row(from_identity),
+            || Strip::new(tile, width).permute(b.columns, tile.gather_window, source),
+        );
+    }
+
     /// Writes P B to `ys`.
-    pub(crate) fn apply(self, tile: &Tile<'k, T>, b: Sides<'_, 'k, T>, ys: &[Vector<'k, T>]) {
+    fn copy(self, tile: &Tile<'k, T>, b: Sides<'_, 'k, T>, ys: &[Vector<'k, T>]) {
         let k = tile.builder();
         let from_identity = |i, source: Value<'k, T::Int>| {
             for (j, y) in (0..).zip(ys) {
@@ -82,7 +118,7 @@ impl<'k, T: Real> Permutation<'k, T> {
         );
     }
 
-    /// [`apply`](Self::apply) for one lane's registers. Each `fill` writes one row, given its source.
+    /// [`copy`](Self::copy) for one lane's registers. Each `fill` writes one row, given its source.
     fn apply_in_registers(
         self,
         tile: &Tile<'k, T>,
@@ -136,33 +172,39 @@ impl<'k, T: Real> Permutation<'k, T> {
         exchange(tile.schedule.selects(), columns, rows, k + 1..tile.n);
     }
 
-    /// Each lane finds the sources of its own rows, by undoing the swaps on their numbers. Those
-    /// stay in registers, so no step waits for another lane's store.
+    /// Each lane finds the sources of its own rows.
     fn trace_sources(self, tile: &Tile<'k, T>, lanes: i32) {
         let (k, schedule) = (tile.builder(), tile.schedule);
         let slots = schedule.rows_per_lane().min((schedule.capacity - 1) / lanes + 1);
-        let rows = Vec::from_iter((0..slots).map(|slot| tile.row_in(slot)).map(|i| (i, k.var(i))));
-        tile.descending(Loops::ROLLED, |step| {
-            let other = self.swaps.get(step).cast::<i32>();
-            for (_, source) in &rows {
-                let at = source.get();
-                source.set(at.eq(step).select(other, at.eq(other).select(step, at)));
-            }
-        });
-        for (i, source) in rows {
-            k.when(i.lt(tile.n), || self.sources.set(i, source.get().cast::<T::Int>()));
+        for (slot, source) in (0..).zip(self.trace(tile, slots, Direction::Backward)) {
+            let i = tile.row_in(slot);
+            k.when(i.lt(tile.n), || self.sources.set(i, source.cast::<T::Int>()));
         }
     }
 
-    /// Passes `body` the source of row `i`, in the pass of the [window](Tile::gather_window) that holds it.
-    fn with_source(self, tile: &Tile<'k, T>, i: Index<'k>, body: impl Fn(Value<'k, T::Int>)) {
-        let (k, source, window) = (tile.builder(), self.sources.get(i), tile.gather_window);
-        if window >= tile.schedule.capacity {
-            return body(source);
-        }
-        k.repeat(0, tile.n, window, |first| {
-            let is_inside = (source.cast::<i32>() - first).cast::<u32>().lt(window.cast_unsigned());
-            k.when(is_inside, || body(source));
+    /// Follows the rows of this lane's first `slots` through the swaps: forwards to where they go,
+    /// or backwards to where they come from. No step waits for another lane's store.
+    pub(super) fn trace(
+        self,
+        tile: &Tile<'k, T>,
+        slots: i32,
+        direction: Direction,
+    ) -> Vec<Index<'k>> {
+        let rows = Vec::from_iter((0..slots).map(|slot| tile.builder().var(tile.row_in(slot))));
+        Loops::ROLLED.each(tile.all(), |turn| {
+            let step = direction.step(turn, tile.n);
+            let other = self.swaps.get(step).cast::<i32>();
+            for row in &rows {
+                let at = row.get();
+                row.set(at.eq(step).select(other, at.eq(other).select(step, at)));
+            }
         });
+        rows.iter().map(|row| row.get()).collect()
+    }
+
+    /// Passes `body` the source of row `i`, through the tile's [window](Tile::gather_window).
+    fn with_source(self, tile: &Tile<'k, T>, i: Index<'k>, body: impl Fn(Value<'k, T::Int>)) {
+        let source = self.sources.get(i);
+        tile.in_window(tile.gather_window, source.cast(), || body(source));
     }
 }

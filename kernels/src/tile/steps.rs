@@ -67,6 +67,11 @@ pub(crate) enum Direction {
 }
 
 impl Direction {
+    /// The row, of `n`, that comes after `done` others.
+    pub(super) fn step<'k>(self, done: Index<'k>, n: Index<'k>) -> Index<'k> {
+        if matches!(self, Self::Forward) { done } else { n - 1 - done }
+    }
+
     pub(super) fn order(self, range: std::ops::Range<i32>) -> Vec<i32> {
         if matches!(self, Self::Forward) { range.collect() } else { range.rev().collect() }
     }

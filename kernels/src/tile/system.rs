@@ -12,6 +12,9 @@ use crate::schedule::Schedule;
 /// Triangular solves are short, so they unroll for a known n up to this under every schedule.
 const UNROLLED_SWEEP: i32 = 16;
 
+/// The widest access of a GPU's lane.
+pub(crate) const WIDE_BYTES: u32 = 16;
+
 /// Fetches a little more of a later block's data into a CPU's cache, each time that it is called.
 pub(crate) type Prefetch<'k> = Rc<dyn Fn(Phase) + 'k>;
 
@@ -41,6 +44,8 @@ pub(crate) struct Tile<'k, T> {
     /// On a GPU: whether the matrix was loaded as its transpose, because it came by columns. A tile
     /// that takes the matrix into registers turns it back on the way, and clears this.
     pub(crate) lies_transposed: Option<Var<'k, bool>>,
+    /// On a GPU: whether the matrix is in global memory, since shared memory cannot hold it.
+    pub(crate) lies_in_scratch: bool,
     /// This lane's rows of the factors, if the schedule holds them in registers.
     pub(super) held: Vec<Vector<'k, T>>,
 }
@@ -87,6 +92,7 @@ impl<'k, T: Real> Tile<'k, T> {
             gather_window: capacity,
             prefetch: Rc::new(|_| {}),
             lies_transposed: None,
+            lies_in_scratch: false,
             held,
         }
     }
@@ -122,6 +128,13 @@ impl<'k, T: Real> Tile<'k, T> {
         self.lies_transposed.map_or(self.builder().constant(false), Var::get)
     }
 
+    /// Whether it is on a GPU, and is known to have all of its schedule's several lanes.
+    pub(super) fn is_whole_gpu_group(&self) -> bool {
+        let lanes = self.schedule.lanes().cast_signed();
+        let is_gpu = self.builder().target().warp_lanes().is_some();
+        is_gpu && lanes > 1 && self.group.lanes().known() == Some(lanes)
+    }
+
     /// Runs `body` in one lane of the group.
     pub(crate) fn in_leader(&self, body: impl FnOnce()) {
         self.builder().when(self.group.rank().eq(0), body);
@@ -130,6 +143,21 @@ impl<'k, T: Real> Tile<'k, T> {
     /// Passes each row's number to one lane. It has no barrier.
     pub(crate) fn each_row(&self, body: impl Fn(Index<'k>)) {
         self.share(self.short_loops(), self.all(), body);
+    }
+
+    /// Entry (i, i), for a row that [`each_row`](Self::each_row) has passed to this lane.
+    pub(crate) fn diagonal(&self, i: Index<'k>) -> Value<'k, T> {
+        let (k, lanes) = (self.builder(), self.group.lanes());
+        if self.lies_in_scratch || !self.is_whole_gpu_group() {
+            return self.matrix.get(i, i);
+        }
+        // A pitch that spreads a column over the banks of shared memory may put the whole diagonal
+        // in one. So the lanes read each entry together, and one keeps it.
+        let (own, first) = (k.var(k.real::<T>(0.0)), i - self.group.rank());
+        k.repeat(first, self.n.min(first + lanes), 1, |j| {
+            own.set(j.eq(i).select(self.matrix.get(j, j), own.get()));
+        });
+        own.get()
     }
 
     /// How loops with a short body unroll, such as those of a triangular solve.
@@ -153,6 +181,17 @@ impl<'k, T: Real> Tile<'k, T> {
             }),
             None => k.repeat(range.start + rank, range.end, lanes, body),
         }
+    }
+
+    /// Makes a pass for each `window` consecutive rows, and runs `body` in the one that holds `row`.
+    pub(super) fn in_window(&self, window: i32, row: Index<'k>, body: impl FnOnce()) {
+        if window >= self.schedule.capacity {
+            return body();
+        }
+        let k = self.builder();
+        k.repeat(0, self.n, window, |first| {
+            k.when((row - first).cast::<u32>().lt(window.cast_unsigned()), body);
+        });
     }
 
     /// Takes the steps 0, 1, ..., `count - 1`, in every lane.

@@ -9,11 +9,10 @@ use lanesolve_llvm::{Number, Ptr, Value};
 use super::list::Systems;
 use crate::batch::block::{Area, Move};
 use crate::batch::view::View;
+use crate::tile::WIDE_BYTES;
 
 /// The unit in which a GPU fetches global memory.
 pub(super) const SECTOR_BYTES: u32 = 32;
-/// The widest access of one lane.
-pub(super) const WIDE_BYTES: u32 = 16;
 /// In a loop, a lane starts this many loads before it waits for the first.
 const IN_FLIGHT: u32 = 4;
 /// The same for the bulk of a packed matrix, where a load takes little code and no predicate.
@@ -43,6 +42,8 @@ pub(super) struct Transfer<'k, T> {
     pub(super) interleave: u32,
     /// Whether it is a load that only starts its copies.
     pub(super) is_async: bool,
+    /// Whether it moves A or its like, and so is long enough to repay more code.
+    pub(super) is_matrix: bool,
 }
 
 /// A transfer whose shape is known during generation. Distances are in elements.
@@ -151,7 +152,7 @@ impl<'k, T: Number> Transfer<'k, T> {
         let lane = k.lane().cast::<u32>();
         let (lanes, skew) = (k.block_lanes(), self.skew());
         let (head, mut bulk) = ((k.constant(0) - skew) % lanes, k.constant(0));
-        if self.way == Move::Load && columns.known().is_none() && column.known() == Some(1) {
+        if self.is_matrix && columns.known().is_none() {
             let step = BULK_IN_FLIGHT * lanes;
             bulk = (end - head.min(end)) / step * step;
             k.repeat(head, head + bulk, step, |first| {

@@ -6,6 +6,7 @@ mod lanes;
 mod list;
 mod panel;
 mod rooms;
+mod scratch;
 mod shape;
 
 use banks::Placement;
@@ -41,13 +42,14 @@ pub(super) fn on_chip<'k, T: Real>(
         Tile::new(lane.join(matrix.own.at(0, 0)), schedule, n, matrix.own)
     };
     tile.gather_window = gather_window;
+    tile.lies_in_scratch = shape.scratch > 0;
     shape::registers::<T>(spec).inspect(|&count| limit_registers(lane.k, count));
     tile.lies_transposed = shape::may_load_transposed(spec).then(|| lane.k.var(false));
     OnChip { block: Box::new(lane), tile, matrix, panel }
 }
 
 /// The area of A, the panel, and the [gather window](Tile::gather_window) that suits the panel.
-/// Unless the kernel is fused, the two share one array, of which the panel has all that A leaves.
+/// A panel of several columns shares one array with A, and has all that A leaves.
 fn areas<'k, T: Real>(
     lane: Lane<'k>,
     launch: Launch<'k, T>,
@@ -56,6 +58,11 @@ fn areas<'k, T: Real>(
     if spec.family.is_fused {
         let panel = FixedPanel { columns: k.constant(1), area: lane.reserve(&shape.column::<T>()) };
         return (lane.reserve(&shape.matrix::<T>(spec)), Box::new(panel), schedule.capacity);
+    }
+    if spec.family.has_one_column() {
+        let (column, window) = panel::single::<T>(shape);
+        let panel = FixedPanel { columns: k.constant(1), area: lane.reserve(&column) };
+        return (lane.reserve(&shape.matrix::<T>(spec)), Box::new(panel), window);
     }
     let plan = panel::Plan::new::<T>(shape, schedule);
     let matrices = if shape.scratch == 0 { shape.matrix::<T>(spec) } else { Vec::new() };
@@ -88,12 +95,25 @@ impl<'k> Lane<'k> {
         view: View<'k, T>,
         area: Area<'k, T>,
         size: [Index<'k>; 2],
+        is_matrix: bool,
     ) {
         let (Self { shape, own, .. }, size) = (*self, size.map(Value::cast));
         let (systems, most_rows, interleave) =
             (shape.systems, shape.sizes[1], shape.interleave::<T>());
         let is_async = way == Move::Load && self.loads_async();
-        Transfer { way, view, area, size, most_rows, systems, own, interleave, is_async }.emit();
+        Transfer {
+            way,
+            view,
+            area,
+            size,
+            most_rows,
+            systems,
+            own,
+            interleave,
+            is_async,
+            is_matrix,
+        }
+        .emit();
         if way == Move::Load && shape.is_lockstep() {
             // A group without a system keeps step with its warp, on a matrix of zeros.
             let (k, [rows, columns]) = (self.k, size.map(Value::cast::<i32>));
@@ -135,7 +155,28 @@ impl<'k, T: Real> Block<'k, T> for Lane<'k> {
     }
 
     fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]) {
-        self.move_entries(way, view, area, size);
+        self.move_entries(way, view, area, size, false);
+    }
+
+    fn transfer_matrix(
+        &self,
+        way: Move,
+        view: View<'k, T>,
+        area: Area<'k, T>,
+        size @ [rows, columns]: [Index<'k>; 2],
+    ) {
+        if self.shape.scratch > 0 {
+            return scratch::transfer(way, (view, Block::<T>::system(self)), area.own, size);
+        }
+        // A matrix that lies by columns moves as its transpose, which is one run of memory. That
+        // would hide the strides of a known n, and the tile may have seen to it already.
+        let is_needless = self.n.known().is_some()
+            || (way == Move::Load && shape::may_load_transposed(self.spec));
+        let turns = self.k.constant(!is_needless) & view.is_by_columns();
+        let [own, all] = [area.own, area.all.0].map(|it| it.transposed_where(turns));
+        let size = [turns.select(columns, rows), turns.select(rows, columns)];
+        let area = Area { own, all: (all, area.all.1) };
+        self.move_entries(way, view.or(turns, view.transposed()), area, size, true);
     }
 
     fn await_loads(&self) {
@@ -151,6 +192,6 @@ impl<'k, T: Real> Block<'k, T> for Lane<'k> {
         area: Area<'k, i32>,
         size: [Index<'k>; 2],
     ) {
-        self.move_entries(way, view, area, size);
+        self.move_entries(way, view, area, size, false);
     }
 }

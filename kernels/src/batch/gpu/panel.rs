@@ -14,7 +14,7 @@ use super::shape::{PLACED, Shape, least_columns};
 use crate::batch::block::{Area, Panel};
 use crate::batch::launch::Launch;
 use crate::matrix::Index;
-use crate::schedule::Schedule;
+use crate::schedule::{Kind, Schedule};
 
 /// The columns of a narrow panel.
 const NARROW: i32 = 4;
@@ -44,7 +44,7 @@ impl Plan {
             });
             Some(Self { narrow, heights, len, window })
         };
-        (1..=rows).find_map(|passes| through((rows + passes - 1) / passes)).expect(PLACED)
+        windows(rows).find_map(through).expect(PLACED)
     }
 }
 
@@ -74,6 +74,10 @@ impl<'k, T: Real> Panel<'k, T> for SharedPanel<'k, T> {
         let fitting = (self.room.cast::<u32>() / self.height().cast::<u32>()).cast::<i32>();
         // The greatest odd number that fits.
         let most = (fitting - 1) | 1;
+        if let Kind::GroupPanels { strip, .. } = self.lane.spec.schedule.kind {
+            // A part of a strip takes as long as a whole one.
+            return self.is_wide().select(most & -strip, NARROW);
+        }
         // If a row of B is whole sectors, so should its parts be.
         let sector = SECTOR_BYTES as i32 / size_of::<T>() as i32;
         let is_whole = (self.launch.nrhs & i64::from(sector - 1)).eq(0) & most.ge(sector);
@@ -86,6 +90,22 @@ impl<'k, T: Real> Panel<'k, T> for SharedPanel<'k, T> {
         let narrow = strides::<T>(&self.plan.narrow, self.launch.n);
         self.lane.area_at(self.memory, choose(is_wide, wide, narrow))
     }
+}
+
+/// Where a panel of one column lies, and the widest gather window with which a group can permute it.
+pub(super) fn single<T>(shape: Shape) -> (Vec<Placement>, i32) {
+    let (warps, rows) = (shape.warps::<T>(), shape.sizes[1].cast_signed());
+    let layout = Layout { rows, columns: 1, row_stride: Some(1), column_stride: 1, align: 1 };
+    let through = |window| {
+        let accesses = Vec::from_iter(uses(window).into_iter().chain([Access::Transfer(Some(1))]));
+        Some((warps.place(&[layout], &accesses)?, window))
+    };
+    windows(rows).find_map(through).expect(PLACED)
+}
+
+/// The gather windows that cover so many rows in one pass, in two, and so on.
+fn windows(rows: i32) -> impl Iterator<Item = i32> {
+    (1..=rows).map(move |passes| (rows + passes - 1) / passes)
 }
 
 /// How a group uses one column.

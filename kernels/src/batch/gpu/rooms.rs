@@ -200,6 +200,7 @@ impl<'k, T: Real> Rooms<'k, T> {
             systems,
             own: self.own,
             is_async: false,
+            is_matrix: way == Move::Load,
             interleave: if lanes == 1 { 32 } else { per_sector }.min(systems),
         }
         .emit();

@@ -3,10 +3,11 @@
 use lanesolve_llvm::Real;
 
 use super::banks::{Access, Layout, Placement, Warps};
-use super::coalesce::{SECTOR_BYTES, WIDE_BYTES};
+use super::coalesce::SECTOR_BYTES;
 use crate::batch::block::spreading_pitch;
 use crate::batch::spec::Spec;
 use crate::schedule::{Kind, SLIDING_STRIDE, Schedule};
+use crate::tile::WIDE_BYTES;
 
 /// The shared memory that a block plans with: the least that a vendor allows, less padding.
 pub(super) const SHARED_BYTES: u32 = 46 << 10;
@@ -33,7 +34,7 @@ impl Shape {
         let (capacity, group_lanes) = (spec.schedule.capacity as u32, spec.schedule.lanes());
         let per_sector = SECTOR_BYTES / size_of::<T>() as u32;
         let matrix = capacity as i32 * pitch::<T>(spec);
-        let both = if spec.family.is_fused {
+        let both = if spec.family.has_one_column() {
             matrix + capacity as i32
         } else {
             joint_len(spec.schedule, matrix, capacity as i32 * least_columns(spec.schedule))
@@ -94,7 +95,7 @@ impl Shape {
                 vec![layout(pitch, 2), layout(wider, 2), layout(pitch, 1)]
             }
             // No one pitch suits the transfers of so many orders.
-            Kind::Memory { .. } => vec![layout(None, 1)],
+            Kind::Memory { .. } | Kind::GroupPanels { .. } => vec![layout(None, 1)],
             Kind::GroupSliding { .. } => {
                 vec![layout(pitch, WIDE_BYTES as i32 / size_of::<T>() as i32), layout(pitch, 1)]
             }
@@ -102,7 +103,8 @@ impl Shape {
             Kind::LaneRegisters { .. } | Kind::LanePanels(_) => vec![layout(pitch, 2 - rows % 2)],
         };
         let mut accesses = vec![Access::Entry, Access::Column];
-        accesses.extend(spec.family.is_transposed.then_some(Access::Row));
+        let inverts = spec.schedule.inverts_in_place() && !spec.family.is_fused;
+        accesses.extend((spec.family.is_transposed || inverts).then_some(Access::Row));
         accesses.push(Access::Transfer(None));
         self.warps::<T>().place(&layouts, &accesses).expect(PLACED)
     }
@@ -153,6 +155,7 @@ pub(super) fn least_columns(schedule: Schedule) -> i32 {
         (Kind::Memory { .. }, ..=32) => 7,
         // With more, AMD's shared memory would hold three blocks in f32 instead of four.
         (Kind::Memory { .. }, 65..) => 5,
+        (Kind::GroupPanels { strip, .. }, _) => strip + 1,
         _ => 9,
     }
 }
@@ -168,7 +171,7 @@ fn pitch<T>(spec: Spec) -> i32 {
         Kind::GroupRegisters { .. } => spreading_pitch(width(spec)),
         // A step along the diagonal then keeps the alignment of a wide access.
         Kind::GroupSliding { .. } => width(spec) | (WIDE_BYTES as i32 / size_of::<T>() as i32 - 1),
-        Kind::Memory { .. } => width(spec) | 1,
+        Kind::Memory { .. } | Kind::GroupPanels { .. } => width(spec) | 1,
         Kind::LaneRegisters { .. } | Kind::LanePanels(_) => width(spec),
     }
 }
