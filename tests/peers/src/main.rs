@@ -20,6 +20,7 @@ mod peers;
 mod plot;
 mod race;
 mod report;
+mod rivalry;
 mod sections;
 #[path = "../examples/shared_library.rs"]
 mod shared_library;

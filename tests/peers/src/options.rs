@@ -73,6 +73,10 @@ pub(crate) enum Section {
     Flat,
     /// The check of the pivots and equilibration, against a call without them
     Options,
+    /// A solve by Cholesky, against Eigen, OpenBLAS and a textbook loop
+    Cholesky,
+    /// The same for complex LU
+    Complex,
     /// The command line on a 1 GB .npy file, against NumPy
     Files,
 }

@@ -92,7 +92,7 @@ impl Peers {
 
         let mut hasher = DefaultHasher::new();
         (flags.as_str(), fs::read(&source)?).hash(&mut hasher);
-        for header in ["job.h", "eigen.h", "eigen_routines.h"] {
+        for header in ["job.h", "eigen.h", "eigen_routines.h", "../../cpp/rivalry.h"] {
             fs::read(format!("{headers}/{header}"))?.hash(&mut hasher);
         }
         let path = self.folder.join(format!("{name}-{:x}.so", hasher.finish()));

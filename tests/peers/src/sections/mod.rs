@@ -3,10 +3,12 @@
 //! To add one, write a file here with a function from a [`Bench`] to its tables, name it in
 //! [`Section`], and call it in [`run`]. `reuse.rs` is a model. It has contestants of its own, which
 //! [`take_turns`](crate::contest::take_turns), and C++ rivals in `cpp/reuse.cpp`, which
-//! [`Peers::cpp`](crate::peers::Peers::cpp) compiles when the section first runs.
+//! [`Peers::cpp`](crate::peers::Peers::cpp) compiles when the section first runs. For a method other than
+//! real LU, a [`Rivalry`](crate::rivalry::Rivalry) does all that, as in `methods.rs`.
 
 pub mod calls;
 pub mod files;
+mod methods;
 mod mkl;
 mod reuse;
 pub mod solve;
@@ -35,6 +37,8 @@ pub fn run<T: Real>(section: Section, bench: &mut Bench<T>) -> Result<Vec<Table>
         Section::Calls => calls::small(bench),
         Section::Reuse => reuse::tables(bench),
         Section::Mkl => mkl::tables(bench),
+        Section::Cholesky => methods::cholesky(bench),
+        Section::Complex => methods::complex(bench),
         Section::Files => unreachable!("it does not depend on the type"),
     }
 }
