@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::array::Array;
 use crate::dtype::Dtype;
 use crate::error::{Error, Result};
+use crate::nan;
 use crate::plan::{self, Plan};
 use crate::solvers::{self, Queue};
 use crate::staging::Stage;
@@ -24,7 +25,9 @@ const LEAST_SYSTEMS: usize = 16;
 
 /// The statuses of some systems that lie at equal distances in the batch.
 pub(crate) struct Statuses<'a> {
-    pub(crate) values: &'a [i32],
+    values: &'a [i32],
+    /// Whether any is not 0.
+    pub(crate) has_failures: bool,
     first: usize,
     step: usize,
 }
@@ -89,7 +92,13 @@ pub(crate) unsafe fn run_on_host<E: From<Error>>(
             });
             // SAFETY: each piece is the caller's and can be viewed, or else is our own.
             unsafe { solvers::run(plan, &pieces, None) }?;
-            report(Statuses { values, first, step: walk.step() })?;
+            // Unlike a search, this fold is vectorised.
+            let has_failures = values.iter().fold(0, |any, status| any | status) != 0;
+            if has_failures {
+                // SAFETY: the operation has just run on them.
+                unsafe { nan::propagate(plan.op, &pieces, values) };
+            }
+            report(Statuses { values, has_failures, first, step: walk.step() })?;
         }
     }
     Ok(())

@@ -1,17 +1,18 @@
 //! `lanesolve._native`, which runs any operation of the table on arrays that broadcast.
 //!
-//! It knows no method: names, shapes and types all come from the table. The functions that users
-//! call are in the Python package beside it.
+//! Names, shapes and types all come from the table, so a new method needs nothing here. The
+//! functions that users call are in the Python package beside it.
 //!
 //! Each module builds on those before it: `error`, `dtype` and `array` describe data; `plan` checks
-//! a call; `walk` divides its batch into pieces that `solvers` can run; `staging` and `batch` run
-//! them all. `ndarrays`, `dlpack` and `xla` are the three ways in.
+//! a call; `walk` divides its batch into pieces that `solvers` can run; `batch` runs them all, with
+//! `staging` before each and `nan` after. `ndarrays`, `dlpack` and `xla` are the three ways in.
 
 mod array;
 mod batch;
 mod dlpack;
 mod dtype;
 mod error;
+mod nan;
 mod ndarrays;
 mod plan;
 mod solvers;

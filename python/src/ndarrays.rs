@@ -109,10 +109,7 @@ impl Policy {
         match self {
             // SAFETY: the array was allocated for this.
             Self::Keep(all) => unsafe { chunk.store(all) },
-            // Unlike a search, this fold is vectorised.
-            Self::Raise { for_non_finite, places, statuses }
-                if chunk.values.iter().fold(0, |any, status| any | status) != 0 =>
-            {
+            Self::Raise { for_non_finite, places, statuses } if chunk.has_failures => {
                 for (place, status) in chunk.iter() {
                     if status > 0 || status < 0 && *for_non_finite {
                         places.push(place);

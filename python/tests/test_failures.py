@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lanesolve as la
-from drawing import normal, read_only, regular, unaligned
+from drawing import INEXACT, VIEWS, normal, read_only, regular, unaligned
 
 NOISE = [[1.0, 3.0], [3.0, 9.0]]
 EYE, ONES = np.eye(2), np.ones(2)
@@ -56,6 +56,34 @@ def test_nan_gives_nan_as_in_numpy(name):
     if name == "slogdet":
         ours, theirs = ours.logabsdet, theirs.logabsdet
     np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("arrange", [*VIEWS, unaligned])
+def test_a_nan_among_zeros_is_not_taken_for_a_singular_matrix(dtype, arrange):
+    # One NaN in each place of an identity, and then a matrix that is singular.
+    a = np.tile(np.eye(4, dtype=dtype), (17, 1, 1))
+    a.reshape(17, 16)[range(16), range(16)] = np.nan
+    a[16] = 1
+    a = arrange(a)
+    for function in la.inv_ex, la.det_ex, la.rcond_ex, la.lu_factor_ex:
+        assert function(a)[1].tolist() == [-1] * 16 + [2]
+    for results in la.det(a), la.rcond(a), *la.slogdet(a):
+        assert np.isnan(results).tolist() == [True] * 16 + [False]
+    assert np.isnan(la.solve(a[:16], np.ones(4, dtype))).all()
+
+
+def test_a_singular_matrix_raises_in_place_too():
+    for function in la.inv, la.lu_factor:
+        a = np.zeros((2, 2))
+        with pytest.raises(la.SingularMatrixError):
+            function(a, out=a)
+
+
+def test_numbers_that_are_not_finite_differ_from_numpy_s_as_the_manual_says():
+    assert np.isnan(la.solve(EYE, [[1, np.nan], [2, 3]])).all()
+    assert np.isnan(la.solve(np.diag([1e-300, 1]), [1e300, 1])).all()
+    assert np.isnan(la.det(np.diag([np.inf, 1]))) and la.det(1e200 * EYE) == np.inf
 
 
 def test_a_singular_determinant_is_no_failure():
