@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def kit(monkeypatch, capsys):
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["arrays.py", *arguments, "--bytes=500", "--sizes=3"])
+        monkeypatch.setattr(sys, "argv", ["arrays.py", *arguments, "--bytes=500"])
         runpy.run_path(str(ROOT / "xtask/src/kit/arrays.py"), run_name="__main__")
         return capsys.readouterr().out
 

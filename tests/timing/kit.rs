@@ -25,6 +25,7 @@ impl Kit {
             "lanesolve",
             &format!("case \"$*\" in {faults} esac; exec '{real}' \"$@\""),
         );
+        this.add_program("python3", "");
         this
     }
 
@@ -112,6 +113,24 @@ fn a_missing_cublas_is_announced_at_once_and_at_the_end() {
     let [out, _] = exits(0, &mut run);
     assert_eq!(out.matches("CUBLAS IS MISSING").count(), 2, "{out}");
     has(&kit.result("timings.csv"), &["solve,SolveOne,f64,3,5,chosen,"]);
+}
+
+#[test]
+fn each_python_library_that_passes_its_check_is_raced() {
+    let kit = Kit::new("");
+    let [out, _] = exits(0, &mut kit.run("gfx942", "--parts python --out none"));
+    has(&out, &["Python was not checked"]);
+
+    kit.add_program(
+        "python3",
+        "case \"$*\" in *find_spec*) echo torch jax ;; *check\\ jax*) exit 1 ;; \
+         *python/arrays.py\\ race*) echo race: solve on $4 $5 ;; esac",
+    );
+    exits(3, &mut kit.run("gfx942", "--parts python"));
+    has(
+        &kit.result("report.txt"),
+        &["linalg.\nsolve on torch hip:0\n\n", "FAILED: python/check-jax"],
+    );
 }
 
 /// Its steps of the part `solve` print one figure, and never end.

@@ -76,12 +76,12 @@ def check(library: Library) -> None:
     print(f"{len(CASES)} cases agree with the CPU in {', '.join(INEXACT)}")
 
 
-def race(library: Library, label: str, batch_bytes: int, orders: list[int]) -> None:
+def race(library: Library, label: str, batch_bytes: int) -> None:
     def seconds(function: Callable[..., Any], arrays: list[Any]) -> float:
         return min(timeit.repeat(lambda: library.wait(function(*arrays)), number=1, repeat=4))
 
     for name, workload in WORKLOADS.items():
-        for n in (n for n in workload.over_numpy if n in orders):
+        for n in workload.over_numpy:
             systems = max(batch_bytes // (8 * n * n), 1)
             arrays = [
                 library.upload(x) for x in workload.draw(np.random.default_rng(n), (systems,), n)
@@ -99,14 +99,13 @@ def main() -> None:
     parser.add_argument("library", choices=LIBRARIES)
     parser.add_argument("device", help="such as cuda:0; host is for trying this script")
     parser.add_argument("--bytes", type=int, default=64 << 20, help="of a race's matrices")
-    parser.add_argument("--sizes", default="3,8,16,32", help="the orders to race")
     arguments = parser.parse_args()
     gpu = None if arguments.device == "host" else int(arguments.device.partition(":")[2] or 0)
     library = LIBRARIES[arguments.library](importlib.import_module(arguments.library), gpu)
     if arguments.step == "check":
         check(library)
     else:
-        race(library, arguments.library, arguments.bytes, [*map(int, arguments.sizes.split(","))])
+        race(library, arguments.library, arguments.bytes)
 
 
 if __name__ == "__main__":

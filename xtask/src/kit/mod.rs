@@ -1,5 +1,5 @@
-//! `cargo xtask gpu-kit`: a folder with the command line and the script `run.sh`, which is all that
-//! a machine with a GPU needs.
+//! `cargo xtask gpu-kit`: a folder with the command line, the Python package and the script `run.sh`,
+//! which is all that a machine with a GPU needs.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,19 @@ use crate::sim::build_lanesolve_with;
 
 /// A kit must be small enough to copy to a borrowed machine.
 const MOST_BYTES: u64 = 60_000_000;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// The script of the part `python`, and the modules that it imports beside the package.
+const SCRIPTS: [&str; 4] = [
+    "xtask/src/kit/arrays.py",
+    "benches/workloads.py",
+    "python/tests/cases.py",
+    "python/tests/drawing.py",
+];
+
+/// A file, and its path in the kit.
+type Entry = (PathBuf, PathBuf);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,6 +44,13 @@ pub(crate) fn main(Args { out, debug }: &Args) -> Result<()> {
     let sizes = setting("LANESOLVE_SIZES", "default,rivals");
     let mut cargo = Command::new(env!("CARGO"));
     let program = build_lanesolve_with(cargo.env("LANESOLVE_SIZES", &sizes), !debug)?;
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--package", "lanesolve-python"]).args((!debug).then_some("--release"));
+    run(cargo.env("LANESOLVE_SIZES", &sizes).current_dir(ROOT))?;
+    let mut files = python_sources()?;
+    let module = program.with_file_name("liblanesolve_python.so");
+    files.push((module, "python/lanesolve/_native.abi3.so".into()));
+    files.push((program.clone(), "lanesolve".into()));
     let target = program.ancestors().nth(2).context("the program is in no target folder")?;
     let out = out.clone().unwrap_or_else(|| target.join("gpu-kit"));
 
@@ -43,7 +63,7 @@ pub(crate) fn main(Args { out, debug }: &Args) -> Result<()> {
         setting("LANESOLVE_TARGETS", "default"),
         if *debug { ", not optimised" } else { "" },
     );
-    let bytes = write(&out, &program, &build)
+    let bytes = write(&out, &files, &build)
         .with_context(|| format!("cannot write a kit to {}", out.display()))?;
     println!(
         "wrote {} ({:.1} MB); copy it to the GPU's machine, and start run.sh",
@@ -53,17 +73,40 @@ pub(crate) fn main(Args { out, debug }: &Args) -> Result<()> {
     Ok(())
 }
 
+fn python_sources() -> Result<Vec<Entry>> {
+    let mut files = Vec::new();
+    for script in SCRIPTS.map(|it| Path::new(ROOT).join(it)) {
+        let name = Path::new("python").join(script.file_name().unwrap_or_default());
+        files.push((script, name));
+    }
+    for folder in ["python/lanesolve", "python/lanesolve/_methods"].map(Path::new) {
+        for entry in fs::read_dir(Path::new(ROOT).join(folder))? {
+            let (path, name) = entry.map(|it| (it.path(), it.file_name()))?;
+            if path.extension().is_some_and(|it| it == "py") {
+                files.push((path, folder.join(name)));
+            }
+        }
+    }
+    Ok(files)
+}
+
 /// Writes the kit's files, and gives their total size. Any other file in the folder stays.
-fn write(folder: &Path, program: &Path, build: &str) -> Result<u64> {
+fn write(folder: &Path, files: &[Entry], build: &str) -> Result<u64> {
     let texts = [("run.sh", include_str!("run.sh"), 0o755), ("build.txt", build, 0o644)];
-    let bytes = program.metadata()?.len() + texts.iter().map(|it| it.1.len() as u64).sum::<u64>();
+    let mut bytes = texts.iter().map(|it| it.1.len() as u64).sum();
+    for (file, _) in files {
+        bytes += file.metadata()?.len();
+    }
     ensure!(
         bytes < MOST_BYTES,
         "it would have {bytes} bytes, but must stay under {MOST_BYTES}; name fewer targets in \
          LANESOLVE_TARGETS"
     );
-    fs::create_dir_all(folder)?;
-    fs::copy(program, folder.join("lanesolve"))?;
+    for (file, name) in files {
+        let copy = folder.join(name);
+        fs::create_dir_all(copy.parent().unwrap_or(folder))?;
+        fs::copy(file, copy)?;
+    }
     for (name, text, mode) in texts {
         fs::write(folder.join(name), text)?;
         fs::set_permissions(folder.join(name), fs::Permissions::from_mode(mode))?;
@@ -80,12 +123,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (program, kit) = (folder.path().join("program"), folder.path().join("kit"));
         let file = fs::File::create(&program).unwrap();
+        let files = [(program, "lanesolve".into())];
         file.set_len(MOST_BYTES).unwrap();
-        assert!(write(&kit, &program, "").unwrap_err().to_string().contains("must stay under"));
+        assert!(write(&kit, &files, "").unwrap_err().to_string().contains("must stay under"));
         assert!(!kit.exists());
 
         file.set_len(1000).unwrap();
-        let bytes = write(&kit, &program, "a build").unwrap();
+        let bytes = write(&kit, &files, "a build").unwrap();
         let sizes = fs::read_dir(&kit).unwrap().map(|it| it.unwrap().metadata().unwrap().len());
         assert_eq!(sizes.sum::<u64>(), bytes);
         assert_eq!(kit.join("run.sh").metadata().unwrap().permissions().mode() & 0o111, 0o111);

@@ -26,9 +26,10 @@ END
 
 # The parts, most valuable first, each with its percentage of the time.
 PARTS=(kernels:22 solve:9 rivals:13 cases:9 operations:12 column-major:7 ties:2 first-use:5
-  host-memory:4 sanitizer:9)
+  host-memory:4 python:6 sanitizer:9)
 
 lanesolve=$(cd "$(dirname "$0")" && pwd)/lanesolve
+python=${lanesolve%/*}/python
 device='' out=results seconds=520 step_seconds=60 pattern=. parts=''
 jobs=$(($(nproc) < 8 ? $(nproc) : 8))
 size_list=3,8,16,32,64,128,4,6,12,24,2,48,256
@@ -211,6 +212,15 @@ part_host-memory() {
   part=cpu device=host bench solve --sizes "$main_sizes" --rounds 3 ${is_simulated:+--systems 5}
 }
 
+# Each of these array libraries that python3 has. JAX would take most of the GPU's memory at once.
+part_python() {
+  local library script=(env XLA_PYTHON_CLIENT_PREALLOCATE=false python3 -B "$python/arrays.py")
+  for library in $libraries; do
+    alone "check-$library" "${script[@]}" check "$library" "$device" &&
+      alone "race-$library" "${script[@]}" race "$library" "$device" ${is_simulated:+--bytes 500}
+  done
+}
+
 part_sanitizer() {
   local kernel cases
   # The runtime asks the driver questions to which an error is a valid answer.
@@ -309,6 +319,8 @@ type    n  systems/s     GB/s  of copy         x cuBLAS       kernel' solve "$ch
   grid 'Solves of batches in host memory, in GB/s.' 'f["part"] ~ /^(host-memory|cpu)$/' \
     '(f["part"] == "cpu" ? "on the CPU" : "through the GPU")' \
     'sprintf("%.1f", f["bytes_per_second"] / 1e9)'
+  sed -n 's/^race: //p' "$out/log.txt" |
+    sed "1i\\\\nFrom Python, in f64, beside each library's own linalg."
   awk -F, '
     NR == 1 { print "\nThe steps. log.txt has the output of each."; next }
     !($1 in has_part) { has_part[$1]; parts[++count] = $1 }
@@ -401,6 +413,9 @@ if [[ $device == cuda* ]]; then
     disown
   fi
 fi
+libraries=$(timeout 10 python3 -c 'from importlib.util import find_spec
+print(*filter(find_spec, ["torch", "cupy", "jax"]))' 2>/dev/null)
+[[ -n $libraries ]] || notes+=('Python was not checked: python3 has none of torch, cupy and jax.')
 [[ -n $has_sanitizer ]] || notes+=('compute-sanitizer was not run: it needs CUDA and its toolkit.')
 
 for is_last_pass in '' yes; do
