@@ -31,7 +31,8 @@ const EXACT: Program = Program { name: "solve", ops: &[SolveOne], ..GENERAL };
 pub(in crate::lu) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     let most = match target.arch {
         Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
-        Arch::Cpu { .. } | Arch::Nvptx { .. } => 5,
+        Arch::Cpu { .. } => 5,
+        Arch::Nvptx { .. } => 4,
     };
     let plans = |scalar: Scalar| {
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
