@@ -121,6 +121,37 @@ module lanesolve
   private :: cholesky_log_determinant_f32, cholesky_log_determinant_f64, &
     cholesky_log_determinant_c32, cholesky_log_determinant_c64
 
+  ! Factors A = Q R. R and the reflections overwrite a.
+  interface lanesolve_geqrf
+    module procedure qr_packed_f32, qr_packed_f64, qr_packed_c32, qr_packed_c64
+  end interface
+  private :: qr_packed_f32, qr_packed_f64, qr_packed_c32, qr_packed_c64
+
+  ! Factors A = Q R, where Q has min(m, n) columns.
+  ! Without q, it finds only R.
+  interface lanesolve_qr
+    module procedure qr_f32, qr_f64, qr_c32, qr_c64, qr_triangle_f32, qr_triangle_f64, &
+      qr_triangle_c32, qr_triangle_c64
+  end interface
+  private :: qr_f32, qr_f64, qr_c32, qr_c64, qr_triangle_f32, qr_triangle_f64, qr_triangle_c32, &
+    qr_triangle_c64
+
+  ! Factors A = Q R, where Q is square.
+  interface lanesolve_qr_complete
+    module procedure qr_complete_f32, qr_complete_f64, qr_complete_c32, qr_complete_c64
+  end interface
+  private :: qr_complete_f32, qr_complete_f64, qr_complete_c32, qr_complete_c64
+
+  ! Finds the X of least norm that minimises A X - B.
+  interface lanesolve_gelsd
+    module procedure least_squares_f32, least_squares_f32_vector, least_squares_f64, &
+      least_squares_f64_vector, least_squares_c32, least_squares_c32_vector, least_squares_c64, &
+      least_squares_c64_vector
+  end interface
+  private :: least_squares_f32, least_squares_f32_vector, least_squares_f64, &
+    least_squares_f64_vector, least_squares_c32, least_squares_c32_vector, least_squares_c64, &
+    least_squares_c64_vector
+
   interface view_of
     module procedure view_of_c32_1, view_of_c32_2, view_of_c32_3, view_of_c64_1, view_of_c64_2, &
       view_of_c64_3, view_of_f32_1, view_of_f32_2, view_of_f32_3, view_of_f64_1, view_of_f64_2, &
@@ -159,7 +190,8 @@ module lanesolve
     integer(c_size_t) :: size
     integer(c_int32_t) :: check_pivots = 0, equilibrate = 0
     type(c_ptr) :: mask = c_null_ptr
-    integer(c_int32_t) :: upper = 0
+    integer(c_int32_t) :: upper = 0, rows = 0
+    real(c_double) :: tolerance = 0
   end type
 
   integer(c_int), parameter :: LANESOLVE_PLAIN = 0
@@ -181,6 +213,11 @@ module lanesolve
   integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_SUBSTITUTE = 22
   integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_INVERSE = 23
   integer(c_int), parameter :: LANESOLVE_OP_CHOLESKY_LOG_DETERMINANT = 24
+  integer(c_int), parameter :: LANESOLVE_OP_QR = 30
+  integer(c_int), parameter :: LANESOLVE_OP_QR_COMPLETE = 31
+  integer(c_int), parameter :: LANESOLVE_OP_QR_TRIANGLE = 32
+  integer(c_int), parameter :: LANESOLVE_OP_QR_PACKED = 33
+  integer(c_int), parameter :: LANESOLVE_OP_LEAST_SQUARES = 34
 
   type, bind(c) :: lanesolve_summary
     integer(c_size_t) :: failed
@@ -1654,6 +1691,390 @@ contains
     if (present(upper)) options%upper = merge(1, 0, upper)
     call run(device, [LANESOLVE_OP_CHOLESKY_LOG_DETERMINANT], [view_of(a), &
       view_of(log_determinant), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_packed_f32(device, a, tau, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(inout), target :: a(:, :, :), tau(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_PACKED], [view_of(a), view_of(a), view_of(tau), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_packed_f64(device, a, tau, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(inout), target :: a(:, :, :), tau(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_PACKED], [view_of(a), view_of(a), view_of(tau), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_packed_c32(device, a, tau, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(inout), target :: a(:, :, :), tau(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_PACKED], [view_of(a), view_of(a), view_of(tau), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_packed_c64(device, a, tau, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(inout), target :: a(:, :, :), tau(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_PACKED], [view_of(a), view_of(a), view_of(tau), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_f32(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR], [view_of(a), view_of(q), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_f64(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR], [view_of(a), view_of(q), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_c32(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR], [view_of(a), view_of(q), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_c64(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR], [view_of(a), view_of(q), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_triangle_f32(device, a, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_TRIANGLE], [view_of(a), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_triangle_f64(device, a, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_TRIANGLE], [view_of(a), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_triangle_c32(device, a, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_TRIANGLE], [view_of(a), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_triangle_c64(device, a, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_TRIANGLE], [view_of(a), view_of(r), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_complete_f32(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_COMPLETE], [view_of(a), view_of(q), view_of(r), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_complete_f64(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_COMPLETE], [view_of(a), view_of(q), view_of(r), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_complete_c32(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_COMPLETE], [view_of(a), view_of(q), view_of(r), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine qr_complete_c64(device, a, q, r, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: q(:, :, :), r(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_QR_COMPLETE], [view_of(a), view_of(q), view_of(r), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_f32(device, a, b, x, residuals, rank, status, mask, tolerance, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :), b(:, :, :)
+    real(c_float), intent(inout), target :: x(:, :, :), residuals(:, :, :)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_f32_vector(device, a, b, x, residuals, rank, status, mask, tolerance, &
+      stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :), b(:, :)
+    real(c_float), intent(inout), target :: x(:, :), residuals(:)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_f64(device, a, b, x, residuals, rank, status, mask, tolerance, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :), b(:, :, :)
+    real(c_double), intent(inout), target :: x(:, :, :), residuals(:, :, :)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_f64_vector(device, a, b, x, residuals, rank, status, mask, tolerance, &
+      stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :), b(:, :)
+    real(c_double), intent(inout), target :: x(:, :), residuals(:)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_c32(device, a, b, x, residuals, rank, status, mask, tolerance, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :), b(:, :, :)
+    complex(c_float), intent(inout), target :: x(:, :, :)
+    real(c_float), intent(inout), target :: residuals(:, :, :)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_c32_vector(device, a, b, x, residuals, rank, status, mask, tolerance, &
+      stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :), b(:, :)
+    complex(c_float), intent(inout), target :: x(:, :)
+    real(c_float), intent(inout), target :: residuals(:)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_c64(device, a, b, x, residuals, rank, status, mask, tolerance, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :), b(:, :, :)
+    complex(c_double), intent(inout), target :: x(:, :, :)
+    real(c_double), intent(inout), target :: residuals(:, :, :)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine least_squares_c64_vector(device, a, b, x, residuals, rank, status, mask, tolerance, &
+      stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :), b(:, :)
+    complex(c_double), intent(inout), target :: x(:, :)
+    real(c_double), intent(inout), target :: residuals(:)
+    integer(c_int32_t), intent(inout), target :: rank(:), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
+      view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
   type(lanesolve_view) function view_of_c32_1(a) result(view)

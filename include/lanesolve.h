@@ -150,6 +150,8 @@ typedef struct lanesolve_options {
     int32_t equilibrate;        /* if not 0, pivots are chosen as if all rows had the same size */
     const lanesolve_view *mask; /* if not null, only the systems with an entry other than 0 are active */
     int32_t upper;              /* if not 0, a Hermitian matrix or its factor is in the upper triangle */
+    int32_t rows;               /* if not 0, lanesolve_prepare is for matrices with so many rows, and n columns */
+    double tolerance;           /* if not 0, singular values up to this times the largest count as zero */
 } lanesolve_options;
 
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
@@ -211,22 +213,27 @@ int lanesolve_rcond(lanesolve_device *device, const lanesolve_view *a, const lan
 
 /* The operations of lanesolve_run, each with its views in order. These values are fixed. */
 enum {
-    LANESOLVE_OP_SOLVE = 1,                    /* a, b, x, status */
-    LANESOLVE_OP_SOLVE_TRANSPOSED = 2,         /* a, b, x, status */
-    LANESOLVE_OP_FACTOR = 3,                   /* a, lu, pivots, status */
-    LANESOLVE_OP_SUBSTITUTE = 4,               /* lu, pivots, b, x, status */
-    LANESOLVE_OP_SUBSTITUTE_TRANSPOSED = 5,    /* lu, pivots, b, x, status */
-    LANESOLVE_OP_INVERSE = 6,                  /* a, inverse, status */
-    LANESOLVE_OP_DETERMINANT = 7,              /* a, determinant, status */
-    LANESOLVE_OP_LOG_DETERMINANT = 8,          /* a, sign_and_log, status */
-    LANESOLVE_OP_RCOND = 9,                    /* a, rcond, status */
-    LANESOLVE_OP_SOLVE_ADJOINT = 10,           /* a, b, x, status; with the conjugate transpose of A */
-    LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11,      /* lu, pivots, b, x, status */
-    LANESOLVE_OP_CHOLESKY = 20,                /* a, factor, status */
-    LANESOLVE_OP_CHOLESKY_SOLVE = 21,          /* a, b, x, status */
-    LANESOLVE_OP_CHOLESKY_SUBSTITUTE = 22,     /* factor, b, x, status */
-    LANESOLVE_OP_CHOLESKY_INVERSE = 23,        /* a, inverse, status */
-    LANESOLVE_OP_CHOLESKY_LOG_DETERMINANT = 24 /* a, log_determinant, status */
+    LANESOLVE_OP_SOLVE = 1,                     /* a, b, x, status */
+    LANESOLVE_OP_SOLVE_TRANSPOSED = 2,          /* a, b, x, status */
+    LANESOLVE_OP_FACTOR = 3,                    /* a, lu, pivots, status */
+    LANESOLVE_OP_SUBSTITUTE = 4,                /* lu, pivots, b, x, status */
+    LANESOLVE_OP_SUBSTITUTE_TRANSPOSED = 5,     /* lu, pivots, b, x, status */
+    LANESOLVE_OP_INVERSE = 6,                   /* a, inverse, status */
+    LANESOLVE_OP_DETERMINANT = 7,               /* a, determinant, status */
+    LANESOLVE_OP_LOG_DETERMINANT = 8,           /* a, sign_and_log, status */
+    LANESOLVE_OP_RCOND = 9,                     /* a, rcond, status */
+    LANESOLVE_OP_SOLVE_ADJOINT = 10,            /* a, b, x, status; with the conjugate transpose of A */
+    LANESOLVE_OP_SUBSTITUTE_ADJOINT = 11,       /* lu, pivots, b, x, status */
+    LANESOLVE_OP_CHOLESKY = 20,                 /* a, factor, status */
+    LANESOLVE_OP_CHOLESKY_SOLVE = 21,           /* a, b, x, status */
+    LANESOLVE_OP_CHOLESKY_SUBSTITUTE = 22,      /* factor, b, x, status */
+    LANESOLVE_OP_CHOLESKY_INVERSE = 23,         /* a, inverse, status */
+    LANESOLVE_OP_CHOLESKY_LOG_DETERMINANT = 24, /* a, log_determinant, status */
+    LANESOLVE_OP_QR = 30,                       /* a, q, r, status; with k = min(m, n), q is m x k and r is k x n */
+    LANESOLVE_OP_QR_COMPLETE = 31,              /* a, q, r, status; q is m x m and r is m x n */
+    LANESOLVE_OP_QR_TRIANGLE = 32,              /* a, r, status */
+    LANESOLVE_OP_QR_PACKED = 33,                /* a, packed, tau, status; as LAPACK's geqrf */
+    LANESOLVE_OP_LEAST_SQUARES = 34             /* a, b, x, residuals, rank, status; residuals is 1 x nrhs and real */
 };
 
 /* Runs any of the operations above on its count views, with options. Null means the defaults,

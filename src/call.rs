@@ -108,6 +108,16 @@ impl<'a> Call<'a> {
         Ok(call)
     }
 
+    /// Checks a tolerance, and gives it to the call.
+    #[inline(always)]
+    pub(crate) fn set_tolerance(&mut self, tolerance: f64) -> Result<()> {
+        if !(0.0..f64::INFINITY).contains(&tolerance) {
+            return Err(Error::Tolerance { given: tolerance.to_string() });
+        }
+        self.tolerance = tolerance;
+        Ok(())
+    }
+
     /// Checks a mask, whose elements must be `i32`, and gives it to the call.
     pub(crate) fn set_mask(&mut self, view: &AnyView<'a>) -> Result<()> {
         let mask = view.expect("the mask", [self.systems(), 1, 1])?;

@@ -72,7 +72,8 @@ impl Engine {
 
     /// Runs a call that has systems, and whose operands are on the host or on this device.
     pub(crate) fn run(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
-        if call.dims().nrhs == 0 {
+        // A rank is found even without right-hand sides.
+        if call.dims().nrhs == 0 && !call.op.writes(Role::Pivots) {
             return self.clear_status(call, stream);
         }
         let launcher = self.launcher(call.op, call.flags, stream)?;

@@ -30,6 +30,11 @@ pub enum Error {
     #[non_exhaustive]
     Limit { op: &'static str, m: usize, n: usize, limits: String },
 
+    /// The tolerance that decides a rank is not a size.
+    #[error("the tolerance is {given}, but must be a finite number and not negative")]
+    #[non_exhaustive]
+    Tolerance { given: String },
+
     /// Packed data has the wrong number of elements.
     #[error(
         "{operand} has {len} elements, which is not the shape {expected:?} (systems, rows, columns)"

@@ -25,6 +25,8 @@
 //! | `cli` (default) | the command line and its dependencies; a library user turns it off |
 //! | `complex` (default) | the kernels for [`Complex`] numbers |
 //! | `cholesky` (default) | Cholesky's factorisation |
+//! | `qr` (default) | the QR factorisation |
+//! | `lstsq` (default) | least squares |
 //! | `ndarray` | views of arrays whose first axis is the batch |
 //! | `nalgebra` | views of slices of fixed-size matrices, and of any single matrix |
 //! | `capi` | the exports of `lanesolve.h`, for building the C libraries |

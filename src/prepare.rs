@@ -27,6 +27,11 @@ pub enum Operation {
     CholeskySubstitute,
     CholeskyInverse,
     CholeskyLogDeterminant,
+    Qr,
+    QrComplete,
+    QrTriangle,
+    QrPacked,
+    LeastSquares,
 }
 
 impl<T: Field> Solver<T, &Stream> {
@@ -65,6 +70,11 @@ impl<T: Field> Solver<T, &Stream> {
             Operation::CholeskySubstitute => Op::CholeskySubstitute,
             Operation::CholeskyInverse => Op::CholeskyInverse,
             Operation::CholeskyLogDeterminant => Op::CholeskyLogDeterminant,
+            Operation::Qr => Op::Qr,
+            Operation::QrComplete => Op::QrComplete,
+            Operation::QrTriangle => Op::QrTriangle,
+            Operation::QrPacked => Op::QrPacked,
+            Operation::LeastSquares => Op::LeastSquares,
         };
         self.dispatcher.prepare(op, self.dispatcher.settings.flags, systems, nrhs, self.timing)
     }

@@ -204,6 +204,12 @@ impl<T: Field, S: Timing> Solver<T, S> {
         self.dispatcher.settings.dims.n
     }
 
+    /// The rows of its matrices, which are [`n`](Self::n) unless it is [`rectangular`](Solver::rectangular).
+    #[inline]
+    pub fn m(&self) -> usize {
+        self.dispatcher.settings.dims.m
+    }
+
     /// The same solver, working only on the *active* systems: those whose entry of `mask` is not 0.
     /// Making it allocates nothing, and it replaces any earlier mask.
     ///
@@ -240,7 +246,8 @@ impl<T: Field, S: Timing> Solver<T, S> {
         views: &[Option<AnyView<'_>>],
     ) -> Result<()> {
         let mut call = Call::new(op, scalar::<T>(), self.dispatcher.settings.dims, views)?;
-        (call.flags, call.tolerance) = (flags & op.flags(), tolerance);
+        call.flags = flags & op.flags();
+        call.set_tolerance(tolerance)?;
         self.apply_mask(&mut call)?;
         self.dispatcher.run(&call, self.stream())
     }

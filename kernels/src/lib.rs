@@ -37,11 +37,13 @@ mod device;
 mod division;
 mod entry;
 mod exchange;
-#[allow(dead_code)]
+mod householder;
 mod jacobi;
 mod loops;
+mod lstsq;
 mod lu;
 mod matrix;
+mod qr;
 mod schedule;
 mod scientific;
 mod sizes;

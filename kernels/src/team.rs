@@ -37,6 +37,11 @@ impl<'k> Team<'k> {
         self.lanes == 1
     }
 
+    /// The same team, with another limit on unrolling.
+    pub(crate) fn with_loops(&self, loops: Loops) -> Self {
+        Self { group: self.group.clone(), loops, prefetch: self.prefetch.clone(), ..*self }
+    }
+
     /// `start..end`, where either may be a constant.
     pub(crate) fn range(
         &self,

@@ -180,6 +180,16 @@ pub(super) mod operation {
     pub(crate) const OP_CHOLESKY_INVERSE: c_int = 23;
     /// a, log_determinant, status
     pub(crate) const OP_CHOLESKY_LOG_DETERMINANT: c_int = 24;
+    /// a, q, r, status; with k = min(m, n), q is m x k and r is k x n
+    pub(crate) const OP_QR: c_int = 30;
+    /// a, q, r, status; q is m x m and r is m x n
+    pub(crate) const OP_QR_COMPLETE: c_int = 31;
+    /// a, r, status
+    pub(crate) const OP_QR_TRIANGLE: c_int = 32;
+    /// a, packed, tau, status; as LAPACK's `geqrf`
+    pub(crate) const OP_QR_PACKED: c_int = 33;
+    /// a, b, x, residuals, rank, status; residuals is 1 x nrhs and real
+    pub(crate) const OP_LEAST_SQUARES: c_int = 34;
 }
 
 /// Runs any of the operations above on its `count` views, with `options`. Null means the defaults,
@@ -231,6 +241,7 @@ pub(super) unsafe fn run(
             #[inline(always)]
             |dispatcher, call, stream| {
                 call.flags = options.flags(op);
+                call.set_tolerance(options.tolerance())?;
                 Ok(dispatcher.run(call, stream)?)
             },
         )
@@ -268,6 +279,11 @@ pub(super) fn by_code(code: c_int) -> Outcome<Op> {
         OP_CHOLESKY_SUBSTITUTE => Op::CholeskySubstitute,
         OP_CHOLESKY_INVERSE => Op::CholeskyInverse,
         OP_CHOLESKY_LOG_DETERMINANT => Op::CholeskyLogDeterminant,
+        OP_QR => Op::Qr,
+        OP_QR_COMPLETE => Op::QrComplete,
+        OP_QR_TRIANGLE => Op::QrTriangle,
+        OP_QR_PACKED => Op::QrPacked,
+        OP_LEAST_SQUARES => Op::LeastSquares,
         _ => {
             let why = format!("operation is {code}, which is no LANESOLVE_OP_ of this library");
             return Err(Failure::argument(why));

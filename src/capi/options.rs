@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 use std::{ptr, slice};
 
-use lanesolve_ops::{Flags, Op};
+use lanesolve_ops::{Dims, Flags, Op};
 
 use super::failure::{Failure, Outcome};
 use super::view::RawView;
@@ -35,6 +35,10 @@ pub(super) struct RawOptions {
     mask: *const RawView,
     /// if not 0, a Hermitian matrix or its factor is in the upper triangle
     upper: i32,
+    /// if not 0, `lanesolve_prepare` is for matrices with so many rows, and n columns
+    rows: i32,
+    /// if not 0, singular values up to this times the largest count as zero
+    tolerance: f64,
 }
 
 /// The size of the struct when it was introduced.
@@ -74,6 +78,17 @@ impl RawOptions {
     pub(super) unsafe fn mask(&self) -> Option<&RawView> {
         // SAFETY: passed on from the caller.
         unsafe { self.mask.as_ref() }
+    }
+
+    pub(super) fn tolerance(&self) -> f64 {
+        self.tolerance
+    }
+
+    /// The size of the matrices with `n` columns that are prepared for.
+    pub(super) fn size(&self, n: usize) -> Outcome<Dims> {
+        let refusal = |_| Failure::about("options", format_args!("its rows are {}", self.rows));
+        let m = if self.rows == 0 { n } else { self.rows.try_into().map_err(refusal)? };
+        Ok(Dims { m, ..Dims::square(n, 0) })
     }
 
     /// The flags that it asks for, of those that apply to `op`.

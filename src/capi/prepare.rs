@@ -3,8 +3,6 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
-use lanesolve_ops::Dims;
-
 use super::device::{Handle, with};
 use super::operations::by_code;
 use super::options::RawOptions;
@@ -29,10 +27,10 @@ pub(super) unsafe extern "C" fn lanesolve_prepare(
 ) -> c_int {
     with(device, |solvers| {
         let op = by_code(operation)?;
-        let dispatcher = solvers.dispatcher(scalar("operation", r#type)?, Dims::square(n, 0))?;
         // SAFETY: the header asks for options or null, and for a stream of the device.
         let (options, stream) =
             unsafe { (RawOptions::read(options)?, solvers.device()?.foreign_stream(stream)?) };
+        let dispatcher = solvers.dispatcher(scalar("operation", r#type)?, options.size(n)?)?;
         Ok(dispatcher.prepare(op, options.flags(op), batch, nrhs, &stream)?)
     })
 }

@@ -66,7 +66,7 @@ impl Draw {
 
     /// [`Draw::new`], with a number of rows that the kernel serves.
     pub(super) fn for_kernel(key: Key, task: Task, kind: Kind, n: usize, systems: usize) -> Self {
-        Self { m: key.size_at(n).m, ..Self::new(task, kind, n, systems) }
+        Self { m: key.size_at(task.op.method().limits(), n).m, ..Self::new(task, kind, n, systems) }
     }
 
     /// The same call with these flags, on systems for which they matter.

@@ -32,9 +32,7 @@ impl Task {
     pub(super) fn rows(self, n: usize) -> usize {
         match self.op.method().limits() {
             Limits::Square(_) => n,
-            Limits::Rectangular { longer, shorter } => {
-                [n + n / 2 + 1, n, n - n / 3][n % 3].min(if n > shorter { shorter } else { longer })
-            }
+            limits => [n + n / 2 + 1, n, n - n / 3][n % 3].min(limits.most_beside(n)),
         }
     }
 

@@ -5,6 +5,10 @@ mod lu;
 
 #[cfg(feature = "cholesky")]
 mod cholesky;
+#[cfg(feature = "lstsq")]
+mod lstsq;
+#[cfg(feature = "qr")]
+mod qr;
 #[cfg(feature = "cholesky")]
 mod triangle;
 

@@ -7,5 +7,6 @@ mod gpus;
 mod harness;
 mod market;
 mod npy;
+mod rectangular;
 mod skipped;
 mod text;

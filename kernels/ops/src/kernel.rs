@@ -4,7 +4,7 @@
 use crate::flags::Flags;
 use crate::operand::Role;
 use crate::scalar::Scalar;
-use crate::sizes::Dims;
+use crate::sizes::{Dims, Limits};
 
 /// A distance between the entries of a view, in elements, which may be complex. Entry (i, j) of system s is at
 ///
@@ -35,9 +35,10 @@ pub enum Param {
     M,
     /// `i32`: [`Dims::n`], within the kernel's [`Key`].
     N,
-    /// `i64`: [`Dims::nrhs`], at least 1.
+    /// `i64`: [`Dims::nrhs`]. It is at least 1, unless the operation finds a rank.
     Nrhs,
-    /// `f64`: the relative size below which a method that finds a rank counts a value as zero.
+    /// `f64`: the relative size below which a method that finds a rank counts a value as zero. 0
+    /// stands for ε max(m, n).
     Tolerance,
     /// The address of a view's first entry. It may be null if the operation has no such operand.
     /// A complex view is passed as a pointer to its real type.
@@ -155,13 +156,11 @@ impl Key {
             && (self.min_n as usize..=self.max_n as usize).contains(&dims.n)
     }
 
-    /// A size with `n` columns that it serves, for a test. The rows are as far into their range as
-    /// the columns are.
-    pub fn size_at(self, n: usize) -> Dims {
-        let beyond = (n as u32 - self.min_n) * (self.max_m - self.min_m);
-        let m =
-            beyond.checked_div(self.max_n - self.min_n).map_or(self.max_m, |it| self.min_m + it);
-        Dims { m: m as usize, ..Dims::square(n, 0) }
+    /// A size with `n` columns that it serves within a method's `limits`, for a test. The matrix is
+    /// a little tall if it can be.
+    pub fn size_at(self, limits: Limits, n: usize) -> Dims {
+        let m = (n + n / 2 + 1).min(self.max_m as usize).min(limits.most_beside(n));
+        Dims { m: m.max(self.min_m as usize), ..Dims::square(n, 0) }
     }
 
     /// The size of a block's [`scratch`](Self::scratch).

@@ -61,6 +61,20 @@ pub enum Limits {
 }
 
 impl Limits {
+    /// The greatest length of one side of a matrix, if the other has this length.
+    pub fn most_beside(self, other: usize) -> usize {
+        match self {
+            Self::Square(_) => other,
+            Self::Rectangular { longer, shorter } => {
+                if other > shorter {
+                    shorter
+                } else {
+                    longer
+                }
+            }
+        }
+    }
+
     /// Whether the matrices of such a call are within them.
     #[inline]
     pub fn admit(self, Dims { m, n, .. }: Dims) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::flags::Flags;
 use crate::operand::{Access, Operand, Role};
-use crate::sizes::Extent::{self, Fixed, N, Nrhs};
+use crate::sizes::Extent::{self, Fixed, M, N, Nrhs, Shorter};
 use crate::sizes::{Dims, Limits};
 
 /// Declares [`Method`] and [`Op`] from one row for each method. A row names the cargo feature that
@@ -137,6 +137,29 @@ methods! {
         /// The natural logarithm of det A.
         CholeskyLogDeterminant (a("a"), real(x("log_determinant", NUMBER))) = |dims| lu(dims) / 2;
     }
+    /// The QR factorisation, by Householder reflections.
+    Qr(Some("qr"), Flags::empty(), RECTANGULAR) {
+        /// A = Q R, where Q has a column for each row or column of A, whichever are fewer.
+        Qr (rectangle(), output("q", Role::Z, [M, Shorter]), x("r", [Shorter, N])) = |dims| 2 * qr(dims);
+        /// A = Q R, with a square Q.
+        QrComplete (rectangle(), output("q", Role::Z, [M, M]), x("r", [M, N])) = complete_qr;
+        /// R alone.
+        QrTriangle (rectangle(), x("r", [Shorter, N])) = qr;
+        /// R and the reflections, packed as in LAPACK.
+        QrPacked (
+            Operand { access: Access::Replaceable, ..rectangle() },
+            x("packed", [M, N]),
+            output("tau", Role::Y, [Shorter, Fixed(1)])
+        ) = qr;
+    }
+    /// Least squares, by the QR factorisation.
+    LeastSquares(Some("lstsq"), Flags::empty(), RECTANGULAR) {
+        /// The X of least norm that minimises A X - B, the residuals' sums of squares, and the rank.
+        LeastSquares (rectangle(), sides(Nrhs), x("x", COLUMNS), residuals(Nrhs), RANK) = least_squares;
+        /// The same for one right-hand side.
+        LeastSquaresOne for LeastSquares
+            (rectangle(), sides(Fixed(1)), x("x", COLUMN), residuals(Fixed(1)), RANK) = least_squares;
+    }
 }
 
 impl Op {
@@ -184,6 +207,9 @@ const COLUMNS: [Extent; 2] = [N, Nrhs];
 const SQUARE: [Extent; 2] = [N, N];
 
 const STATUS: Operand = output("status", Role::Status, NUMBER);
+const RANK: Operand = output("rank", Role::Pivots, NUMBER);
+
+const RECTANGULAR: Limits = Limits::Rectangular { longer: 256, shorter: 64 };
 
 const fn output(name: &'static str, role: Role, extents: [Extent; 2]) -> Operand {
     Operand { name, role, access: Access::Write, extents, is_real: false, is_factored: false }
@@ -195,6 +221,19 @@ const fn real(operand: Operand) -> Operand {
 
 const fn a(name: &'static str) -> Operand {
     Operand { access: Access::Read, ..output(name, Role::A, SQUARE) }
+}
+
+const fn rectangle() -> Operand {
+    Operand { extents: [M, N], ..a("a") }
+}
+
+/// The right-hand sides of a rectangular system, which its solutions cannot replace.
+const fn sides(columns: Extent) -> Operand {
+    Operand { access: Access::Read, ..b([M, columns]) }
+}
+
+const fn residuals(columns: Extent) -> Operand {
+    real(output("residuals", Role::Y, [Fixed(1), columns]))
 }
 
 const fn factors(name: &'static str) -> Operand {
@@ -236,6 +275,29 @@ fn lu_solve(dims: Dims) -> u64 {
 #[inline]
 fn cholesky_solve(dims: Dims) -> u64 {
     sweeps(dims).saturating_add(lu(dims) / 2)
+}
+
+#[inline]
+fn qr(Dims { m, n, .. }: Dims) -> u64 {
+    let [longer, shorter] = [m.max(n) as u64, m.min(n) as u64];
+    2 * shorter.pow(2) * (3 * longer - shorter) / 3
+}
+
+/// The reflections of a QR factorisation, applied to one column.
+#[inline]
+fn reflections(Dims { m, n, .. }: Dims) -> u64 {
+    (2 * m.min(n) * (2 * m.max(n) - m.min(n))) as u64
+}
+
+#[inline]
+fn complete_qr(dims: Dims) -> u64 {
+    2 * qr(dims) + dims.m.saturating_sub(dims.n) as u64 * reflections(dims)
+}
+
+#[inline]
+fn least_squares(dims: Dims) -> u64 {
+    let each = reflections(dims) + (dims.m.min(dims.n) as u64).pow(2);
+    (dims.nrhs as u64).saturating_mul(each).saturating_add(qr(dims))
 }
 
 #[cfg(test)]

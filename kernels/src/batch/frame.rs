@@ -112,8 +112,8 @@ impl<'k, T: Real> Frame<'k, T> {
             Side::Fixed(count) => self.team.k.constant(count.cast_signed()),
             Side::Rows => m,
             Side::Columns => n,
-            Side::Shorter => m.min(n),
-            Side::Longer => m.max(n),
+            Side::Shorter => self.launch.is_wide.select(m, n),
+            Side::Longer => self.launch.is_wide.select(n, m),
             Side::Panel if self.panel() == 1 => self.team.k.constant(1),
             Side::Panel => nrhs.min(i64::from(self.panel())).cast(),
         }

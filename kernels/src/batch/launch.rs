@@ -76,8 +76,9 @@ pub(crate) struct Launch<'k, T> {
     pub(super) end: Offset<'k>,
     pub(crate) m: Index<'k>,
     pub(crate) n: Index<'k>,
+    /// Whether m < n.
+    pub(crate) is_wide: Value<'k, bool>,
     pub(crate) nrhs: Offset<'k>,
-    #[expect(dead_code)]
     pub(crate) tolerance: Value<'k, f64>,
     pub(super) a: View<'k, T>,
     pub(super) b: View<'k, T>,
@@ -107,6 +108,7 @@ impl<'k, T: Real> Launch<'k, T> {
         };
         let n = side(Param::N, [key.min_n, key.max_n]);
         let is_square = matches!(ops[0].method().limits(), Limits::Square(_));
+        let m = if is_square { n } else { side(Param::M, [key.min_m, key.max_m]) };
         Self {
             ops,
             flags: key.flags,
@@ -114,8 +116,9 @@ impl<'k, T: Real> Launch<'k, T> {
             options: params.number(Param::Options).cast(),
             first: params.number(Param::First),
             end: params.number(Param::End),
-            m: if is_square { n } else { side(Param::M, [key.min_m, key.max_m]) },
+            m,
             n,
+            is_wide: k.constant(!is_square && key.min_m < key.max_n) & m.lt(n),
             nrhs: if has_one_side { k.constant(1) } else { params.number(Param::Nrhs) },
             tolerance: params.tolerance(),
             a: params.view(Role::A),

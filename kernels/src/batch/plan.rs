@@ -20,7 +20,6 @@ pub(crate) enum Side {
     /// The smaller of m and n.
     Shorter,
     /// The larger of m and n.
-    #[allow(dead_code)]
     Longer,
     /// The right-hand sides that are on chip at once.
     Panel,
@@ -34,6 +33,8 @@ pub(crate) struct Room {
     pub(super) is_real: bool,
     /// Whether it is loaded or stored.
     pub(super) is_moved: bool,
+    /// Whether loops that do not unroll index it, so that it is never in registers.
+    pub(super) is_indexed: bool,
     /// Whether a team's lanes mostly take a row each. In global memory it then lies by columns, so
     /// that they use adjacent addresses.
     pub(super) shares_rows: bool,
@@ -45,7 +46,8 @@ impl Room {
 
     /// Room for an operand.
     pub(crate) const fn new(rows: Side, columns: Side) -> Self {
-        Self { sides: [rows, columns], is_real: false, is_moved: true, shares_rows: true }
+        let sides = [rows, columns];
+        Self { sides, is_real: false, is_moved: true, is_indexed: false, shares_rows: true }
     }
 
     pub(crate) const fn real(self) -> Self {
@@ -55,6 +57,16 @@ impl Room {
     /// The same room, for a matrix that is never loaded or stored.
     pub(crate) const fn internal(self) -> Self {
         Self { is_moved: false, ..self }
+    }
+
+    /// An [`internal`](Self::internal) room that stays in memory when the others are in registers.
+    pub(crate) const fn indexed(self) -> Self {
+        Self { is_indexed: true, ..self.internal() }
+    }
+
+    /// The same room, for a matrix of which a team's lanes mostly take a column each.
+    pub(crate) const fn shares_columns(self) -> Self {
+        Self { shares_rows: false, ..self }
     }
 }
 

@@ -164,6 +164,9 @@ fn compute(
         if job.op == Op::Determinant {
             suspects.add_determinants(engine.scalar, &tile, number);
         }
+        if job.op == Op::LeastSquares {
+            suspects.add_ranks(engine.dims.m.min(engine.dims.n), &tile, number);
+        }
         if job.verify {
             accuracy.add(engine, &tile, number)?;
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use lanesolve::internals::ops::{Flags, Op};
+use lanesolve::internals::ops::{Flags, Op, Role};
 
 use crate::job::{Files, Job};
 
@@ -43,6 +43,10 @@ pub(crate) enum Command {
     CholeskyInv(Definite),
     /// Compute the natural logarithm of the determinant of each positive definite matrix
     CholeskyLogdet(Definite),
+    /// Factor each matrix as Q R; the result is R
+    Qr(Qr),
+    /// Find the X of least norm that minimises A X - B, for each system
+    Lstsq(LeastSquares),
 }
 
 impl Command {
@@ -66,6 +70,8 @@ impl Command {
             }
             Self::CholeskyInv(it) => it.job("cholesky-inv", Op::CholeskyInverse),
             Self::CholeskyLogdet(it) => it.job("cholesky-logdet", Op::CholeskyLogDeterminant),
+            Self::Qr(it) => it.job(),
+            Self::Lstsq(it) => it.job(),
         }
     }
 }
@@ -147,10 +153,69 @@ pub(crate) struct Rectangular {
     rows: Option<u16>,
 }
 
-#[allow(dead_code)]
 impl Rectangular {
     fn job(&self, name: &'static str, op: Op) -> Job<'_> {
         Job { rows: self.rows.map(usize::from), ..Job::new(name, op, &self.files) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Qr {
+    #[command(flatten)]
+    rectangular: Rectangular,
+    /// Write Q here
+    #[arg(long, value_name = "FILE")]
+    q: Option<PathBuf>,
+    /// Make Q square, and give R as many rows as A
+    #[arg(long, requires = "q")]
+    complete: bool,
+    /// Give LAPACK's packed form as the result, and write its scalar factors here
+    #[arg(long, value_name = "FILE", conflicts_with = "q")]
+    tau: Option<PathBuf>,
+}
+
+impl Qr {
+    fn job(&self) -> Job<'_> {
+        let op = match (&self.q, &self.tau) {
+            (Some(_), _) if self.complete => Op::QrComplete,
+            (Some(_), _) => Op::Qr,
+            (None, Some(_)) => Op::QrPacked,
+            (None, None) => Op::QrTriangle,
+        };
+        let further = vec![(Role::Y, self.tau.as_deref()), (Role::Z, self.q.as_deref())];
+        Job { further, ..self.rectangular.job("qr", op) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct LeastSquares {
+    #[command(flatten)]
+    rectangular: Rectangular,
+    /// The right-hand sides: vectors (..., m), matrices (..., m, k), or one vector for all
+    b: PathBuf,
+    /// Write the sum of squares of each column of A X - B here
+    #[arg(long, value_name = "FILE")]
+    residuals: Option<PathBuf>,
+    /// Write each matrix's rank here
+    #[arg(long, value_name = "FILE")]
+    rank: Option<PathBuf>,
+    /// Count singular values up to this times the largest as zero [default: eps * max(m, n)]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+}
+
+impl LeastSquares {
+    fn job(&self) -> Job<'_> {
+        Job {
+            b: Some(&self.b),
+            further: vec![
+                (Role::Y, self.residuals.as_deref()),
+                (Role::Pivots, self.rank.as_deref()),
+            ],
+            tolerance: self.tolerance.unwrap_or(0.0),
+            failure: "not converged",
+            ..self.rectangular.job("lstsq", Op::LeastSquares)
+        }
     }
 }
 

@@ -128,6 +128,7 @@ impl Failures {
 pub(crate) struct Suspects {
     numerically_singular: Systems,
     out_of_range: Systems,
+    rank_deficient: Systems,
 }
 
 impl Suspects {
@@ -165,7 +166,20 @@ impl Suspects {
         }
     }
 
+    /// Takes in the systems that were solved, and whose rank is not `full`.
+    pub(crate) fn add_ranks(&mut self, full: usize, tile: &Tile, number: impl Fn(usize) -> usize) {
+        let ranks = tile[Role::Pivots].as_slice::<i32>();
+        for (system, (&rank, &status)) in ranks.iter().zip(tile.statuses()).enumerate() {
+            if status == 0 && rank != full as i32 {
+                self.rank_deficient.add(number(system));
+            }
+        }
+    }
+
     pub(crate) fn tell(&self, scalar: Scalar, batch: &[usize], console: Console) {
+        if let Some(systems) = self.rank_deficient.describe("rank deficient", batch) {
+            console.warn(format_args!("{systems}: of many solutions, that of least norm is given"));
+        }
         if let Some(systems) = self.numerically_singular.describe("numerically singular", batch) {
             console.warn(format_args!(
                 "{systems}: a pivot is only rounding noise, so the result may have no correct digit"

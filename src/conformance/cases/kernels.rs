@@ -1,7 +1,7 @@
 //! Cases for each kernel of the device's images, whether or not a solver would choose it.
 
 use anyhow::{Context, Result};
-use lanesolve_ops::{Extent, Key, Role, Scalar, list};
+use lanesolve_ops::{Extent, Key, Limits, Role, Scalar, list};
 use lanesolve_runtime::abi::Kernel;
 
 use super::{masks, summary};
@@ -49,8 +49,9 @@ pub(super) fn cases(it: &Subject) -> Vec<Case> {
 fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Case> {
     let case = |group: &str, body: fn(&Subject, &'static Kernel, Key) -> Result<Verdict>| {
         Case::new(format!("{group}/{}", kernel.name), move |it| {
-            let fitting =
-                it.kernels::<T>(Task::of_kernel(kernel, key)[0], key.size_at(key.min_n as usize));
+            let task = Task::of_kernel(kernel, key)[0];
+            let size = key.size_at(task.op.method().limits(), key.min_n as usize);
+            let fitting = it.kernels::<T>(task, size);
             match fitting.iter().any(|(other, _)| other.name == kernel.name) {
                 true => body(it, kernel, key),
                 false => skipped("its blocks exceed the device's limits"),
@@ -58,6 +59,10 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
         })
     };
     let mut cases = vec![case("kernels", every_op::<T>)];
+    let limits = Task::of_kernel(kernel, key)[0].op.method().limits();
+    if !matches!(limits, Limits::Square(_)) && key.min_m < key.max_m {
+        cases.push(case("corners", corners::<T>));
+    }
     if it.full && !it.device.is_host() {
         cases.push(case("occupancy", full_occupancy::<T>));
         cases.push(case("whole-blocks/packed", |it, kernel, key| {
@@ -126,6 +131,37 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
     let how =
         format!("the first operation at n = {first:?}, others at {others:?}; one layout each");
     passed(is_reduced, how)
+}
+
+/// The tallest and the widest matrices of a kernel for rectangles, from a single row or column to
+/// as many as it takes. The reduced suite keeps the largest of them narrow.
+fn corners<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
+    if !it.full && !it.device.is_host() {
+        return skipped("on a GPU, --full runs every kernel");
+    }
+    let [min_m, max_m, min_n, max_n] =
+        [key.min_m, key.max_m, key.min_n, key.max_n].map(|it| it as usize);
+    let mut is_reduced = false;
+    for (index, task) in Task::of_kernel(kernel, key).into_iter().enumerate() {
+        let limits = task.op.method().limits();
+        let is_whole =
+            it.full && !it.simulated || index == 0 && (!it.simulated || max_m <= HEAVY_ORDER);
+        let beside =
+            |other, most: usize| if is_whole { limits.most_beside(other) } else { 3 }.min(most);
+        // A simulator takes long over each row of a complete Q.
+        let max_m = if it.simulated && index > 0 { max_m.min(HEAVY_ORDER + 1) } else { max_m };
+        let mut sizes = vec![[max_m, beside(max_m, max_n)], [beside(max_n, max_m), max_n]];
+        sizes.extend([[max_m, min_n], [min_m, max_n]].into_iter().filter(|_| is_whole));
+        is_reduced |= !is_whole;
+        for (turn, [m, n]) in sizes.into_iter().enumerate() {
+            let (m, n, systems) =
+                (m.max(min_m), n.max(min_n), if max_m > HEAVY_ORDER { 1 } else { 3 });
+            let draw = Draw { m, nrhs: 2, ..Draw::new(task, Kind::Mixed, n, systems) };
+            let all = Form::all(Arrangement::ALL[(turn + index) % Arrangement::ALL.len()]);
+            it.check_draw::<T>(draw, Form { on_device: true, ..all }, Some(kernel))?;
+        }
+    }
+    passed(is_reduced, "some matrices have only 3 rows or columns")
 }
 
 /// Runs each operation on twice the blocks that the GPU can hold at once. A missing barrier may only

@@ -4,8 +4,10 @@ mod cholesky;
 mod joins;
 mod kernels;
 mod large;
+mod lstsq;
 mod lu;
 mod masks;
+mod qr;
 mod summary;
 mod sweeps;
 
@@ -28,6 +30,12 @@ fn typed<T: Real>() -> Vec<Case> {
         [sweeps::cases::<T>(), lu::cases::<T>(), large::cases::<T>(), masks::cases::<T>()].concat();
     if cfg!(feature = "cholesky") {
         table.extend(cholesky::cases::<T>());
+    }
+    if cfg!(feature = "qr") {
+        table.extend(qr::cases::<T>());
+    }
+    if cfg!(feature = "lstsq") {
+        table.extend(lstsq::cases::<T>());
     }
     table.into_iter().map(|(name, body)| Case::new(format!("{name}/{}", T::NAME), body)).collect()
 }

@@ -2,7 +2,9 @@
 
 mod cholesky;
 pub(super) mod dense;
+mod lstsq;
 pub(super) mod lu;
+mod qr;
 mod rounded;
 
 use anyhow::{Context, Result};
@@ -28,12 +30,23 @@ fn oracle<T: Real>(op: Op) -> Oracle<T> {
         Method::Cholesky => {
             Oracle { prepare: cholesky::prepare, judge: cholesky::judge, tolerate: nothing }
         }
+        Method::Qr => Oracle { prepare: |_| {}, judge: qr::judge, tolerate: nothing },
+        Method::LeastSquares => Oracle { prepare: |_| {}, judge: lstsq::judge, tolerate: nothing },
     }
 }
 
 /// What a method tolerates if every device gives all its bits alike.
 fn nothing<T>(_: Op, _: &mut Operands<T>, _: &Operands<T>) -> Result<()> {
     Ok(())
+}
+
+/// Fails unless a system has this status, and NaN for all its real and complex results.
+fn expect_failure<T: Real>(op: Op, answer: &Operands<T>, status: i32) -> Result<()> {
+    expect_bits("status", answer.status(), "a failure", &[status])?;
+    op.operands().iter().try_for_each(|operand| {
+        let found = &answer[operand.role];
+        expect_bits(operand.name, found, "a failure", &vec![T::nan(); found.len()])
+    })
 }
 
 pub(super) fn prepare<T: Real>(batch: &mut Batch<T>) {

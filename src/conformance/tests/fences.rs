@@ -89,7 +89,8 @@ fn run_fenced<T: Real, F: crate::Field>(
 ) -> Result<()> {
     // A kernel's first order may be too small for its vector loads.
     let (n, block) = (key.max_n.min(key.min_n + 4) as usize, key.systems as usize);
-    let solver = Solver::<F>::with_kernel(key.size_at(n), &host.device, Some(kernel))?;
+    let limits = Task::of_kernel(kernel, key)[0].op.method().limits();
+    let solver = Solver::<F>::with_kernel(key.size_at(limits, n), &host.device, Some(kernel))?;
     let (sizes, arrangements): (&[_], &[_]) = match n {
         ..=16 => (&[1, block, block + 1], &[Packed, ColumnMajor, StructOfArrays, Tiles(4)]),
         _ => (&[block], &[Packed]),

@@ -82,6 +82,7 @@ impl Specific {
     fn array(&self, operand: &Operand) -> Array {
         let rank = match operand.extents {
             [Extent::Fixed(1), Extent::Fixed(1)] => 1,
+            [Extent::Fixed(1), Extent::Nrhs] if self.is_vector => 1,
             [_, Extent::Fixed(1)] => 2,
             [_, Extent::Nrhs] if self.is_vector => 2,
             _ => 3,

@@ -22,6 +22,12 @@ pub(super) const ROUTINES: &[Routine] = &[
     row("potrs", ALL, &[CholeskySubstitute], "Solves A X = B with the factor of lanesolve_potrf."),
     row("poinv", ALL, &[CholeskyInverse], "Overwrites a positive definite a with its inverse."),
     row("pologdet", ALL, &[CholeskyLogDeterminant], "Finds log(det A) for a positive definite A."),
+    row("geqrf", ALL, &[QrPacked], "Factors A = Q R. R and the reflections overwrite a."),
+    row("qr", ALL, &[Qr], "Factors A = Q R, where Q has min(m, n) columns."),
+    row("qr", ALL, &[QrTriangle], "Without q, it finds only R."),
+    row("qr_complete", ALL, &[QrComplete], "Factors A = Q R, where Q is square."),
+    Routine { numbers: &["tolerance"],
+        ..row("gelsd", ALL, &[LeastSquares], "Finds the X of least norm that minimises A X - B.") },
 ];
 
 pub(super) struct Routine {

@@ -37,8 +37,8 @@ fn calls(kernels: &[Built]) -> Vec<Call<'_>> {
         for op in Op::ALL.into_iter().filter(|&op| kernel.can_do(op)) {
             for n in BTreeSet::from([key.min_n, 21.clamp(key.min_n, key.max_n)]) {
                 let (tested, flags) = (&kernel.name, key.flags & op.flags());
-                let call =
-                    Call { tested, op, flags, scalar: key.scalar, size: key.size_at(n as usize) };
+                let size = key.size_at(op.method().limits(), n as usize);
+                let call = Call { tested, op, flags, scalar: key.scalar, size };
                 calls.push(Call { flags: Flags::empty(), ..call });
                 calls.extend((!flags.is_empty()).then_some(call));
             }

@@ -82,7 +82,8 @@ impl<'a> Batch<'a> {
                 Param::First => long(0),
                 Param::End => long(self.systems()),
                 Param::Tolerance => long(0),
-                Param::M | Param::N => word(self.case.n),
+                Param::M => word(self.case.m),
+                Param::N => word(self.case.n),
                 Param::Nrhs => long(self.case.dims().nrhs),
                 Param::Data(role) => {
                     long(place(role).map_or(0, |it| address as usize + it.1.start))

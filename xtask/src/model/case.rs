@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use lanesolve_kernels::internals::{Sizes, catalogue};
 use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::{Dims, Extent, Flags, Key, Op, Role, Scalar};
@@ -22,6 +22,7 @@ pub(crate) enum Layout {
 pub(crate) struct Case {
     pub(crate) op: Op,
     pub(crate) scalar: Scalar,
+    pub(crate) m: u32,
     pub(crate) n: u32,
     pub(crate) layout: Layout,
     /// The right-hand sides, if the operation takes any number of them.
@@ -43,16 +44,20 @@ pub(super) struct Choice {
 impl Case {
     /// A call without options, on random matrices, with one right-hand side.
     pub(crate) const fn new(op: Op, scalar: Scalar, n: u32, layout: Layout) -> Self {
-        Self { op, scalar, n, layout, nrhs: 1, flags: Flags::empty(), has_ties: false }
+        Self { op, scalar, m: n, n, layout, nrhs: 1, flags: Flags::empty(), has_ties: false }
     }
 
     pub(super) fn dims(self) -> Dims {
-        let (n, x) = (self.n as usize, self.op.operand(Role::X).expect("there is a result"));
-        Dims::square(n, x.extents[1].of(Dims::square(n, self.nrhs as usize)))
+        let given =
+            Dims { m: self.m as usize, ..Dims::square(self.n as usize, self.nrhs as usize) };
+        let x = self.op.operand(Role::X).expect("there is a result");
+        Dims { nrhs: x.extents[1].of(given), ..given }
     }
 
     /// The first kernel that fits, as the library chooses it.
     pub(super) fn choose(self, image: &'static Target, sizes: &Sizes) -> Result<Choice> {
+        let limits = self.op.method().limits();
+        ensure!(limits.admit(self.dims()), "{self}: {} takes only {limits}", self.op.name());
         let (kernels, narrowed) = (catalogue(image, sizes), self.op.narrowed(self.dims()));
         let fitting = |op: Op, kernel: &Kernel| {
             let tag = |name: &str| kernel.tags().iter().find(|it| it.0 == name).map(|it| it.1);
@@ -69,10 +74,11 @@ impl Case {
 /// Such as `solve-f64-8-rows`.
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { op, scalar, n, layout, nrhs, .. } = self;
+        let Self { op, scalar, m, n, layout, nrhs, .. } = self;
+        let rows = if m == n { String::new() } else { format!("{m}by") };
         let has_nrhs = op.operands().iter().any(|it| it.extents.contains(&Extent::Nrhs));
         let columns = if has_nrhs && *nrhs > 1 { format!("x{nrhs}") } else { String::new() };
-        let name = format!("{}-{}-{n}{columns}-{layout:?}", op.name(), scalar.name());
+        let name = format!("{}-{}-{rows}{n}{columns}-{layout:?}", op.name(), scalar.name());
         f.write_str(&name.to_lowercase())
     }
 }

@@ -28,6 +28,9 @@ pub(crate) struct Args {
     /// The orders, such as 3,8-12
     #[arg(short, long = "orders", default_value = "3,8,16,32,64", value_name = "LIST")]
     n: Sizes,
+    /// The rows of rectangular matrices, whose columns -n then gives
+    #[arg(long, value_name = "M")]
+    rows: Option<u32>,
     /// f64, f32, or both
     #[arg(long, default_value = "f64", value_delimiter = ',', value_name = "LIST", value_parser = scalar)]
     types: Vec<Scalar>,
@@ -107,8 +110,13 @@ impl Args {
             let (nrhs, flags, has_ties) = (self.nrhs, flags & op.flags(), self.ties);
             for &scalar in &self.types {
                 for &layout in &self.layouts {
-                    let case =
-                        |n| Case { nrhs, flags, has_ties, ..Case::new(op, scalar, n, layout) };
+                    let case = |n| Case {
+                        m: self.rows.unwrap_or(n),
+                        nrhs,
+                        flags,
+                        has_ties,
+                        ..Case::new(op, scalar, n, layout)
+                    };
                     cases.extend(self.n.listed().map(case));
                 }
             }

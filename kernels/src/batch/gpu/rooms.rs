@@ -81,10 +81,15 @@ impl Layout {
         self.lanes == 1 && self.plan.loops() == Loops::UNROLLED
     }
 
+    /// Whether a room on chip takes shared memory.
+    fn is_shared(self, room: Room) -> bool {
+        room.is_moved || room.is_indexed || !self.is_in_registers()
+    }
+
     fn system_bytes(self) -> u32 {
-        let shared = self.plan.program.rooms.iter().enumerate().filter(|&(index, room)| {
-            !self.is_spilled(index) && (room.is_moved || !self.is_in_registers())
-        });
+        let rooms = self.plan.program.rooms.iter().enumerate();
+        let shared =
+            rooms.filter(|&(index, &room)| !self.is_spilled(index) && self.is_shared(room));
         let reals: u32 = shared.map(|(_, &room)| self.stride(room)).sum();
         reals * self.plan.scalar.real().bytes() + 4 * self.stride(Room::INTEGERS)
     }
@@ -162,10 +167,11 @@ impl<'k, T: Real> Rooms<'k, T> {
         let (k, layout, parts) = (self.k, self.layout, self.layout.plan.parts(room));
         let strides = [layout.pitch(room) * parts, parts].map(|it| k.constant(it.cast_signed()));
         let stride = layout.stride(room);
-        let stage = (room.is_moved || !layout.is_in_registers())
+        let stage = layout
+            .is_shared(room)
             .then(|| self.area(k.shared(layout.systems * stride), strides, stride));
         let own = match stage {
-            Some(stage) if !layout.is_in_registers() => stage.own,
+            Some(stage) if room.is_indexed || !layout.is_in_registers() => stage.own,
             _ => Matrix::new(k.private(stride), strides[0], strides[1]),
         };
         Space { own, stage }
