@@ -68,6 +68,9 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
         cases.push(case("whole-blocks/packed", |it, kernel, key| {
             whole_blocks::<T>(it, kernel, key, Packed)
         }));
+        cases.push(case("whole-blocks/column-major", |it, kernel, key| {
+            whole_blocks::<T>(it, kernel, key, ColumnMajor)
+        }));
         cases.push(case("whole-blocks/struct-of-arrays", |it, kernel, key| {
             whole_blocks::<T>(it, kernel, key, StructOfArrays)
         }));

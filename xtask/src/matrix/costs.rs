@@ -18,7 +18,7 @@ const SECTOR_BYTES: u64 = 32;
 /// Up to this order systems share a warp, and two thirds of its lanes must hold rows.
 const SHARED_WARP_ORDER: u32 = 32;
 
-const LAYOUTS: [&str; 2] = ["packed", "struct-of-arrays"];
+const LAYOUTS: [&str; 3] = ["packed", "column-major", "struct-of-arrays"];
 
 /// The place of a parameter among a kernel's.
 fn place(param: Param) -> usize {
@@ -58,10 +58,15 @@ impl Cost {
     }
 
     /// The figures that pass.
-    fn limit(self) -> RangeInclusive<f64> {
+    fn limit(self, layout: &str, launch: &Counters) -> RangeInclusive<f64> {
         match self {
             Self::Waste => 0.0..=10.0,
             Self::PassesOverA => 1.0..=1.0,
+            // Padding is chosen for rows. A transfer along columns may meet a bank once more, where
+            // it goes on to the next column. A fused solve has no such transfer.
+            Self::Conflict if layout == "column-major" && !launch.kernel.starts_with("solve_") => {
+                0.0..=3.0
+            }
             Self::Conflict => 0.0..=2.0,
         }
     }
@@ -86,7 +91,9 @@ impl Shortfall {
     fn of(key: Key, layout: &str, launch: &Counters) -> Option<Self> {
         let (reason, [in_f64, in_f32]) = match layout {
             _ if key.scratch > 0 => ("the largest systems are factored in global memory", [64, 44]),
-            "packed" if argument(launch, Param::Nrhs) > promised_columns(launch) => {
+            "packed" | "column-major"
+                if argument(launch, Param::Nrhs) > promised_columns(launch) =>
+            {
                 ("a packed B or X that outgrows shared memory is moved in parts", [65, 44])
             }
             "struct-of-arrays" if key.min_n > SHARED_WARP_ORDER => (
@@ -110,7 +117,7 @@ fn promised_columns(launch: &Counters) -> u64 {
 /// Whether a launch is within a limit, or else misses it by no more than is known.
 fn judge(cost: Cost, key: Key, layout: &str, launch: &Counters) -> Result<Option<Shortfall>, ()> {
     let figure = cost.of(launch);
-    if cost.limit().contains(&figure) {
+    if cost.limit(layout, launch).contains(&figure) {
         return Ok(None);
     }
     let known = Shortfall::of(key, layout, launch).filter(|_| cost == Cost::Waste);
@@ -235,6 +242,8 @@ mod tests {
         for (key, layout, nrhs, least) in [
             (SMALL, "packed", 7, 90),
             (SMALL, "packed", 8, 65),
+            (SMALL, "column-major", 7, 90),
+            (SMALL, "column-major", 8, 65),
             (SMALL, "struct-of-arrays", 8, 90),
             (LARGE, "packed", 1, 90),
             (LARGE, "struct-of-arrays", 1, 24),
@@ -262,7 +271,14 @@ mod tests {
     fn no_kernel_may_conflict_or_read_a_again() {
         let mut rereads = launch(100, 5);
         rereads.allocations[0].bytes_read += 8;
-        for launch in [rereads, Counters { worst_bank_conflict: 3, ..launch(100, 5) }] {
+        let conflicting = |kernel: &str, worst_bank_conflict| Counters {
+            kernel: kernel.into(),
+            worst_bank_conflict,
+            ..launch(100, 5)
+        };
+        let three_ways = LAYOUTS.map(|layout| passes(SMALL, layout, &conflicting("lu_f64_3", 3)));
+        assert_eq!(three_ways, [false, true, false]);
+        for launch in [rereads, conflicting("solve_f64_3", 3), conflicting("lu_f64_3", 4)] {
             for key in [SMALL, LARGE, HUGE] {
                 assert!(LAYOUTS.iter().all(|layout| !passes(key, layout, &launch)), "{launch:?}");
             }

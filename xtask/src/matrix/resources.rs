@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use lanesolve_llvm::Target;
@@ -20,21 +21,25 @@ pub(super) const LEAN_TARGETS: [&str; 4] = ["sm_80", "sm_90", "gfx90a", "gfx942"
 pub(super) const LEAN_ORDER: u32 = 32;
 /// A spill this small can be the price of another resident block.
 const LEAN_BYTES: u32 = 32;
+/// The driver compiles a kernel as ptxas does, while its first caller waits.
+const ASSEMBLY_TIME: Duration = Duration::from_secs(3);
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct Resources {
     registers: u32,
     spilled_bytes: u32,
     stack_bytes: u32,
     /// AMD's scalar registers that wait in lanes of a vector register, which is a spill too.
     parked_scalars: u32,
+    /// The processor time that ptxas took. AMD's kernels ship as machine code, and have none.
+    time: Duration,
 }
 
 pub(super) fn assemble(ptxas: &Path, target: &Target, kernel: &Built) -> Result<Resources> {
     let cubin = tempfile::NamedTempFile::new()?;
-    let Assembly { registers, spilled_bytes, stack_bytes, .. } =
+    let Assembly { registers, spilled_bytes, stack_bytes, time, .. } =
         nvidia::assemble(ptxas, target.name, (&kernel.name, &kernel.code), cubin.path())?;
-    Ok(Resources { registers, spilled_bytes, stack_bytes, parked_scalars: 0 })
+    Ok(Resources { registers, spilled_bytes, stack_bytes, parked_scalars: 0, time })
 }
 
 #[derive(Deserialize)]
@@ -83,13 +88,16 @@ pub(super) fn read_code_object(target: &Target, kernel: &Built) -> Result<Resour
         spilled_bytes: 4 * found.spilled_registers,
         stack_bytes: found.stack_bytes,
         parked_scalars: found.parked_scalars,
+        time: Duration::ZERO,
     })
 }
 
-/// Enforces the limit on a lean target. Any other only reports its figures.
+/// Enforces the limit on ptxas's time, and on a lean target that on spills. Any other only reports those.
 pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
     let (mut findings, mut notes) = (Vec::new(), String::new());
-    for (kernel, Resources { registers, spilled_bytes, stack_bytes, parked_scalars }) in kernels {
+    for (kernel, Resources { registers, spilled_bytes, stack_bytes, parked_scalars, time }) in
+        kernels
+    {
         let is_small = kernel.key().is_some_and(|key| key.max_n <= LEAN_ORDER);
         let (name, is_bound) = (&kernel.name, is_small && LEAN_TARGETS.contains(&target.name));
         if spilled_bytes + stack_bytes > 0 {
@@ -102,6 +110,13 @@ pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
         if is_bound && *parked_scalars > 0 {
             findings.push(format!("{name}: {parked_scalars} scalar registers spilled"));
         }
+        if *time > ASSEMBLY_TIME {
+            findings.push(format!("{name}: ptxas took {time:.1?}; the limit is {ASSEMBLY_TIME:?}"));
+        }
+    }
+    let slowest = kernels.iter().max_by_key(|(_, it)| it.time).filter(|(_, it)| !it.time.is_zero());
+    if let Some((kernel, Resources { time, .. })) = slowest {
+        notes += &format!("; ptxas took at most {time:.1?}, for {}", kernel.name);
     }
     let most = kernels.iter().map(|(_, it)| it.registers).max().unwrap_or(0);
     Cell::unless(&findings, format!("{}, at most {most} registers{notes}", counted(kernels.len())))
@@ -116,9 +131,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_large_spill_fails_a_lean_target() {
-        let spilled =
-            || Resources { registers: 255, spilled_bytes: 36, stack_bytes: 24, parked_scalars: 0 };
+    fn a_large_spill_fails_a_lean_target_and_a_slow_assembly_any() {
+        let spilled = || Resources {
+            registers: 255,
+            spilled_bytes: 36,
+            stack_bytes: 24,
+            ..Default::default()
+        };
         let fails = |target, n, resources| {
             let (scalar, flags) = (Scalar::F64, Flags::empty());
             let key = Key {
@@ -160,5 +179,8 @@ mod tests {
             ..spilled()
         };
         assert_eq!([0, 1].map(|count| fails("gfx942", 32, parked(count))), [false, true]);
+        let taking =
+            |millis| Resources { time: Duration::from_millis(millis), ..Default::default() };
+        assert_eq!([3000, 3001].map(|millis| fails("sm_75", 256, taking(millis))), [false, true]);
     }
 }
