@@ -9,7 +9,8 @@ use lanesolve_ops::Scalar;
 use crate::schedule::MAX_N;
 
 /// The orders to specialise the catalogue for, such as `2-8,12`. `default` stands for the default
-/// catalogue's, and `rivals` adds other GPU schedules for a benchmark to try. Every order is solved whatever the list says, by a slower kernel if need be.
+/// catalogue's, and `rivals` adds other GPU schedules for a benchmark to try. Every order
+/// is solved whatever the list says, by a slower kernel if need be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sizes {
     pub(crate) has_defaults: bool,

@@ -12,7 +12,7 @@ use lanesolve_ops::Op::{self, *};
 use super::state::Lu;
 use super::{complex, kernel};
 use crate::batch::{Family, Spec};
-use crate::schedule::{Blocking, Kind};
+use crate::schedule::{Blocking, Kind, Schedule};
 use crate::sizes::{Sizes, classes};
 
 const COMMON: Family = Family {
@@ -149,7 +149,7 @@ fn gpu<T: Real>(
     };
     let common = |n| if n <= 6 { Kind::LaneRegisters { interleave: 1 } } else { group(n, true) };
     let default_classes = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
-    [
+    let usual = [
         specs(FUSED, sizes.exact(is_exact, 32), fused),
         specs(COMMON, sizes.exact(|n| n <= 6, 32), common),
         specs(FUSED, default_classes(fused_bounds), fused),
@@ -159,9 +159,15 @@ fn gpu<T: Real>(
         // In memory, the exchanges of so many small groups would meet in the same banks.
         specs(EVERYTHING, classes(&[0, 8]), |n| group(n, false)),
         specs(EVERYTHING, classes(&[8, 32]), |_| Kind::Memory { rows_per_lane: 1 }),
-        if sizes.has_rivals { gpu_rivals() } else { Vec::new() },
     ]
-    .concat()
+    .concat();
+    // Calls would choose a rival if no usual fused solve came before it.
+    let is_behind = |rival: &Spec| {
+        let serves = |it: Schedule| (it.least..=it.capacity).contains(&rival.schedule.capacity);
+        usual.iter().any(|it| it.family.is_fused && serves(it.schedule))
+    };
+    let rivals = gpu_rivals().into_iter().filter(|it| sizes.has_rivals && is_behind(it)).collect();
+    [usual, rivals].concat()
 }
 
 /// The kernels for the classes between `bounds`, in which a whole block works on one system.
@@ -194,4 +200,33 @@ fn gpu_rivals() -> Vec<Spec> {
         (32, sliding(32, 1)),
     ];
     rivals.map(|(n, kind)| Spec { is_rival: true, ..Spec::new(FUSED, n..=n, |_| kind) }).to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use lanesolve_ops::{Dims, Key, Scalar};
+
+    use super::*;
+
+    #[test]
+    fn no_call_chooses_a_rival() {
+        for (list, rivals) in [("3,rivals", 0), ("16,rivals", 3), ("default,rivals", 13)] {
+            let kernels =
+                kernels_in::<f64>(Target::named("sm_80").unwrap(), &list.parse().unwrap());
+            let is_rival = |kernel: &&Kernel| kernel.name().contains("_rival");
+            assert_eq!(kernels.iter().filter(is_rival).count(), rivals, "{list}");
+            for n in 1..=32 {
+                let solves = |kernel: &&Kernel| {
+                    let tag =
+                        |name: &str| kernel.tags().iter().find(|it| it.0 == name).map(|it| it.1);
+                    let key = tag(SolveOne.name()).and(Key::from_tags(tag));
+                    key.is_some_and(|key| key.serves(Scalar::F64, Dims::square(n, 1)))
+                };
+                assert!(
+                    !kernels.iter().find(solves).is_some_and(|it| is_rival(&it)),
+                    "{list}: {n}"
+                );
+            }
+        }
+    }
 }
