@@ -3,6 +3,7 @@
 pub use crate::builder::hints;
 pub use crate::builder::wide::{
     await_copies, has_async_copies, is_aligned, is_null, load_aligned, start_copy, store_aligned,
+    store_selected,
 };
 pub use crate::bundle::targets;
 pub use crate::lanes::GroupHandle;

@@ -283,8 +283,19 @@ impl Ir {
     }
 
     fn through_assembly(&self, value: Raw, register: &str, has_effect: bool) -> Raw {
-        let ty = self.function_type(Some(value.get_type()), &[value.get_type()]);
-        let (text, operands) = (String::new(), format!("={register},0"));
+        self.apply_assembly(("", &format!("={register},0")), value, value.get_type(), has_effect)
+    }
+
+    /// Passes `value` to assembly that has this text and these constraints, and returns its `result`.
+    pub(crate) fn apply_assembly(
+        &self,
+        (text, operands): (&str, &str),
+        value: Raw,
+        result: Type,
+        has_effect: bool,
+    ) -> Raw {
+        let ty = self.function_type(Some(result), &[value.get_type()]);
+        let (text, operands) = (text.to_owned(), operands.to_owned());
         let code =
             self.context.create_inline_asm(ty, text, operands, has_effect, false, None, false);
         let call =

@@ -39,6 +39,7 @@ impl<'k, T: Real> Lu<'k, T> {
                 rows.rank_one_update(k, divisor);
             });
         });
+        self.status.set(tile.leaders(self.status.get()));
         tile.group.sync();
     }
 

@@ -34,12 +34,13 @@ impl<'k, T: Real> Lu<'k, T> {
         ys: &[Vector<'k, T>],
         diagonal: Diagonal<'_, 'k, T>,
     ) {
-        let xs = if let Diagonal::Pivots(xs) = diagonal { xs } else { ys };
-        self.tile.sweep(Triangle { matrix, direction, ys, xs }, &|sides, k| {
-            let x = match diagonal {
-                Diagonal::Unit => sides.solve_row(k, None),
-                Diagonal::Pivots(_) => sides.solve_row(k, Some(&|| self.divisor(k))),
-            };
+        let pivot = |k| self.divisor(k);
+        let (xs, divisors) = match diagonal {
+            Diagonal::Unit => (ys, None),
+            Diagonal::Pivots(xs) => (xs, Some(&pivot as _)),
+        };
+        self.tile.sweep(Triangle { matrix, divisors, direction, ys, xs }, &|sides, k| {
+            let x = sides.solve_row(k);
             sides.subtract_column(k, x);
         });
     }

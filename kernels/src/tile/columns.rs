@@ -9,7 +9,7 @@ use lanesolve_llvm::{Real, Value};
 use super::permutation::Permutation;
 use super::steps::{Direction, Sweep, Triangle};
 use super::system::{Tile, WIDE_BYTES};
-use crate::arithmetic::{Divisor, subtract_product};
+use crate::arithmetic::subtract_product;
 use crate::matrix::{Index, Vector};
 use crate::schedule::Schedule;
 
@@ -86,13 +86,9 @@ impl<'k, T: Real> OwnColumns<'_, 'k, T> {
 }
 
 impl<'k, T: Real> Sweep<'k, T> for OwnColumns<'_, 'k, T> {
-    fn solve_row(
-        &mut self,
-        k: Index<'k>,
-        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
-    ) -> Vec<Value<'k, T>> {
+    fn solve_row(&mut self, k: Index<'k>) -> Vec<Value<'k, T>> {
         self.update(k);
-        let (Triangle { ys, xs, .. }, divisor) = (self.triangle, diagonal.map(|it| it()));
+        let (Triangle { ys, xs, .. }, divisor) = (self.triangle, self.triangle.divisor(k));
         let solve = |(y, x): (&Vector<'k, T>, &Vector<'k, T>)| {
             x.set(k, divisor.map_or(y.get(k), |divisor| divisor.divide(y.get(k))));
             x.get(k)

@@ -133,14 +133,10 @@ impl<'k, T: Real> Delayed<'_, 'k, T> {
 }
 
 impl<'k, T: Real> Sweep<'k, T> for Delayed<'_, 'k, T> {
-    fn solve_row(
-        &mut self,
-        k: Index<'k>,
-        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
-    ) -> Vec<Value<'k, T>> {
-        let mut row = self.updated_row(k);
+    fn solve_row(&mut self, k: Index<'k>) -> Vec<Value<'k, T>> {
+        let (mut row, diagonal) = (self.updated_row(k), self.triangle.divisor(k));
         if let Some(diagonal) = diagonal {
-            row = self.divide(row, diagonal());
+            row = self.divide(row, diagonal);
         }
         // With a unit diagonal and no waiting update, the row is in its place already.
         if diagonal.is_some() || !self.solved.is_empty() {

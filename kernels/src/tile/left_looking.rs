@@ -31,8 +31,8 @@ pub(super) fn eliminate<'k, T: Real>(
     k.repeat(0, n, width, |first| {
         let columns = &tile.matrix.padded_columns(first..n, width);
         strip.load(columns);
-        strip.sweep((tile.matrix, Direction::Forward), first, &|sides, step| {
-            let u = sides.solve_row(step, None);
+        strip.sweep((tile.matrix, None, Direction::Forward), first, &|sides, step| {
+            let u = sides.solve_row(step);
             sides.subtract_column(step, u);
         });
         strip.store(columns, first);

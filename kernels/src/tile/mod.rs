@@ -12,6 +12,7 @@ mod permutation;
 mod registers;
 mod search;
 mod sliding;
+mod slots;
 mod steps;
 mod strip;
 mod system;
@@ -46,12 +47,8 @@ impl<'k, T: Real> Tile<'k, T> {
             Kind::LanePanels(blocking) => {
                 panels::eliminate(self, blocking, whole, swaps, take_steps)
             }
-            Kind::GroupRegisters { .. } => {
-                take_steps(whole.origin, &registers::HeldRows::new(self, whole))
-            }
-            Kind::GroupSliding { .. } => {
-                take_steps(whole.origin, &sliding::SlidingRows::new(self, whole))
-            }
+            Kind::GroupRegisters { .. } => registers::eliminate(self, whole, take_steps),
+            Kind::GroupSliding { .. } => sliding::eliminate(self, whole, take_steps),
             Kind::GroupPanels { panel, .. } => {
                 assert!(goal == Goal::Factors, "a block's panels carry no right-hand side");
                 left_looking::eliminate(self, panel, sources, take_steps)
@@ -60,6 +57,11 @@ impl<'k, T: Real> Tile<'k, T> {
                 take_steps(whole.origin, &in_place::InPlace::new(self, self.matrix, whole));
             }
         }
+    }
+
+    /// The leader's `value`, after an elimination. Only the leader is sure to have taken every step.
+    pub(crate) fn leaders(&self, value: Index<'k>) -> Index<'k> {
+        if self.sheds_warps() { self.group.broadcast(value, 0) } else { value }
     }
 
     /// After an elimination for a [`Goal::Solution`], puts L in its place, if the schedule has kept

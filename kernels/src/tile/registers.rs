@@ -1,16 +1,13 @@
 //! The schedule of a group whose lanes hold the rows in registers. Lane t holds the rows t,
 //! t + lanes, and so on, each in one of its *slots*.
-//!
-//! When a row's step comes, its lane copies it to memory, where the whole group can read it. The
-//! copy in registers is dead from then on. Later steps go on updating it, which saves a branch.
 
-use std::cell::Cell;
+use std::ops::Range;
 
-use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
+use lanesolve_llvm::internals::hints::{no_hoisting_on_amd, no_merging};
 use lanesolve_llvm::{Real, Value, Var};
 
-use super::search::Labels;
-use super::steps::{Corner, Direction, Rows, Sweep, Triangle};
+use super::slots::{Remainder, Slots};
+use super::steps::{Corner, Direction, Rows, Sweep, TakeSteps, Triangle};
 use super::system::Tile;
 use crate::arithmetic::{Divisor, Pivot, subtract_product};
 use crate::matrix::{Index, Vector};
@@ -26,7 +23,7 @@ impl<'k, T: Real> Tile<'k, T> {
 
     /// Copies `width` entries of this lane's rows to its slots. What lies beyond n repeats the last
     /// row or column, and never reaches a result.
-    fn load_rows(&self, slots: &[Vector<'k, T>], width: i32) {
+    pub(super) fn load_rows(&self, slots: &[Vector<'k, T>], width: i32) {
         let (k, last, capacity) = (self.builder(), self.n - 1, self.schedule.capacity);
         let rows = || (0..).map(|slot| self.row_in(slot).min(last)).zip(slots);
         self.matrix.transposed_if(self.is_transposed(), |matrix| {
@@ -40,92 +37,36 @@ impl<'k, T: Real> Tile<'k, T> {
     }
 }
 
-/// A lane's rows during an elimination. Registers cannot be indexed, so an exchange only changes
-/// the positions that two rows are labelled with.
-pub(super) struct Slots<'a, 'k, T> {
-    tile: &'a Tile<'k, T>,
-    format: Labels,
-    labels: Vec<Var<'k, u32>>,
-    rows: Vec<Vector<'k, T>>,
-    /// What the last search found out about its pivot.
-    may_be_extreme: Cell<Option<Value<'k, bool>>>,
-}
-
-impl<'a, 'k, T: Real> Slots<'a, 'k, T> {
-    /// Takes the first `width` columns of the tile's matrix.
-    pub(super) fn load(tile: &'a Tile<'k, T>, width: i32) -> Self {
-        let (k, slots) = (tile.builder(), 0..tile.schedule.rows_per_lane());
-        let rows = Vec::from_iter(slots.clone().map(|_| Vector::new(k.private(width as u32), 1)));
-        tile.load_rows(&rows, width);
-        // The first pivot row will overwrite what other lanes load.
-        tile.group.sync();
-        tile.lies_transposed.inspect(|flag| flag.set(false));
-        let format = Labels::new(tile.schedule.capacity);
-        let label = |i: Index<'k>| k.var(i.lt(tile.n).select(format.of(i), Labels::DEAD));
-        let labels = slots.map(|slot| label(tile.row_in(slot))).collect();
-        Self { tile, format, labels, rows, may_be_extreme: Cell::new(None) }
-    }
-
-    /// The position of the pivot of step `k`, whose candidates are element `column` of each row.
-    pub(super) fn find_pivot(&self, k: Index<'k>, column: Index<'k>) -> Value<'k, T::Int> {
-        let rows =
-            self.labels.iter().zip(&self.rows).map(|(label, row)| (label.get(), row.get(column)));
-        let (position, may_be_extreme) =
-            self.format.search(&self.tile.group, k, &Vec::from_iter(rows));
-        self.may_be_extreme.set(may_be_extreme);
-        position.cast()
-    }
-
-    /// The pivot that the last search found, given its `value`.
-    pub(super) fn pivot(&self, value: Value<'k, T>) -> Pivot<'k, T> {
-        Pivot { value, may_be_extreme: self.may_be_extreme.get() }
-    }
-
-    /// Exchanges the rows at `k` and `position`, and lets `publish` show the new row `k` to the group.
-    pub(super) fn exchange(
-        &self,
-        k: Index<'k>,
-        position: Value<'k, T::Int>,
-        publish: impl Fn(Vector<'k, T>),
-    ) {
-        let [displaced, pivot] = [k, position.cast()].map(|it| self.format.of(it));
-        for (label, &row) in self.labels.iter().zip(&self.rows) {
-            let own = label.get();
-            k.builder().when(own.eq(pivot), || publish(row));
-            label.set(own.eq(pivot).select(Labels::DEAD, own.eq(displaced).select(pivot, own)));
-        }
-        self.tile.group.sync();
-    }
-
-    /// Each row, with its element `column` divided by `divisor`.
-    pub(super) fn multipliers(
-        &self,
-        column: Index<'k>,
-        divisor: Divisor<'k, T>,
-    ) -> Vec<(Vector<'k, T>, Value<'k, T>)> {
-        let entries = self.rows.iter().map(|row| row.get(column));
-        self.rows.iter().copied().zip(divisor.divide_all(entries)).collect()
-    }
-}
-
-/// An elimination with every step unrolled.
-pub(super) struct HeldRows<'a, 'k, T> {
-    slots: Slots<'a, 'k, T>,
+/// [`Tile::eliminate`] with every step unrolled.
+pub(super) fn eliminate<'k, T: Real>(
+    tile: &Tile<'k, T>,
     corner: Corner<'k>,
+    take_steps: TakeSteps<'_, 'k, T>,
+) {
+    let (k, capacity) = (tile.builder(), tile.schedule.capacity);
+    let width = corner.width.known().expect("registers have a known width");
+    let remainder = |live| Remainder {
+        first: k.constant(capacity - live),
+        elements: capacity - live..capacity,
+        shift: k.constant(0),
+    };
+    Slots::load(tile, width, corner.goal).in_runs(capacity, &remainder, &|slots, live| {
+        let steps = capacity - live.end..capacity - live.start;
+        take_steps(corner.origin, &HeldRows { slots, corner, steps });
+    });
 }
 
-impl<'a, 'k, T: Real> HeldRows<'a, 'k, T> {
-    pub(super) fn new(tile: &'a Tile<'k, T>, corner: Corner<'k>) -> Self {
-        Self {
-            slots: Slots::load(tile, corner.width.known().expect("registers have a known width")),
-            corner,
-        }
-    }
+struct HeldRows<'a, 'k, T> {
+    slots: &'a Slots<'a, 'k, T>,
+    corner: Corner<'k>,
+    /// The steps of this run, if n is the schedule's capacity.
+    steps: Range<i32>,
 }
 
 impl<'k, T: Real> Rows<'k, T> for HeldRows<'_, 'k, T> {
     fn each_step(&self, step: &dyn Fn(Index<'k>)) {
-        self.slots.tile.ascending(self.corner.loops, self.corner.steps, step);
+        let (n, k) = (self.corner.steps, self.corner.steps.builder());
+        self.steps.clone().for_each(|i| k.when(n.gt(i), || step(k.constant(i))));
     }
 
     fn find_pivot(&self, k: Index<'k>) -> Value<'k, T::Int> {
@@ -133,10 +74,10 @@ impl<'k, T: Real> Rows<'k, T> for HeldRows<'_, 'k, T> {
     }
 
     fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Pivot<'k, T> {
-        let (matrix, corner) = (self.slots.tile.matrix, self.corner);
-        self.slots.exchange(k, position, |row| {
-            corner.loops.each(corner.exchanged(k), |j| matrix.set(k, j, row.get(j)));
-        });
+        let (matrix, columns) = (self.slots.tile.matrix, self.corner.exchanged(k));
+        let columns = self.corner.loops.unrolls(&columns, 1).expect("every step is unrolled");
+        let shown = columns.map(|j| (k.builder().constant(j), matrix.at(k, j)));
+        self.slots.exchange(k, position, &Vec::from_iter(shown));
         self.slots.pivot(matrix.get(k, k))
     }
 
@@ -150,40 +91,57 @@ impl<'k, T: Real> Rows<'k, T> for HeldRows<'_, 'k, T> {
     }
 }
 
-/// A triangular solve for one right-hand side, which the lanes hold. If they hold the factors too,
-/// it is unrolled. Otherwise it reads them from the matrix, in one loop for each slot.
+/// A triangular solve for one right-hand side, which the lanes hold. If they hold the
+/// factors too, it is unrolled. Otherwise it reads them from the matrix, in one loop for each slot.
 pub(super) fn sweep<'k, T: Real>(
     tile: &Tile<'k, T>,
-    triangle @ Triangle { direction, ys, .. }: Triangle<'_, 'k, T>,
+    triangle: Triangle<'_, 'k, T>,
     take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
 ) {
-    assert!(ys.len() == 1, "a group in registers solves for one column at a time");
+    assert!(triangle.ys.len() == 1, "a group in registers solves for one column at a time");
+    tile.group.sync();
+    tile.in_last_lanes(|tile| {
+        let (k, slots) = (tile.builder(), 0..tile.schedule.rows_per_lane());
+        let element = |slot| {
+            let row = tile.row_in(slot).min(tile.n - 1);
+            Element { y: k.var(triangle.ys[0].get(row)), divisor: triangle.divisor(row) }
+        };
+        let own = slots.clone().map(element).collect();
+        let mut column = HeldColumn { tile, triangle, own, slot: 0 };
+        for slot in triangle.direction.order(slots) {
+            column.slot = slot;
+            steps_of_slot(tile, slot, triangle.direction, |step| take_step(&mut column, step));
+        }
+        for (row, own) in (0..).map(|slot| tile.row_in(slot)).zip(column.own) {
+            k.when(row.lt(tile.n), || triangle.xs[0].set(row, own.x()));
+        }
+    });
+    tile.group.sync();
+}
+
+/// Passes `take` the number of each row that the lanes hold in `slot`.
+fn steps_of_slot<'k, T: Real>(
+    tile: &Tile<'k, T>,
+    slot: i32,
+    direction: Direction,
+    mut take: impl FnMut(Index<'k>),
+) {
     let (k, schedule, lanes) = (tile.builder(), tile.schedule, tile.schedule.lanes().cast_signed());
-    tile.group.sync();
-    let own = |slot| k.var(ys[0].get(tile.row_in(slot).min(tile.n - 1)));
-    let own = (0..schedule.rows_per_lane()).map(own).collect();
-    tile.group.sync();
-    let mut column = HeldColumn { tile, triangle, own, slot: 0 };
-    for slot in direction.order(0..schedule.rows_per_lane()) {
-        column.slot = slot;
-        let (first, end) = (slot * lanes, schedule.capacity.min((slot + 1) * lanes));
-        if tile.held.is_empty() {
-            let (first, end, take) =
-                (k.constant(first), tile.n.min(end), |step| take_step(&mut column, step));
-            match direction {
-                Direction::Forward => k.repeat(first, end, 1, take),
-                Direction::Backward => k.repeat(end - 1, first - 1, -1, take),
-            }
-            continue;
-        }
-        for step in direction.order(first..end) {
-            let exists = if step < schedule.least {
-                k.constant(true)
-            } else {
-                no_hoisting_on_amd(tile.n).gt(step)
-            };
-            k.when(exists, || take_step(&mut column, k.constant(step)));
-        }
+    let (first, end) = (slot * lanes, schedule.capacity.min((slot + 1) * lanes));
+    if tile.held.is_empty() {
+        let (first, end) = (k.constant(first), tile.n.min(end));
+        return match direction {
+            Direction::Forward => k.repeat(first, end, 1, take),
+            Direction::Backward => k.repeat(end - 1, first - 1, -1, take),
+        };
+    }
+    for step in direction.order(first..end) {
+        let exists = if step < schedule.least {
+            k.constant(true)
+        } else {
+            no_hoisting_on_amd(tile.n).gt(step)
+        };
+        k.when(exists, || take(k.constant(step)));
     }
 }
 
@@ -191,40 +149,49 @@ pub(super) fn sweep<'k, T: Real>(
 struct HeldColumn<'a, 'k, T> {
     tile: &'a Tile<'k, T>,
     triangle: Triangle<'a, 'k, T>,
-    own: Vec<Var<'k, T>>,
+    own: Vec<Element<'k, T>>,
     /// The slot of the row that is being solved.
     slot: i32,
 }
 
+/// An element of Y, which no longer changes once its step has come.
+struct Element<'k, T> {
+    y: Var<'k, T>,
+    divisor: Option<Divisor<'k, T>>,
+}
+
+impl<'k, T: Real> Element<'k, T> {
+    fn x(&self) -> Value<'k, T> {
+        self.divisor.map_or(self.y.get(), |divisor| divisor.divide(self.y.get()))
+    }
+}
+
+impl<'k, T: Real> HeldColumn<'_, 'k, T> {
+    /// The rank of the lane that holds row `k`.
+    fn owner(&self, k: Index<'k>) -> Index<'k> {
+        k - self.slot * self.tile.schedule.lanes().cast_signed()
+    }
+}
+
 impl<'k, T: Real> Sweep<'k, T> for HeldColumn<'_, 'k, T> {
-    fn solve_row(
-        &mut self,
-        k: Index<'k>,
-        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
-    ) -> Vec<Value<'k, T>> {
-        let (tile, x) = (self.tile, self.triangle.xs[0]);
-        let owner = k - self.slot * tile.schedule.lanes().cast_signed();
-        tile.builder().when(no_hoisting_on_amd(tile.group.rank()).eq(owner), || {
-            let y = self.own[self.slot as usize].get();
-            x.set(k, diagonal.map_or(y, |diagonal| diagonal().divide(y)));
-        });
-        tile.group.sync();
-        vec![x.get(k)]
+    fn solve_row(&mut self, k: Index<'k>) -> Vec<Value<'k, T>> {
+        vec![self.tile.group.broadcast(self.own[self.slot as usize].x(), self.owner(k))]
     }
 
     fn subtract_column(&mut self, k: Index<'k>, x: Vec<Value<'k, T>>) {
-        let tile = self.tile;
-        let unsolved = match self.triangle.direction {
-            Direction::Forward => self.slot..tile.schedule.rows_per_lane(),
-            Direction::Backward => 0..self.slot + 1,
+        let (tile, rank) = (self.tile, no_hoisting_on_amd(self.tile.group.rank()));
+        let (slots, is_unsolved) = match self.triangle.direction {
+            Direction::Forward => (self.slot..self.own.len() as i32, rank.gt(self.owner(k))),
+            Direction::Backward => (0..self.slot + 1, rank.lt(self.owner(k))),
         };
-        for slot in unsolved {
+        for slot in slots {
             let in_matrix = || self.triangle.matrix.row(tile.row_in(slot).min(tile.n - 1));
-            let (row, y) = (
-                tile.held.get(slot as usize).copied().unwrap_or_else(in_matrix),
-                self.own[slot as usize],
-            );
-            y.set(subtract_product(y.get(), row.get(k), x[0]));
+            let row = tile.held.get(slot as usize).copied().unwrap_or_else(in_matrix);
+            let y = self.own[slot as usize].y;
+            let (b, t) = (tile.builder(), row.get(k));
+            let update = || y.set(subtract_product(y.get(), t, x[0]));
+            // As a branch, this becomes one predicated instruction, and not one and a selection.
+            if slot == self.slot { b.when(is_unsolved, || no_merging(b, update)) } else { update() }
         }
     }
 }

@@ -69,6 +69,12 @@ impl Labels {
         position.cast::<u32>() | (u32::MAX >> 1 & !self.low)
     }
 
+    /// The position in a label, or in a key.
+    pub(super) fn position(self, label: Value<'_, u32>) -> Index<'_> {
+        // The sign is 0. Keeping it lets LLVM turn a key into a label with one OR.
+        (label & (self.low | 1 << 31)).cast()
+    }
+
     /// The search of step `step`. Each of this lane's `rows` is a label and an entry. Also returns
     /// whether the pivot may be too small or too large to divide by directly, if it has found out.
     pub(super) fn search<'k, T: Real>(
@@ -77,8 +83,7 @@ impl Labels {
         step: Index<'k>,
         rows: &[(Value<'k, u32>, Value<'k, T>)],
     ) -> (Index<'k>, Option<Value<'k, bool>>) {
-        let (k, position) =
-            (step.builder(), |label: Value<'k, u32>| (label & self.low).cast::<i32>());
+        let (k, position) = (step.builder(), |label| self.position(label));
         let exact = || {
             let search = Search::<T>::new(step);
             for &(label, entry) in rows {
@@ -104,8 +109,8 @@ impl Labels {
         let Some((best, is_in_doubt)) = largest_key(group, &keys, self.low + 1, ordinary) else {
             return (exact(), None);
         };
-        let found = k.var(position(best));
-        k.when_rare(is_in_doubt, || found.set(exact()));
-        (found.get(), Some(is_in_doubt))
+        let found = k.var(best);
+        k.when_rare(is_in_doubt, || found.set(exact().cast::<u32>()));
+        (position(found.get()), Some(is_in_doubt))
     }
 }

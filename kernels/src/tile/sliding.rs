@@ -6,37 +6,50 @@
 //! what it finds there never reaches a result. The multipliers are not kept.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use lanesolve_llvm::{Real, Value};
 
-use super::registers::Slots;
-use super::steps::{Corner, Goal, Rows};
+use super::slots::{Remainder, Slots};
+use super::steps::{Corner, Goal, Rows, TakeSteps};
 use super::system::Tile;
 use crate::arithmetic::{Divisor, Pivot, subtract_product};
 use crate::matrix::Index;
 use crate::schedule::SLIDING_STRIDE as STRIDE;
 
-pub(super) struct SlidingRows<'a, 'k, T> {
+/// [`Tile::eliminate`] with a sliding window.
+pub(super) fn eliminate<'k, T: Real>(
+    tile: &Tile<'k, T>,
+    corner: Corner<'k>,
+    take_steps: TakeSteps<'_, 'k, T>,
+) {
+    assert!(corner.goal == Goal::Solution, "a sliding window drops the multipliers");
+    let capacity = tile.schedule.capacity;
+    let remainder = |live| {
+        assert!(live <= tile.schedule.least, "a class of orders must need all its slots");
+        Remainder { first: tile.n - live, elements: 0..live, shift: tile.n - live }
+    };
+    Slots::load(tile, capacity + 1, corner.goal).in_runs(capacity, &remainder, &|slots, live| {
+        take_steps(corner.origin, &SlidingRows { tile, slots, live, width: Cell::new(0) });
+    });
+}
+
+struct SlidingRows<'a, 'k, T> {
     tile: &'a Tile<'k, T>,
     /// Each slot has the window, and after the widest one the extra column, which does not slide.
-    slots: Slots<'a, 'k, T>,
+    slots: &'a Slots<'a, 'k, T>,
+    /// This run ends with as many live rows as the start of the range, and begins with at most its end.
+    live: Range<i32>,
     /// The width of the window in the loop that is being generated.
     width: Cell<i32>,
 }
 
-impl<'a, 'k, T: Real> SlidingRows<'a, 'k, T> {
-    pub(super) fn new(tile: &'a Tile<'k, T>, corner: Corner<'k>) -> Self {
-        assert!(corner.goal == Goal::Solution, "a sliding window drops the multipliers");
-        Self { tile, slots: Slots::load(tile, tile.schedule.capacity + 1), width: Cell::new(0) }
-    }
-}
-
 impl<'k, T: Real> Rows<'k, T> for SlidingRows<'_, 'k, T> {
     fn each_step(&self, step: &dyn Fn(Index<'k>)) {
-        let n = self.tile.n;
-        for width in (1..=self.tile.schedule.capacity).rev().step_by(STRIDE as usize) {
+        let (n, Range { start, end }) = (self.tile.n, self.live.clone());
+        for width in (start + 1..=end).rev().step_by(STRIDE as usize) {
             self.width.set(width);
-            n.builder().repeat((n - width).max(0), n - (width - STRIDE).max(0), 1, step);
+            n.builder().repeat((n - width).max(0), n - (width - STRIDE).max(start), 1, step);
         }
     }
 
@@ -47,11 +60,10 @@ impl<'k, T: Real> Rows<'k, T> for SlidingRows<'_, 'k, T> {
     fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Pivot<'k, T> {
         let (matrix, extra) = (self.tile.matrix, self.tile.extra_column());
         let window = matrix.row_from_diagonal(k);
-        self.slots.exchange(k, position, |entries| {
-            (0..self.width.get()).for_each(|j| window.set(j, entries.get(j)));
-            // This comes last, since the window may have reached the extra column.
-            matrix.set(k, extra, entries.get(extra));
-        });
+        let shown = (0..self.width.get()).map(|j| (k.builder().constant(j), window.at(j)));
+        // The extra column comes last, since the window may have reached it.
+        let shown = shown.chain([(extra, matrix.at(k, extra))]);
+        self.slots.exchange(k, position, &Vec::from_iter(shown));
         self.slots.pivot(window.get(0))
     }
 

@@ -77,11 +77,15 @@ impl Direction {
     }
 }
 
+/// The divisor for each entry of a diagonal, unless those are all 1.
+pub(super) type Divisors<'a, 'k, T> = Option<&'a dyn Fn(Index<'k>) -> Divisor<'k, T>>;
+
 /// The triangular system T X = Y.
 #[derive(Clone, Copy)]
 pub(crate) struct Triangle<'a, 'k, T> {
     /// Holds T. Its diagonal is not read.
     pub(crate) matrix: Matrix<'k, T>,
+    pub(crate) divisors: Divisors<'a, 'k, T>,
     pub(crate) direction: Direction,
     /// The columns of Y. The solve overwrites them.
     pub(crate) ys: &'a [Vector<'k, T>],
@@ -89,14 +93,16 @@ pub(crate) struct Triangle<'a, 'k, T> {
     pub(crate) xs: &'a [Vector<'k, T>],
 }
 
+impl<'k, T> Triangle<'_, 'k, T> {
+    pub(super) fn divisor(&self, k: Index<'k>) -> Option<Divisor<'k, T>> {
+        self.divisors.map(|divisor| divisor(k))
+    }
+}
+
 /// The right-hand sides of a [`Triangle`], while it is solved.
 pub(crate) trait Sweep<'k, T: Real> {
-    /// Stores row `k` of Y, divided by `diagonal` if there is one, as row `k` of X, and returns it.
-    fn solve_row(
-        &mut self,
-        k: Index<'k>,
-        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
-    ) -> Vec<Value<'k, T>>;
+    /// Divides row `k` of Y by the diagonal, and returns it. That is row `k` of X.
+    fn solve_row(&mut self, k: Index<'k>) -> Vec<Value<'k, T>>;
 
     /// Subtracts the outer product of column `k` of T and `x` from the rows of Y that are unsolved.
     fn subtract_column(&mut self, k: Index<'k>, x: Vec<Value<'k, T>>);

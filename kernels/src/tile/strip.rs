@@ -8,9 +8,9 @@
 use lanesolve_llvm::internals::{load_aligned, store_aligned};
 use lanesolve_llvm::{Ptr, Real, Value, Var};
 
-use super::steps::{Direction, Sweep, Triangle};
+use super::steps::{Direction, Divisors, Sweep, Triangle};
 use super::system::{Tile, WIDE_BYTES};
-use crate::arithmetic::{Divisor, subtract_product};
+use crate::arithmetic::subtract_product;
 use crate::matrix::{Index, Matrix, Vector};
 
 /// The steps by which the loads of a triangle in global memory run ahead of their use.
@@ -116,7 +116,7 @@ impl<'a, 'k, T: Real> Strip<'a, 'k, T> {
     /// strip's do.
     pub(super) fn sweep(
         &self,
-        (matrix, direction): (Matrix<'k, T>, Direction),
+        (matrix, divisors, direction): (Matrix<'k, T>, Divisors<'_, 'k, T>, Direction),
         count: Index<'k>,
         take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
     ) {
@@ -133,7 +133,7 @@ impl<'a, 'k, T: Real> Strip<'a, 'k, T> {
             for (later, column) in (0..).zip(&columns) {
                 let turn = first + later;
                 k.when(k.constant(later == 0) | turn.lt(count), || {
-                    take_step(&mut Step { strip: self, direction, column }, step(turn));
+                    take_step(&mut Step { strip: self, divisors, direction, column }, step(turn));
                 });
                 column.iter().zip(fetch(turn + distance)).for_each(|(to, entry)| to.set(entry));
             }
@@ -153,13 +153,13 @@ impl<'a, 'k, T: Real> Strip<'a, 'k, T> {
 /// A triangular solve whose right-hand sides are one strip. X may be Y.
 pub(super) fn sweep<'k, T: Real>(
     tile: &Tile<'k, T>,
-    Triangle { matrix, direction, ys, xs }: Triangle<'_, 'k, T>,
+    Triangle { matrix, divisors, direction, ys, xs }: Triangle<'_, 'k, T>,
     take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
 ) {
     let strip = Strip::new(tile, ys.len() as i32);
     tile.group.sync();
     strip.load(ys);
-    strip.sweep((matrix, direction), tile.n, take_step);
+    strip.sweep((matrix, divisors, direction), tile.n, take_step);
     strip.store(xs, tile.n);
     tile.group.sync();
 }
@@ -167,18 +167,15 @@ pub(super) fn sweep<'k, T: Real>(
 /// One step of a triangular solve.
 struct Step<'a, 'k, T> {
     strip: &'a Strip<'a, 'k, T>,
+    divisors: Divisors<'a, 'k, T>,
     direction: Direction,
     /// Each slot's entry in the step's column of the triangle.
     column: &'a [Var<'k, T>],
 }
 
 impl<'k, T: Real> Sweep<'k, T> for Step<'_, 'k, T> {
-    fn solve_row(
-        &mut self,
-        k: Index<'k>,
-        diagonal: Option<&dyn Fn() -> Divisor<'k, T>>,
-    ) -> Vec<Value<'k, T>> {
-        let divisor = diagonal.map(|diagonal| diagonal());
+    fn solve_row(&mut self, k: Index<'k>) -> Vec<Value<'k, T>> {
+        let divisor = self.divisors.map(|divisor| divisor(k));
         self.strip.show(k, |slot| {
             if let Some(divisor) = divisor {
                 slot.entries.iter().for_each(|y| y.set(divisor.divide(y.get())));

@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use lanesolve_llvm::internals::lockstep_group;
 use lanesolve_llvm::{Builder, LaneGroup, Real, Value, Var};
 
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
-use crate::schedule::Schedule;
+use crate::schedule::{Kind, Schedule};
 
 /// Triangular solves are short, so they unroll for a known n up to this under every schedule.
 const UNROLLED_SWEEP: i32 = 16;
@@ -138,6 +139,34 @@ impl<'k, T: Real> Tile<'k, T> {
     /// Runs `body` in one lane of the group.
     pub(crate) fn in_leader(&self, body: impl FnOnce()) {
         self.builder().when(self.group.rank().eq(0), body);
+    }
+
+    /// The lanes that take the last steps: all of the schedule's, or the first warp of a block
+    /// whose window slides.
+    pub(super) fn last_lanes(&self) -> i32 {
+        match (self.schedule.kind, self.builder().target().warp_lanes()) {
+            (Kind::GroupSliding { lanes, .. }, Some(warp)) => lanes.min(warp.cast_signed()),
+            _ => self.schedule.lanes().cast_signed(),
+        }
+    }
+
+    pub(super) fn sheds_warps(&self) -> bool {
+        self.last_lanes().cast_unsigned() < self.schedule.lanes()
+    }
+
+    /// Runs `body` in the [last lanes](Self::last_lanes), with their tile. It has no barrier.
+    pub(super) fn in_last_lanes(&self, body: impl FnOnce(&Self)) {
+        let (k, lanes) = (self.builder(), self.last_lanes());
+        if !self.sheds_warps() {
+            return body(self);
+        }
+        let rows_per_lane = (self.schedule.capacity + lanes - 1) / lanes;
+        let schedule =
+            Schedule { kind: Kind::GroupSliding { lanes, rows_per_lane }, ..self.schedule };
+        let warp =
+            Self::new(lockstep_group(k, lanes.cast_unsigned()), schedule, self.n, self.matrix);
+        // The broadcast shows the compilers that a warp takes this branch as a whole.
+        k.when(warp.group.broadcast(self.group.rank(), 0).eq(0), || body(&warp));
     }
 
     /// Passes each row's number to one lane. It has no barrier.

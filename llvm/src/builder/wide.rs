@@ -1,9 +1,11 @@
 //! Moving several adjacent elements with one instruction, where each lane is a thread.
 
+use lanesolve_abi::internals::Arch;
+
 use super::scalar::{bytes, llvm_type};
 use super::{Builder, Number, Ptr, Value};
 use crate::ir::Op;
-use crate::lanes::nvptx::is_ampere;
+use crate::lanes::nvptx::{high_word, is_ampere};
 
 /// Whether `pointer` is aligned for a run of `len` elements, which is a power of two.
 pub fn is_aligned<T: Number>(pointer: Ptr<'_, T>, len: u32) -> Value<'_, bool> {
@@ -37,6 +39,32 @@ pub fn store_aligned<'k, T: Number>(pointer: Ptr<'k, T>, values: &[Value<'k, T>]
         ir.shuffle(run, value, (0..len).map(|i| if i == at { len } else { i }))
     });
     ir.store(run, pointer.base, len * bytes::<T>());
+}
+
+/// Writes the last of the `others` whose condition holds, or else `first`. It selects and writes
+/// words, since NVIDIA's assembler copies selected pairs of words before it joins them in one store.
+pub fn store_selected<'k, T: Number>(
+    pointer: Ptr<'k, T>,
+    first: Value<'k, T>,
+    others: &[(Value<'k, bool>, Value<'k, T>)],
+) {
+    let (k, ir, words) = (pointer.k, &pointer.k.ir, T::BITS / 32);
+    if others.is_empty() {
+        return pointer.store(first);
+    }
+    for at in 0..words {
+        let word = |value: Value<'k, T>| {
+            if at == 1 && matches!(k.target().arch, Arch::Nvptx { .. }) {
+                return high_word(value);
+            }
+            let all = ir.cast(Op::BitCast, value.raw, ir.vector_type(ir.int_type(32), words));
+            Value::<u32>::new(k, ir.extract(all, at), true)
+        };
+        let select = |so_far, &(is_chosen, value): &(Value<'k, bool>, _)| {
+            is_chosen.select(word(value), so_far)
+        };
+        pointer.cast::<u32>().at(at).store(others.iter().fold(word(first), select));
+    }
 }
 
 /// Whether the target can [start a copy](start_copy).

@@ -52,6 +52,7 @@ impl<'k> LaneGroup<'k> {
         value: Value<'k, T>,
         from: impl Operand<'k, i32>,
     ) -> Value<'k, T> {
+        let from = from.value(value.k);
         let is_source = self.rank().eq(from);
         let words = to_words(value);
         let through = |slot: Ptr<'k, u32>| {
@@ -63,7 +64,7 @@ impl<'k> LaneGroup<'k> {
             Transport::Alone => return value,
             Transport::Warp(tree) => {
                 self.sync();
-                tree.broadcast(&words, is_source)
+                tree.broadcast(&words, from, is_source)
             }
             Transport::Memory { slots, .. } => {
                 self.sync();

@@ -73,22 +73,22 @@ pub fn largest_key<'k>(
     margin: u32,
     usual: Range<u32>,
 ) -> Option<(Value<'k, u32>, Value<'k, bool>)> {
+    let is_unusual = |top: Value<'k, u32>| (top - usual.start).ge(usual.end - usual.start);
     // The subtraction wraps for the largest key itself.
-    let is_in_doubt = |top: Value<'k, u32>, keys: &[Value<'k, u32>]| {
-        keys.iter().fold((top - usual.start).ge(usual.end - usual.start), |doubt, &key| {
-            doubt | (top - key - 1).lt(margin - 1)
-        })
+    let or_is_close = |doubt, top: Value<'k, u32>, keys: &[Value<'k, u32>]| {
+        keys.iter().fold(doubt, |doubt, &key| doubt | (top - key - 1).lt(margin - 1))
     };
-    let in_warp = |tree: &Tree<'k>| {
+    let in_warp = |tree: &Tree<'k>, is_final: bool| {
         let own = keys.iter().copied().reduce(Value::max).expect("a lane has a key");
         let top = tree.max(own);
-        (top, tree.warp.any(tree.mask, is_in_doubt(top, keys)))
+        let doubt = if is_final { is_unusual(top) } else { top.k.constant(false) };
+        (top, tree.warp.any(tree.mask, or_is_close(doubt, top, keys)))
     };
     match &group.transport {
-        Transport::Warp(tree) => Some(in_warp(tree)),
+        Transport::Warp(tree) => Some(in_warp(tree, true)),
         &Transport::Memory { slots, warp: Some(ref tree), .. } => {
             // Each warp publishes its largest key, with its doubt in the lowest bit.
-            let (k, (top, doubt)) = (slots.k, in_warp(tree));
+            let (k, (top, doubt)) = (slots.k, in_warp(tree, false));
             let (slots, warps) =
                 (group.clusters(slots), k.block_lanes().cast_signed() / tree.width());
             assert!(warps <= SLOT_WORDS, "one slot holds the keys of all the warps");
@@ -98,7 +98,10 @@ pub fn largest_key<'k>(
             let words = slots.load_run(warps.cast_unsigned());
             let best = words.iter().copied().reduce(Value::max).expect("a block has a warp");
             let tops = Vec::from_iter(words.iter().map(|&word| word >> 1));
-            Some((best >> 1, (best & 1).ne(0) | is_in_doubt(best >> 1, &tops)))
+            Some((
+                best >> 1,
+                or_is_close((best & 1).ne(0) | is_unusual(best >> 1), best >> 1, &tops),
+            ))
         }
         _ => None,
     }

@@ -64,6 +64,14 @@ pub fn print(k: &Builder, line: &str) {
     ir.call("vprintf", Some(ir.int_type(32)), &[format, no_arguments]);
 }
 
+/// The high word of an `f64`, by unpacking it. With the shift that [`crate::ptx`] would make of
+/// this, ptxas copies a value that a loop carries.
+pub(crate) fn high_word<T: Number>(value: Value<'_, T>) -> Value<'_, u32> {
+    let (k, unpack) = (checked(value.k), "{ .reg .b32 low; mov.b64 {low, $0}, $1; }");
+    let bits = value.bit_cast::<u64>().raw;
+    Value::new(k, k.ir.apply_assembly((unpack, "=r,l"), bits, k.ir.int_type(32), false), true)
+}
+
 /// Whether the target is sm_80 or later, and so has the [`AMPERE_INTRINSICS`].
 pub(crate) fn is_ampere(k: &Builder) -> bool {
     matches!(k.target().arch, Arch::Nvptx { sm: 80.., .. })

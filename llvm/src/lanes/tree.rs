@@ -70,9 +70,22 @@ impl<'k> Tree<'k> {
         1 << self.siblings.len()
     }
 
-    /// The words of the one member that `is_source`.
-    pub(super) fn broadcast(&self, words: &[Word<'k>], is_source: Value<'k, bool>) -> Words<'k> {
-        self.shuffle(words, self.ballot(is_source).lowest_one().cast())
+    /// The words of the one member that `is_source`, which has this `rank`.
+    pub(super) fn broadcast(
+        &self,
+        words: &[Word<'k>],
+        rank: Value<'k, i32>,
+        is_source: Value<'k, bool>,
+    ) -> Words<'k> {
+        let source = match (self.mask.known(), self.part) {
+            // Only adjacent lanes, in the order of their ranks, have a known mask.
+            (Some(_), None) => rank.cast(),
+            (Some(_), Some(_)) => {
+                self.lane & !(self.width() - 1).cast_unsigned() | rank.cast::<u32>()
+            }
+            (None, _) => self.ballot(is_source).lowest_one().cast(),
+        };
+        self.shuffle(words, source)
     }
 
     /// After each level, every member of a subtree holds its total.

@@ -124,9 +124,12 @@ impl Shape {
         let layout =
             Layout { rows, columns, row_stride: Some(columns), column_stride: 1, align: columns };
         // Row numbers are stored as wide as a `T`, and LLVM loads only the half that is used.
-        let access =
-            if spec.family.is_fused || columns > 1 { Access::Entry } else { Access::Words };
-        self.warps::<T>().place(&[layout], &[access]).expect(PLACED)
+        let accesses: &[_] = match columns {
+            1 if spec.family.is_fused => &[Access::Entry],
+            1 => &[Access::Words],
+            _ => &[Access::Entry, Access::Column],
+        };
+        self.warps::<T>().place(&[layout], accesses).expect(PLACED)
     }
 
     pub(super) fn warps<T>(self) -> Warps {
