@@ -6,6 +6,7 @@ mod faults;
 mod gpus;
 mod harness;
 mod market;
+mod methods;
 mod npy;
 mod rectangular;
 mod skipped;
