@@ -1,23 +1,9 @@
-/* The caller's own device pointers and stream, on a simulated NVIDIA GPU. The driver is loaded by
- * hand, so that no toolkit is needed. */
+/* The caller's own device pointers and stream, on a simulated NVIDIA GPU. */
 #define _POSIX_C_SOURCE 200112L
 
-#include "expect.h"
+#include "driver.h"
 
-#include <dlfcn.h>
 #include <stdbool.h>
-
-static void *driver;
-
-static void (*symbol(const char *name))(void) {
-    void (*function)(void);
-    void *address = dlsym(driver, name);
-    EXPECT(address);
-    memcpy(&function, &address, sizeof function);
-    return function;
-}
-
-#define CUDA(name, types, ...) EXPECT(((int(*) types)symbol(name))(__VA_ARGS__) == 0)
 
 static lanesolve_view uploaded(const void *host, size_t bytes, int32_t type, size_t rows,
                                size_t columns) {
@@ -71,11 +57,8 @@ static void graphs(lanesolve_device *device, void *stream) {
 }
 
 int main(void) {
-    void *context, *stream;
-    EXPECT(driver = dlopen("libcuda.so.1", RTLD_NOW));
-    CUDA("cuInit", (unsigned), 0);
-    CUDA("cuDevicePrimaryCtxRetain", (void **, int), &context, 0);
-    CUDA("cuCtxSetCurrent", (void *), context);
+    void *stream;
+    open_driver();
     CUDA("cuStreamCreate", (void **, unsigned), &stream, 1);
     bool (*is_pending)(void *) = (bool (*)(void *))symbol("lanesolve_sim_is_pending");
 
