@@ -152,6 +152,48 @@ module lanesolve
     least_squares_f64_vector, least_squares_c32, least_squares_c32_vector, least_squares_c64, &
     least_squares_c64_vector
 
+  ! Solves A X = B for a band. X overwrites b.
+  interface lanesolve_gbsv
+    module procedure band_solve_f32, band_solve_f32_vector, band_solve_f64, band_solve_f64_vector, &
+      band_solve_c32, band_solve_c32_vector, band_solve_c64, band_solve_c64_vector
+  end interface
+  private :: band_solve_f32, band_solve_f32_vector, band_solve_f64, band_solve_f64_vector, &
+    band_solve_c32, band_solve_c32_vector, band_solve_c64, band_solve_c64_vector
+
+  ! Factors a band, which has room for the fill, in place.
+  interface lanesolve_gbtrf
+    module procedure band_factor_f32, band_factor_f64, band_factor_c32, band_factor_c64
+  end interface
+  private :: band_factor_f32, band_factor_f64, band_factor_c32, band_factor_c64
+
+  ! Solves A X = B with the factors of a band.
+  interface lanesolve_gbtrs
+    module procedure band_substitute_f32, band_substitute_f32_vector, band_substitute_f64, &
+      band_substitute_f64_vector, band_substitute_c32, band_substitute_c32_vector, &
+      band_substitute_c64, band_substitute_c64_vector
+  end interface
+  private :: band_substitute_f32, band_substitute_f32_vector, band_substitute_f64, &
+    band_substitute_f64_vector, band_substitute_c32, band_substitute_c32_vector, &
+    band_substitute_c64, band_substitute_c64_vector
+
+  ! Solves A X = B for a tridiagonal A. X overwrites b.
+  interface lanesolve_gtsv
+    module procedure tridiagonal_solve_f32, tridiagonal_solve_f32_vector, tridiagonal_solve_f64, &
+      tridiagonal_solve_f64_vector, tridiagonal_solve_c32, tridiagonal_solve_c32_vector, &
+      tridiagonal_solve_c64, tridiagonal_solve_c64_vector
+  end interface
+  private :: tridiagonal_solve_f32, tridiagonal_solve_f32_vector, tridiagonal_solve_f64, &
+    tridiagonal_solve_f64_vector, tridiagonal_solve_c32, tridiagonal_solve_c32_vector, &
+    tridiagonal_solve_c64, tridiagonal_solve_c64_vector
+
+  ! Factors a tridiagonal A, for lanesolve_gbtrs.
+  interface lanesolve_gttrf
+    module procedure tridiagonal_factor_f32, tridiagonal_factor_f64, tridiagonal_factor_c32, &
+      tridiagonal_factor_c64
+  end interface
+  private :: tridiagonal_factor_f32, tridiagonal_factor_f64, tridiagonal_factor_c32, &
+    tridiagonal_factor_c64
+
   interface view_of
     module procedure view_of_c32_1, view_of_c32_2, view_of_c32_3, view_of_c64_1, view_of_c64_2, &
       view_of_c64_3, view_of_f32_1, view_of_f32_2, view_of_f32_3, view_of_f64_1, view_of_f64_2, &
@@ -192,6 +234,7 @@ module lanesolve
     type(c_ptr) :: mask = c_null_ptr
     integer(c_int32_t) :: upper = 0, rows = 0
     real(c_double) :: tolerance = 0
+    integer(c_int32_t) :: lower = 0
   end type
 
   integer(c_int), parameter :: LANESOLVE_PLAIN = 0
@@ -218,6 +261,11 @@ module lanesolve
   integer(c_int), parameter :: LANESOLVE_OP_QR_TRIANGLE = 32
   integer(c_int), parameter :: LANESOLVE_OP_QR_PACKED = 33
   integer(c_int), parameter :: LANESOLVE_OP_LEAST_SQUARES = 34
+  integer(c_int), parameter :: LANESOLVE_OP_BAND_SOLVE = 50
+  integer(c_int), parameter :: LANESOLVE_OP_BAND_FACTOR = 51
+  integer(c_int), parameter :: LANESOLVE_OP_BAND_SUBSTITUTE = 52
+  integer(c_int), parameter :: LANESOLVE_OP_TRIDIAGONAL_SOLVE = 53
+  integer(c_int), parameter :: LANESOLVE_OP_TRIDIAGONAL_FACTOR = 54
 
   type, bind(c) :: lanesolve_summary
     integer(c_size_t) :: failed
@@ -2075,6 +2123,546 @@ contains
     if (present(tolerance)) options%tolerance = tolerance
     call run(device, [LANESOLVE_OP_LEAST_SQUARES], [view_of(a), view_of(b), view_of(x), &
       view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_f32(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_float), intent(in), target :: band(:, :, :)
+    real(c_float), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_f32_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_float), intent(in), target :: band(:, :, :)
+    real(c_float), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_f64(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_double), intent(in), target :: band(:, :, :)
+    real(c_double), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_f64_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_double), intent(in), target :: band(:, :, :)
+    real(c_double), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_c32(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_float), intent(in), target :: band(:, :, :)
+    complex(c_float), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_c32_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_float), intent(in), target :: band(:, :, :)
+    complex(c_float), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_c64(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_double), intent(in), target :: band(:, :, :)
+    complex(c_double), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_solve_c64_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_double), intent(in), target :: band(:, :, :)
+    complex(c_double), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_factor_f32(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_float), intent(inout), target :: band(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_factor_f64(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_double), intent(inout), target :: band(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_factor_c32(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_float), intent(inout), target :: band(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_factor_c64(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_double), intent(inout), target :: band(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_f32(device, lower, factors, pivots, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_float), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    real(c_float), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_f32_vector(device, lower, factors, pivots, b, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_float), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    real(c_float), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_f64(device, lower, factors, pivots, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_double), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    real(c_double), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_f64_vector(device, lower, factors, pivots, b, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    real(c_double), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    real(c_double), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_c32(device, lower, factors, pivots, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_float), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    complex(c_float), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_c32_vector(device, lower, factors, pivots, b, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_float), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    complex(c_float), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_c64(device, lower, factors, pivots, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_double), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    complex(c_double), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine band_substitute_c64_vector(device, lower, factors, pivots, b, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    integer(c_int32_t), intent(in) :: lower
+    complex(c_double), intent(in), target :: factors(:, :, :)
+    integer(c_int32_t), intent(in), target :: pivots(:, :)
+    complex(c_double), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    options%lower = lower
+    call run(device, [LANESOLVE_OP_BAND_SUBSTITUTE], [view_of(factors), view_of(pivots), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_f32(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    real(c_float), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_f32_vector(device, dl, d, du, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    real(c_float), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_f64(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    real(c_double), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_f64_vector(device, dl, d, du, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    real(c_double), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_c32(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    complex(c_float), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_c32_vector(device, dl, d, du, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    complex(c_float), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_c64(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    complex(c_double), intent(inout), target :: b(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_solve_c64_vector(device, dl, d, du, b, status, mask, stream, stat, &
+      errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    complex(c_double), intent(inout), target :: b(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
+      view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_factor_f32(device, dl, d, du, factors, pivots, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    real(c_float), intent(inout), target :: factors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
+      view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_factor_f64(device, dl, d, du, factors, pivots, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    real(c_double), intent(inout), target :: factors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
+      view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_factor_c32(device, dl, d, du, factors, pivots, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    complex(c_float), intent(inout), target :: factors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
+      view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine tridiagonal_factor_c64(device, dl, d, du, factors, pivots, status, mask, stream, &
+      stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
+    complex(c_double), intent(inout), target :: factors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
+      view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
   type(lanesolve_view) function view_of_c32_1(a) result(view)

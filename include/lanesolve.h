@@ -152,6 +152,7 @@ typedef struct lanesolve_options {
     int32_t upper;              /* if not 0, a Hermitian matrix or its factor is in the upper triangle */
     int32_t rows;               /* if not 0, lanesolve_prepare is for matrices with so many rows, and n columns */
     double tolerance;           /* if not 0, singular values up to this times the largest count as zero */
+    int32_t lower;              /* the diagonals of a band that are below its main one */
 } lanesolve_options;
 
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
@@ -233,7 +234,12 @@ enum {
     LANESOLVE_OP_QR_COMPLETE = 31,              /* a, q, r, status; q is m x m and r is m x n */
     LANESOLVE_OP_QR_TRIANGLE = 32,              /* a, r, status */
     LANESOLVE_OP_QR_PACKED = 33,                /* a, packed, tau, status; as LAPACK's geqrf */
-    LANESOLVE_OP_LEAST_SQUARES = 34             /* a, b, x, residuals, rank, status; residuals is 1 x nrhs and real */
+    LANESOLVE_OP_LEAST_SQUARES = 34,            /* a, b, x, residuals, rank, status; residuals is 1 x nrhs and real */
+    LANESOLVE_OP_BAND_SOLVE = 50,               /* band, b, x, status; band is (lower + upper + 1) x n */
+    LANESOLVE_OP_BAND_FACTOR = 51,              /* band, factors, pivots, status; both (2 lower + upper + 1) x n */
+    LANESOLVE_OP_BAND_SUBSTITUTE = 52,          /* factors, pivots, b, x, status */
+    LANESOLVE_OP_TRIDIAGONAL_SOLVE = 53,        /* dl, d, du, b, x, status; each diagonal is n x 1 */
+    LANESOLVE_OP_TRIDIAGONAL_FACTOR = 54        /* dl, d, du, factors, pivots, status; factors is 4 x n */
 };
 
 /* Runs any of the operations above on its count views, with options. Null means the defaults,

@@ -234,10 +234,14 @@ const fn kind(scalar: Scalar) -> ScalarKind {
 #[inline(always)]
 pub(crate) fn check_limits(op: Op, size: Dims) -> Result<()> {
     #[cold]
-    fn refusal(op: Op, Dims { m, n, .. }: Dims) -> Error {
-        Error::Limit { op: op.name(), m, n, limits: op.method().limits().to_string() }
+    fn refusal(op: Op, Dims { m, n, lower, .. }: Dims) -> Error {
+        let limits = op.limits().to_string();
+        match op.limits().is_band() {
+            true => Error::Band { op: op.name(), n, diagonals: m, lower, limits },
+            false => Error::Limit { op: op.name(), m, n, limits },
+        }
     }
-    if op.method().limits().admit(size) { Ok(()) } else { Err(refusal(op, size)) }
+    if op.limits().admit(size) { Ok(()) } else { Err(refusal(op, size)) }
 }
 
 /// Checks that the statuses are contiguous, since kernels index them by the system's number.

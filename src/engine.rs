@@ -148,7 +148,8 @@ impl Engine {
             .filter(|(_, key, _)| key.flags.contains(flags))
             .find(|&(kernel, ..)| forced.is_none_or(|forced| std::ptr::eq(forced, kernel)))
             .ok_or_else(absent)?;
-        let launcher = Launcher::new(device.function(image, kernel)?, key, runs)?;
+        let launcher =
+            Launcher::new(device.function(image, kernel)?, key.for_size(op.limits(), dims), runs)?;
         Ok(self.launchers[op as usize][flags.bits() as usize].get_or_init(|| launcher))
     }
 

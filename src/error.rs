@@ -30,6 +30,13 @@ pub enum Error {
     #[non_exhaustive]
     Limit { op: &'static str, m: usize, n: usize, limits: String },
 
+    /// An operation does not take bands of this size.
+    #[error(
+        "the bands have order {n}, and {lower} of {diagonals} diagonals below the main one, but {op} takes {limits}"
+    )]
+    #[non_exhaustive]
+    Band { op: &'static str, n: usize, diagonals: usize, lower: usize, limits: String },
+
     /// The tolerance that decides a rank is not a size.
     #[error("the tolerance is {given}, but must be a finite number and not negative")]
     #[non_exhaustive]

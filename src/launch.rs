@@ -206,6 +206,7 @@ pub(crate) fn shape_argument(call: &Call<'_>, param: Param) -> Arg<'static> {
     match param {
         Param::M => Arg::value(call.size.m as i32),
         Param::N => Arg::value(call.size.n as i32),
+        Param::Lower => Arg::value(call.size.lower as i32),
         Param::Nrhs => Arg::value(call.dims().nrhs as i64),
         Param::Shift(role) => Arg::value(call[role].geometry.shift),
         Param::Stride(role, Stride::Tile) => stride(call[role].geometry.tile),

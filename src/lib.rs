@@ -27,6 +27,7 @@
 //! | `cholesky` (default) | Cholesky's factorisation |
 //! | `qr` (default) | the QR factorisation |
 //! | `lstsq` (default) | least squares |
+//! | `band` (default) | band and tridiagonal systems |
 //! | `ndarray` | views of arrays whose first axis is the batch |
 //! | `nalgebra` | views of slices of fixed-size matrices, and of any single matrix |
 //! | `capi` | the exports of `lanesolve.h`, for building the C libraries |
@@ -79,7 +80,7 @@ pub use solver::{Blocking, Masked, Solver, Timing};
 pub use tally::Summary;
 pub use view::{View, ViewMut};
 
-/// The largest order n of a system.
+/// The largest order n of a system, unless it is a band.
 pub const MAX_ORDER: usize = 256;
 
 #[cfg(doctest)]

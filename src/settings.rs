@@ -1,6 +1,6 @@
 //! What a solver asks of every device that it uses.
 
-use lanesolve_ops::{Dims, Flags, Scalar};
+use lanesolve_ops::{Dims, Flags, Method, Scalar};
 use lanesolve_runtime::abi::Kernel;
 
 use crate::{Error, MAX_ORDER, Options, Result};
@@ -20,7 +20,8 @@ impl Settings {
     #[inline]
     pub(crate) fn new(scalar: Scalar, dims: Dims, options: &Options) -> Result<Self> {
         let Dims { m, n, .. } = dims;
-        if [m, n].iter().any(|side| !(1..=MAX_ORDER).contains(side)) {
+        let is_dense = [m, n].iter().all(|side| (1..=MAX_ORDER).contains(side));
+        if !is_dense && !Method::Band.limits().admit(dims) {
             return Err(if m == n { Error::Order { n } } else { Error::Sides { m, n } });
         }
         let &Options { flags, chunk_bytes, .. } = options;

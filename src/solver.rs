@@ -134,7 +134,11 @@ impl<T: Field> Solver<T> {
     /// If a side is not from 1 to [`MAX_ORDER`](crate::MAX_ORDER), or the device cannot be opened.
     /// Each method has limits of its own, which its calls check.
     pub fn rectangular(m: usize, n: usize, options: &Options) -> Result<Self> {
-        let settings = Settings::new(scalar::<T>(), Dims { m, ..Dims::square(n, 0) }, options)?;
+        Self::sized(Dims { m, ..Dims::square(n, 0) }, options)
+    }
+
+    pub(crate) fn sized(size: Dims, options: &Options) -> Result<Self> {
+        let settings = Settings::new(scalar::<T>(), size, options)?;
         Self::placed(Placement::new(options)?, settings)
     }
 

@@ -5,7 +5,7 @@ use lanesolve_ops::Method;
 
 use crate::batch::{list_kernel, summary_kernels};
 use crate::sizes::Sizes;
-use crate::{cholesky, lstsq, lu, qr};
+use crate::{band, cholesky, lstsq, lu, qr};
 
 /// The kernels of one method for a target. The library takes the first that fits a call, so each
 /// method lists its best kernels first.
@@ -13,6 +13,7 @@ pub fn bundle(method: Method, target: &'static Target, sizes: &Sizes) -> Vec<Ker
     match method {
         // Every build has LU, so its bundle also holds the kernels that all methods share.
         Method::Lu => [lu::kernels(target, sizes), shared_kernels(target, sizes)].concat(),
+        Method::Band => band::kernels(target, sizes),
         Method::Cholesky => cholesky::kernels(target, sizes),
         Method::Qr => qr::kernels(target, sizes),
         Method::LeastSquares => lstsq::kernels(target, sizes),

@@ -161,24 +161,25 @@ impl<'k, T: Real> EntryVar<'k, T> {
 /// A matrix of [`Entry`]s, wherever it lives. A vector is a matrix with one column.
 #[derive(Clone, Copy)]
 pub(crate) struct Entries<'k, T> {
-    /// The real parts. Each imaginary part directly follows its real part.
+    /// The real parts.
     pub(crate) re: Matrix<'k, T>,
-    is_complex: bool,
+    /// The distance from each of them to its imaginary part, if it has one.
+    pub(crate) to_im: Option<i32>,
     is_conjugated: bool,
 }
 
 impl<'k, T: Real> Entries<'k, T> {
-    pub(crate) fn new(re: Matrix<'k, T>, is_complex: bool) -> Self {
-        Self { re, is_complex, is_conjugated: false }
+    pub(crate) fn new(re: Matrix<'k, T>, to_im: Option<i32>) -> Self {
+        Self { re, to_im, is_conjugated: false }
     }
 
     pub(crate) fn is_complex(self) -> bool {
-        self.is_complex
+        self.to_im.is_some()
     }
 
     pub(crate) fn get(self, i: impl Operand<'k, i32>, j: impl Operand<'k, i32>) -> Entry<'k, T> {
         let at = self.re.at(i, j);
-        self.turned(Entry { re: at.load(), im: self.is_complex.then(|| at.at(1).load()) })
+        self.turned(Entry { re: at.load(), im: self.to_im.map(|im| at.at(im).load()) })
     }
 
     #[track_caller]
@@ -189,11 +190,15 @@ impl<'k, T: Real> Entries<'k, T> {
         value: impl Into<Entry<'k, T>>,
     ) {
         let (at, value) = (self.re.at(i, j), self.turned(value.into()));
-        assert!(self.is_complex || value.im.is_none(), "a real matrix gets a complex value");
+        assert!(self.is_complex() || value.im.is_none(), "a real matrix gets a complex value");
         at.store(value.re);
-        if self.is_complex {
-            at.at(1).store(value.im_or_zero());
-        }
+        self.to_im.inspect(|&im| at.at(im).store(value.im_or_zero()));
+    }
+
+    /// 0, which is complex if the matrix is.
+    pub(crate) fn zero(self) -> Entry<'k, T> {
+        let zero = self.re.strides()[0].builder().real(0.0);
+        Entry { re: zero, im: self.to_im.map(|_| zero) }
     }
 
     /// The same memory, read and written as the transpose.
@@ -209,6 +214,11 @@ impl<'k, T: Real> Entries<'k, T> {
     /// The part below and to the right of (i, j), which becomes (0, 0).
     pub(crate) fn corner(self, i: impl Operand<'k, i32>, j: impl Operand<'k, i32>) -> Self {
         Self { re: self.re.corner(i, j), ..self }
+    }
+
+    /// The same memory, with the rows and columns that `change` gives it.
+    pub(crate) fn rearranged(self, change: impl Fn(Matrix<'k, T>) -> Matrix<'k, T>) -> Self {
+        Self { re: change(self.re), ..self }
     }
 
     fn turned(self, value: Entry<'k, T>) -> Entry<'k, T> {

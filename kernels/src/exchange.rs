@@ -42,19 +42,25 @@ pub(crate) fn exchange<'k, T: Real>(
     p: Index<'k>,
 ) {
     let top = rows.start;
-    // Registers cannot be indexed, so there every row is selected from.
-    if team.is_alone() && team.loops == Loops::UNROLLED {
-        return team.each(top + 1..rows.end, |i| {
-            team.each(columns.clone(), |j| {
-                let (upper, lower) = (matrix.get(top, j), matrix.get(i, j));
-                matrix.set(top, j, upper.or(p.eq(i), lower));
-                matrix.set(i, j, lower.or(p.eq(i), upper));
+    // Registers cannot be indexed. And on a GPU, the lanes of a warp use whole sectors only if they
+    // all go to the same row. So there every row is selected from.
+    if team.is_alone() && (team.loops == Loops::UNROLLED || team.k.vector_lanes().is_none()) {
+        return team.each(columns, |j| {
+            let old = matrix.get(top, j);
+            let new = old.var();
+            team.each(top + 1..rows.end, |i| {
+                let lower = matrix.get(i, j);
+                new.set(new.get().or(p.eq(i), lower));
+                matrix.set(i, j, lower.or(p.eq(i), old));
             });
+            matrix.set(top, j, new.get());
         });
     }
     team.share(columns, |j| {
         let (other, own) = (matrix.re.column(j).at(p), matrix.get(top, j));
-        let old = Ptr::replace(&Vec::from_iter([other, other.at(1)].into_iter().zip(own.parts())));
+        let old = Ptr::replace(&Vec::from_iter(
+            [0].into_iter().chain(matrix.to_im).map(|part| other.at(part)).zip(own.parts()),
+        ));
         matrix.set(top, j, Entry { re: old[0], im: old.get(1).copied() });
     });
 }

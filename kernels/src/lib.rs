@@ -30,6 +30,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod band;
 mod batch;
 mod catalogue;
 mod cholesky;

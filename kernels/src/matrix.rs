@@ -127,6 +127,11 @@ impl<'k, T: Number> Matrix<'k, T> {
         Self::new(self.first, condition.select(column, row), condition.select(row, column))
     }
 
+    /// The matrix whose entry (i, j) is entry (i - j, j) of this one, as in a band's storage.
+    pub(crate) fn sheared(self) -> Self {
+        Self { column_stride: self.column_stride - self.row_stride, ..self }
+    }
+
     pub(crate) fn transposed(self) -> Self {
         Self::new(self.first, self.column_stride, self.row_stride)
     }

@@ -21,6 +21,9 @@ use crate::matrix::Index;
 /// How many sums a single lane interleaves, to hide the latency of each multiply-add.
 const INTERLEAVE: i32 = 4;
 
+/// A band prefetches once in this many steps. It is a power of two.
+pub(crate) const BAND_STEPS: i32 = 4;
+
 pub(crate) struct Team<'k> {
     pub(crate) k: &'k Builder,
     pub(crate) group: LaneGroup<'k>,
@@ -69,6 +72,14 @@ impl<'k> Team<'k> {
     pub(crate) fn steps(&self, count: Index<'k>, body: impl Fn(Index<'k>)) {
         self.each(self.range(0, count), |step| {
             (self.prefetch)();
+            body(step);
+        });
+    }
+
+    /// [`steps`](Self::steps), for a band. Its steps are short, so only some of them prefetch.
+    pub(crate) fn band_steps(&self, range: Range<Index<'k>>, body: impl Fn(Index<'k>)) {
+        self.each(range, |step| {
+            self.k.when((step & (BAND_STEPS - 1)).eq(0), || (self.prefetch)());
             body(step);
         });
     }

@@ -25,6 +25,7 @@ equilibrate
 from numpy.linalg import LinAlgError
 
 from ._errors import BatchError, NotPositiveDefiniteError, SingularMatrixError
+from ._methods.band import solve_banded, solve_banded_ex, solve_tridiagonal, solve_tridiagonal_ex
 from ._methods.cholesky import (
     cho_solve,
     cho_solve_ex,
@@ -69,7 +70,11 @@ __all__ = [
     "slogdet",
     "slogdet_ex",
     "solve",
+    "solve_banded",
+    "solve_banded_ex",
     "solve_definite",
     "solve_definite_ex",
     "solve_ex",
+    "solve_tridiagonal",
+    "solve_tridiagonal_ex",
 ]

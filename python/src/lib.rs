@@ -104,7 +104,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         handlers.push((platform, capsule(py, handler)?));
     }
     let flags = Flags::all().iter_names().map(|(name, flag)| (name, flag.bits()));
-    let flags = flags.chain([("PIVOTS_FROM_ZERO", plan::PIVOTS_FROM_ZERO)]);
+    let flags =
+        flags.chain([("PIVOTS_FROM_ZERO", plan::PIVOTS_FROM_ZERO), ("ONE_LOWER", plan::ONE_LOWER)]);
     module.add("FLAGS", flags.into_py_dict(py)?)?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("XLA_HANDLERS", handlers.into_py_dict(py)?)?;

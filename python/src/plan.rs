@@ -19,6 +19,9 @@ pub(crate) type RawSettings = [f64; 2];
 /// the host honours it.
 pub(crate) const PIVOTS_FROM_ZERO: u32 = 1 << 31;
 
+/// Bits 16 to 23 of the flags are the lower bandwidth of a band, so they count this.
+pub(crate) const ONE_LOWER: u32 = 1 << 16;
+
 pub(crate) fn op_named(name: &str) -> Result<Op> {
     let found = Op::ALL.into_iter().find(|op| op.name() == name);
     found.ok_or_else(|| Error::Value(format!("there is no operation {name:?}")))
@@ -75,7 +78,7 @@ impl Plan {
             flags: Flags::from_bits_truncate(flags as u32),
             tolerance,
             scalar: Dtype::promote(numbers.map(|(_, array)| array.dtype)),
-            dims: dims(op, arrays),
+            dims: dims(op, arrays, (flags as u32 / ONE_LOWER) as u8),
             batch: Axes::new(),
             is_masked: left_out == 0,
             has_pivots_from_zero: flags as u32 & PIVOTS_FROM_ZERO != 0,
@@ -90,7 +93,7 @@ impl Plan {
                 return Err(Error::Shape(format!("the batches of {shapes} do not broadcast")));
             }
         }
-        let (Dims { m, n, .. }, limits) = (plan.dims, op.method().limits());
+        let (Dims { m, n, .. }, limits) = (plan.dims, op.limits());
         if !plan.is_empty && !limits.admit(plan.dims) {
             let why = format!("the matrices are {m} x {n}, but this function takes {limits}");
             return Err(Error::Shape(why));
@@ -171,7 +174,7 @@ pub(crate) fn clobbers(out: &Array, operand: &Operand, input: &Array) -> bool {
 }
 
 /// The sizes that the inputs state first. Any input that disagrees is found afterwards.
-fn dims(op: Op, arrays: &[Array]) -> Dims {
+fn dims(op: Op, arrays: &[Array], lower: u8) -> Dims {
     let size = |wanted| {
         inputs(op).zip(arrays).find_map(|(operand, array)| {
             let mut sides = core(operand).rev().zip(array.shape.iter().rev());
@@ -179,7 +182,8 @@ fn dims(op: Op, arrays: &[Array]) -> Dims {
         })
     };
     let n = size(Extent::N).unwrap_or(0);
-    let dims = Dims { m: size(Extent::M).unwrap_or(n), n, nrhs: size(Extent::Nrhs).unwrap_or(0) };
+    let dims = op.size([size(Extent::M).unwrap_or(n), n], lower.into());
+    let dims = Dims { nrhs: size(Extent::Nrhs).unwrap_or(0), ..dims };
     Dims { nrhs: op.operand(Role::X).map_or(0, |x| x.extents[1].of(dims)), ..dims }
 }
 

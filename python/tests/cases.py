@@ -26,6 +26,17 @@ def definite_systems(rng, dtype):
     return definite(rng, (2,), 3, dtype), normal(rng, (2, 3, 2), dtype)
 
 
+def bands(rng, dtype):
+    ab = normal(rng, (2, 4, 5), dtype)
+    ab[:, 1] += 6
+    return ab, normal(rng, (2, 5, 2), dtype)
+
+
+def diagonals(rng, dtype):
+    dl, d, du = (normal(rng, (2, n), dtype) for n in (3, 4, 4))
+    return dl, d + 5, du, normal(rng, (2, 4, 2), dtype)
+
+
 def one_system(rng, dtype):
     return regular(rng, (), 3, dtype), normal(rng, 3, dtype)
 
@@ -46,6 +57,8 @@ CASES = {
     "lu_solve": (through_factors(0), systems),
     "lu_solve transposed": (through_factors(1), systems),
     "lu_solve adjoint": (through_factors(2), one_system),
+    "solve_banded": (lambda ab, b: la.solve_banded((2, 1), ab, b), bands),
+    "solve_tridiagonal": (la.solve_tridiagonal, diagonals),
     "cholesky": (la.cholesky, definite_matrices),
     "cholesky of the upper triangle": (lambda a: la.cholesky(a, upper=True), definite_matrices),
     "cho_solve": (lambda c, b: la.cho_solve((c, False), b), definite_systems),

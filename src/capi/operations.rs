@@ -190,6 +190,16 @@ pub(super) mod operation {
     pub(crate) const OP_QR_PACKED: c_int = 33;
     /// a, b, x, residuals, rank, status; residuals is 1 x nrhs and real
     pub(crate) const OP_LEAST_SQUARES: c_int = 34;
+    /// band, b, x, status; band is (lower + upper + 1) x n
+    pub(crate) const OP_BAND_SOLVE: c_int = 50;
+    /// band, factors, pivots, status; both (2 lower + upper + 1) x n
+    pub(crate) const OP_BAND_FACTOR: c_int = 51;
+    /// factors, pivots, b, x, status
+    pub(crate) const OP_BAND_SUBSTITUTE: c_int = 52;
+    /// dl, d, du, b, x, status; each diagonal is n x 1
+    pub(crate) const OP_TRIDIAGONAL_SOLVE: c_int = 53;
+    /// dl, d, du, factors, pivots, status; factors is 4 x n
+    pub(crate) const OP_TRIDIAGONAL_FACTOR: c_int = 54;
 }
 
 /// Runs any of the operations above on its `count` views, with `options`. Null means the defaults,
@@ -236,7 +246,7 @@ pub(super) unsafe fn run(
         with_call(
             solvers,
             (op, Purpose::Run),
-            (views, options.mask()),
+            (views, options.mask(), options.lower()),
             stream,
             #[inline(always)]
             |dispatcher, call, stream| {
@@ -284,6 +294,11 @@ pub(super) fn by_code(code: c_int) -> Outcome<Op> {
         OP_QR_TRIANGLE => Op::QrTriangle,
         OP_QR_PACKED => Op::QrPacked,
         OP_LEAST_SQUARES => Op::LeastSquares,
+        OP_BAND_SOLVE => Op::BandSolve,
+        OP_BAND_FACTOR => Op::BandFactor,
+        OP_BAND_SUBSTITUTE => Op::BandSubstitute,
+        OP_TRIDIAGONAL_SOLVE => Op::TridiagonalSolve,
+        OP_TRIDIAGONAL_FACTOR => Op::TridiagonalFactor,
         _ => {
             let why = format!("operation is {code}, which is no LANESOLVE_OP_ of this library");
             return Err(Failure::argument(why));

@@ -5,10 +5,11 @@
 use std::ptr::NonNull;
 use std::{ptr, slice};
 
-use lanesolve_ops::{Dims, Flags, Op};
+use lanesolve_ops::{Dims, Extent, Flags, Op};
 
 use super::failure::{Failure, Outcome};
 use super::view::RawView;
+use crate::call::check_limits;
 
 /// The options of one call. Set `size`, and zero whatever you do not need:
 ///
@@ -39,6 +40,8 @@ pub(super) struct RawOptions {
     rows: i32,
     /// if not 0, singular values up to this times the largest count as zero
     tolerance: f64,
+    /// the diagonals of a band that are below its main one
+    lower: i32,
 }
 
 /// The size of the struct when it was introduced.
@@ -71,6 +74,9 @@ impl RawOptions {
         }
         // SAFETY: the bytes fit, and any bytes are valid members.
         unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut options).cast(), known.len()) };
+        if options.lower < 0 {
+            return Err(Failure::about("options", format_args!("its lower is {}", options.lower)));
+        }
         Ok(options)
     }
 
@@ -80,15 +86,27 @@ impl RawOptions {
         unsafe { self.mask.as_ref() }
     }
 
+    pub(super) fn lower(&self) -> usize {
+        self.lower as usize
+    }
+
     pub(super) fn tolerance(&self) -> f64 {
         self.tolerance
     }
 
     /// The size of the matrices with `n` columns that are prepared for.
-    pub(super) fn size(&self, n: usize) -> Outcome<Dims> {
+    pub(super) fn size(&self, op: Op, n: usize) -> Outcome<Dims> {
         let refusal = |_| Failure::about("options", format_args!("its rows are {}", self.rows));
         let m = if self.rows == 0 { n } else { self.rows.try_into().map_err(refusal)? };
-        Ok(Dims { m, ..Dims::square(n, 0) })
+        let size = match op.operands()[0].extents[1] {
+            Extent::Fixed(columns) => op.size([n, columns], 0),
+            _ if op.limits().is_band() => op.size([m, n], self.lower()),
+            _ => Dims { m, ..Dims::square(n, 0) },
+        };
+        if op.limits().is_band() {
+            check_limits(op, size)?;
+        }
+        Ok(size)
     }
 
     /// The flags that it asks for, of those that apply to `op`.

@@ -30,7 +30,7 @@ pub(super) unsafe extern "C" fn lanesolve_prepare(
         // SAFETY: the header asks for options or null, and for a stream of the device.
         let (options, stream) =
             unsafe { (RawOptions::read(options)?, solvers.device()?.foreign_stream(stream)?) };
-        let dispatcher = solvers.dispatcher(scalar("operation", r#type)?, options.size(n)?)?;
+        let dispatcher = solvers.dispatcher(scalar("operation", r#type)?, options.size(op, n)?)?;
         Ok(dispatcher.prepare(op, options.flags(op), batch, nrhs, &stream)?)
     })
 }

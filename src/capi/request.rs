@@ -2,14 +2,14 @@
 
 use std::ffi::c_void;
 
-use lanesolve_ops::{Access, Dims, Extent, Op, Operand, Role};
+use lanesolve_ops::{Access, Op, Operand, Role};
 use lanesolve_runtime::Stream;
 use lanesolve_runtime::abi::internals::ScalarKind;
 
 use super::device::Solvers;
 use super::failure::{Failure, Outcome};
 use super::view::{RawView, scalar};
-use crate::call::{Call, element, unrolled};
+use crate::call::{Call, check_limits, element, unrolled};
 use crate::dispatch::Dispatcher;
 
 /// The most views that an operation has.
@@ -31,16 +31,18 @@ pub(super) enum Purpose {
 pub(super) unsafe fn with_call(
     solvers: &Solvers,
     (op, purpose): (Op, Purpose),
-    (given, mask): (&[Option<&RawView>], Option<&RawView>),
+    (given, mask, lower): (&[Option<&RawView>], Option<&RawView>, usize),
     stream: *mut c_void,
     body: impl FnOnce(&Dispatcher, &mut Call<'_>, Option<&Stream>) -> Outcome,
 ) -> Outcome {
     let operands = op.operands();
     // The first view is the matrix, which gives the type and the size of the call.
     let matrix = given[0].ok_or_else(|| Failure::null(operands[0].name))?;
-    let (scalar, m) = (scalar(operands[0].name, matrix.r#type)?, matrix.rows);
-    let n = if operands[0].extents[0] == Extent::M { matrix.columns } else { m };
-    let size = Dims { m, ..Dims::square(n, 0) };
+    let (scalar, size) =
+        (scalar(operands[0].name, matrix.r#type)?, op.size([matrix.rows, matrix.columns], lower));
+    if op.limits().is_band() {
+        check_limits(op, size)?;
+    }
     let dispatcher = solvers.dispatcher(scalar, size)?;
     let mut on_gpu = None;
     unrolled!(for (at, operand) in op {

@@ -78,7 +78,9 @@ pub(super) unsafe extern "C" fn lanesolve_verify(
         };
         let views = [a, b, x, status];
         // SAFETY: the header's conditions.
-        unsafe { with_call(solvers, (Op::Solve, Purpose::Inspect), (&views, None), stream, verify) }
+        unsafe {
+            with_call(solvers, (Op::Solve, Purpose::Inspect), (&views, None, 0), stream, verify)
+        }
     })
 }
 

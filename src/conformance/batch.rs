@@ -91,9 +91,12 @@ impl<T: Real> Batch<T> {
 
 impl<T: Real> fmt::Display for Batch<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { op, flags, dims: Dims { m, n, nrhs }, .. } = self;
+        let Self { op, flags, dims: Dims { m, n, nrhs, lower }, .. } = self;
         let (scalar, systems) = (self.scalar().name(), self.inputs.systems);
         write!(f, "{op:?} in {scalar}, {m} x {n}, nrhs = {nrhs}, {systems} systems")?;
+        if op.limits().is_band() {
+            write!(f, ", lower = {lower}")?;
+        }
         flags.iter_names().try_for_each(|(name, _)| write!(f, ", {name}"))
     }
 }

@@ -70,7 +70,7 @@ impl Kind {
     pub(super) fn system<T: Real>(
         self,
         system: usize,
-        dims @ Dims { m, n, nrhs }: Dims,
+        dims @ Dims { m, n, nrhs, .. }: Dims,
         rng: &mut Rng,
     ) -> (Vec<T>, Vec<T>) {
         if self == Mixed {
@@ -119,7 +119,7 @@ impl Kind {
     pub(super) fn complex_system<T: Real>(
         self,
         system: usize,
-        dims @ Dims { m, n, nrhs }: Dims,
+        dims @ Dims { m, n, nrhs, .. }: Dims,
         rng: &mut Rng,
     ) -> (Vec<T>, Vec<T>) {
         let (a, b) = self.system::<T>(system, dims, rng);

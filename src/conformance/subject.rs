@@ -94,7 +94,7 @@ impl Subject {
     /// The systems in a block of the kernel that a solver would choose for the case with `n`
     /// columns. On the CPU a block is one vector.
     pub(super) fn block_systems<T: Real>(&self, task: Task, n: usize) -> Result<usize> {
-        let dims = Dims { m: task.rows(n), ..Dims::square(n, 0) };
+        let dims = task.size(n);
         let best = self.kernels::<T>(task, dims).first().map(|(_, key)| key.systems as usize);
         best.with_context(|| format!("no kernel for {task:?}"))
     }

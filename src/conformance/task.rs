@@ -27,17 +27,22 @@ impl Task {
         Scalar::of_parts::<T>(self.is_complex)
     }
 
-    /// The rows of a case with `n` columns. If the method allows it, matrices are square, tall and
-    /// wide by turns.
-    pub(super) fn rows(self, n: usize) -> usize {
-        match self.op.method().limits() {
+    /// The size of a case with `n` columns. If the method allows it, matrices are square, tall and
+    /// wide by turns, and bands have various widths.
+    pub(super) fn size(self, n: usize) -> Dims {
+        let limits = self.op.limits();
+        let m = match limits {
             Limits::Square(_) => n,
-            limits => [n + n / 2 + 1, n, n - n / 3][n % 3].min(limits.most_beside(n)),
-        }
+            Limits::Rectangular { .. } => {
+                [n + n / 2 + 1, n, n - n / 3][n % 3].min(limits.most_beside(n))
+            }
+            Limits::Band { .. } => [3, 5, 6, 4, 9, 7, 1][n % 7],
+        };
+        limits.size(m, n)
     }
 
     /// Whether the method takes the case with `n` columns.
     pub(super) fn admits(self, n: usize) -> bool {
-        self.op.method().limits().admit(Dims { m: self.rows(n), ..Dims::square(n, 0) })
+        self.op.limits().admit(self.size(n))
     }
 }

@@ -3,6 +3,8 @@
 
 mod lu;
 
+#[cfg(feature = "band")]
+mod band;
 #[cfg(feature = "cholesky")]
 mod cholesky;
 #[cfg(feature = "lstsq")]

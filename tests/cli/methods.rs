@@ -1,4 +1,4 @@
-//! Complex numbers, and the subcommands of Cholesky's factorisation.
+//! Complex numbers, and the subcommands for positive definite matrices and bands.
 
 use crate::harness::Desk;
 
@@ -29,4 +29,17 @@ fn a_matrix_that_is_not_positive_definite_is_named() {
     let run = Desk::new().put("a.txt", "4 2\n2 5\n1 2\n2 1\n").run("cholesky a.txt -q");
     assert_eq!(run.code, Some(3));
     assert!(run.err.contains("1 not positive definite, at index 1"), "{}", run.err);
+}
+
+#[test]
+fn a_band_has_a_row_for_each_diagonal() {
+    let desk = Desk::new();
+    desk.put("three.txt", "nan -1\n0 0\n-1 nan\n")
+        .put("two.txt", "2 2\n1 1\n")
+        .put("b.txt", "1\n2\n");
+    assert_eq!(desk.run("solve-banded three.txt b.txt").numbers(), [-2.0, -1.0]);
+    assert_eq!(desk.run("solve-banded two.txt b.txt --lower 1").numbers(), [0.5, 0.75]);
+    assert_eq!(desk.run("solve-banded two.txt b.txt --lower 0").numbers(), [-3.0, 2.0]);
+    desk.run("solve-banded two.txt b.txt").refuses("2 diagonals needs --lower");
+    desk.run("solve-banded two.txt b.txt --lower 2").refuses("2 of 2 diagonals below the main one");
 }

@@ -35,6 +35,8 @@ pub enum Param {
     M,
     /// `i32`: [`Dims::n`], within the kernel's [`Key`].
     N,
+    /// `i32`: [`Dims::lower`].
+    Lower,
     /// `i64`: [`Dims::nrhs`]. It is at least 1, unless the operation finds a rank.
     Nrhs,
     /// `f64`: the relative size below which a method that finds a rank counts a value as zero. 0
@@ -56,7 +58,7 @@ pub enum Param {
 
 impl Param {
     /// How many parameters [`Param::each`] visits.
-    pub const COUNT: usize = 11 + 6 * (Role::ALL.len() - 1);
+    pub const COUNT: usize = 12 + 6 * (Role::ALL.len() - 1);
 
     /// The [`Param::Shift`] of a view that has no tiles.
     pub const UNTILED: u32 = 62;
@@ -71,6 +73,7 @@ impl Param {
         visit(Self::End);
         visit(Self::M);
         visit(Self::N);
+        visit(Self::Lower);
         visit(Self::Nrhs);
         visit(Self::Tolerance);
         let [a, b, x, y, z, pivots, status] = Role::ALL;
@@ -140,7 +143,8 @@ pub struct Key {
     pub max_n: u32,
     /// The systems in a block.
     pub systems: u32,
-    /// The reals of global memory that a block works in.
+    /// The reals of global memory that a block works in. A band has them for each of its entries: see
+    /// [`Key::for_size`].
     pub scratch: u32,
     /// The lanes that share a system.
     pub lanes: u32,
@@ -159,8 +163,20 @@ impl Key {
     /// A size with `n` columns that it serves within a method's `limits`, for a test. The matrix is
     /// a little tall if it can be.
     pub fn size_at(self, limits: Limits, n: usize) -> Dims {
+        if limits.is_band() {
+            return limits.size(5, n);
+        }
         let m = (n + n / 2 + 1).min(self.max_m as usize).min(limits.most_beside(n));
         Dims { m: m.max(self.min_m as usize), ..Dims::square(n, 0) }
+    }
+
+    /// The rows of scratch that a band needs besides its diagonals, for right-hand sides and pivots.
+    pub const BAND_SPARE_ROWS: u32 = 5;
+
+    /// The key with the [`scratch`](Self::scratch) that a block needs for these sizes.
+    pub fn for_size(self, limits: Limits, Dims { m, n, lower, .. }: Dims) -> Self {
+        let entries = n as u32 * ((m + lower) as u32 + Self::BAND_SPARE_ROWS);
+        Self { scratch: self.scratch * if limits.is_band() { entries } else { 1 }, ..self }
     }
 
     /// The size of a block's [`scratch`](Self::scratch).

@@ -2,7 +2,7 @@
 
 use crate::flags::Flags;
 use crate::operand::{Access, Operand, Role};
-use crate::sizes::Extent::{self, Fixed, M, N, Nrhs, Shorter};
+use crate::sizes::Extent::{self, Filled, Fixed, M, N, Nrhs, Shorter};
 use crate::sizes::{Dims, Limits};
 
 /// Declares [`Method`] and [`Op`] from one row for each method. A row names the cargo feature that
@@ -160,9 +160,53 @@ methods! {
         LeastSquaresOne for LeastSquares
             (rectangle(), sides(Fixed(1)), x("x", COLUMN), residuals(Fixed(1)), RANK) = least_squares;
     }
+    /// LU with partial pivoting for band matrices, in LAPACK's storage.
+    Band(Some("band"), Flags::empty(), bands(0, 32)) {
+        /// X = A⁻¹ B.
+        BandSolve (band(M), b(COLUMNS), x("x", COLUMNS)) = band_solve;
+        /// The factors, as LAPACK's `gbtrf` gives them. The rows for the fill are not read.
+        BandFactor (
+            Operand { access: Access::Replaceable, ..band(Filled) },
+            x("factors", FILLED),
+            pivots(Access::Write)
+        ) = band_factor;
+        /// X = A⁻¹ B, from the factors of A.
+        BandSubstitute (
+            Operand { extents: FILLED, ..factors("factors") },
+            pivots(Access::Read),
+            b(COLUMNS),
+            x("x", COLUMNS)
+        ) = band_sweeps;
+        /// X = A⁻¹ B, where row i of A is (dl(i), d(i), du(i)).
+        TridiagonalSolve (DL, D, DU, b(COLUMNS), x("x", COLUMNS)) = band_solve;
+        /// The factors of such a matrix, as a band.
+        TridiagonalFactor (DL, D, DU, x("factors", FILLED), pivots(Access::Write)) = band_factor;
+    }
 }
 
 impl Op {
+    /// The matrices that it takes.
+    #[inline]
+    pub const fn limits(self) -> Limits {
+        match self {
+            Self::TridiagonalSolve | Self::TridiagonalFactor => bands(1, 1),
+            _ => self.method().limits(),
+        }
+    }
+
+    /// The sizes of a call whose first operand has so many rows and columns. A band also needs to
+    /// be told its [`lower`](Dims::lower) diagonals.
+    #[inline(always)]
+    pub fn size(self, [rows, columns]: [usize; 2], lower: usize) -> Dims {
+        match (self.operands()[0].extents[0], self.limits().is_band()) {
+            (M, false) => Dims { m: rows, ..Dims::square(columns, 0) },
+            (_, false) => Dims::square(rows, 0),
+            (M, true) => Dims { m: rows, n: columns, nrhs: 0, lower },
+            (Filled, true) => Dims { m: rows.saturating_sub(lower), n: columns, nrhs: 0, lower },
+            (_, true) => Dims::band(rows, 1, 1),
+        }
+    }
+
     /// The number that selects it in a kernel: its place among its method's operations.
     pub const fn code(self) -> u32 {
         self as u32 - self.method().ops()[0] as u32
@@ -206,6 +250,11 @@ const COLUMN: [Extent; 2] = [N, Fixed(1)];
 const COLUMNS: [Extent; 2] = [N, Nrhs];
 const SQUARE: [Extent; 2] = [N, N];
 
+const FILLED: [Extent; 2] = [Filled, N];
+
+const D: Operand = Operand { extents: COLUMN, ..a("d") };
+const DL: Operand = Operand { name: "dl", role: Role::Y, ..D };
+const DU: Operand = Operand { name: "du", role: Role::Z, ..D };
 const STATUS: Operand = output("status", Role::Status, NUMBER);
 const RANK: Operand = output("rank", Role::Pivots, NUMBER);
 
@@ -234,6 +283,14 @@ const fn sides(columns: Extent) -> Operand {
 
 const fn residuals(columns: Extent) -> Operand {
     real(output("residuals", Role::Y, [Fixed(1), columns]))
+}
+
+const fn bands(narrowest: usize, widest: usize) -> Limits {
+    Limits::Band { order: 4096, narrowest, widest }
+}
+
+const fn band(rows: Extent) -> Operand {
+    Operand { extents: [rows, N], ..a("band") }
 }
 
 const fn factors(name: &'static str) -> Operand {
@@ -298,6 +355,21 @@ fn complete_qr(dims: Dims) -> u64 {
 fn least_squares(dims: Dims) -> u64 {
     let each = reflections(dims) + (dims.m.min(dims.n) as u64).pow(2);
     (dims.nrhs as u64).saturating_mul(each).saturating_add(qr(dims))
+}
+
+#[inline]
+fn band_factor(Dims { m, n, lower, .. }: Dims) -> u64 {
+    (n * (2 * lower * m + 1)) as u64
+}
+
+#[inline]
+fn band_sweeps(Dims { m, n, nrhs, lower }: Dims) -> u64 {
+    (nrhs as u64).saturating_mul((2 * n * (m + lower)) as u64)
+}
+
+#[inline]
+fn band_solve(dims: Dims) -> u64 {
+    band_sweeps(dims).saturating_add(band_factor(dims))
 }
 
 #[cfg(test)]

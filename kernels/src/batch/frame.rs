@@ -54,7 +54,18 @@ impl<'k, T: Real> Held<'k, T> {
     /// Its first rows and columns, as the place on chip of an operand.
     pub(crate) fn operand(self, role: Role, size: [Index<'k>; 2]) -> Part<'k, T> {
         let k = size[0].builder();
-        Part { held: self, role, size, first_column: k.constant(0), is_adjoint: k.constant(false) }
+        let (first_row, first_column) = (k.constant(0), k.constant(0));
+        Part { held: self, role, size, first_row, first_column, is_adjoint: k.constant(false) }
+    }
+
+    /// The same memory, with the rows and columns that `change` gives it.
+    pub(crate) fn rearranged(self, change: impl Fn(Matrix<'k, T>) -> Matrix<'k, T>) -> Self {
+        let stage = |Area { own, all: (first, system) }| Area {
+            own: change(own),
+            all: (change(first), system),
+        };
+        let space = Space { own: change(self.space.own), stage: self.space.stage.map(stage) };
+        Self { entries: self.entries.rearranged(change), space }
     }
 }
 
@@ -65,6 +76,7 @@ pub(crate) struct Part<'k, T> {
     role: Role,
     /// The rows and columns on chip.
     size: [Index<'k>; 2],
+    first_row: Index<'k>,
     first_column: Offset<'k>,
     is_adjoint: Value<'k, bool>,
 }
@@ -74,6 +86,11 @@ impl<'k, T: Real> Part<'k, T> {
     /// part spoils it.
     pub(crate) fn adjoint_if(self, condition: Value<'k, bool>) -> Self {
         Self { is_adjoint: condition, ..self }
+    }
+
+    /// What lies on chip starts after so many of the operand's rows.
+    pub(crate) fn after_rows(self, count: Index<'k>) -> Self {
+        Self { first_row: count, ..self }
     }
 
     /// What lies on chip are this many of the operand's columns, from `first` on.
@@ -97,11 +114,12 @@ impl<'k, T: Real> Frame<'k, T> {
         std::array::from_fn(|index| {
             let room = rooms[index];
             let size = room.sides.map(|side| self.side(side));
-            let space = match &self.chip {
-                Chip::Cpu(chip) => chip.reserve(room, size),
-                Chip::Gpu(chip) => chip.room(index, size),
+            let (space, to_im) = match &self.chip {
+                Chip::Cpu(chip) => (chip.reserve(room, size), 1),
+                Chip::Gpu(chip) => (chip.room(index, size), chip.part_stride()),
             };
-            Held { entries: Entries::new(space.own, self.plan.parts(room) == 2), space }
+            let entries = Entries::new(space.own, (self.plan.parts(room) == 2).then_some(to_im));
+            Held { entries, space }
         })
     }
 
@@ -114,6 +132,7 @@ impl<'k, T: Real> Frame<'k, T> {
             Side::Columns => n,
             Side::Shorter => self.launch.is_wide.select(m, n),
             Side::Longer => self.launch.is_wide.select(n, m),
+            Side::Filled => m + self.launch.lower,
             Side::Panel if self.panel() == 1 => self.team.k.constant(1),
             Side::Panel => nrhs.min(i64::from(self.panel())).cast(),
         }
@@ -223,9 +242,13 @@ impl<'k, T: Real> Frame<'k, T> {
         }
     }
 
-    fn view(&self, Part { held, role, first_column, is_adjoint, .. }: Part<'k, T>) -> View<'k, T> {
+    fn view(
+        &self,
+        Part { held, role, first_row, first_column, is_adjoint, .. }: Part<'k, T>,
+    ) -> View<'k, T> {
         let view = self.launch.view(role).of_parts(1 + u32::from(held.is_complex()));
         let view = view.with_hint(no_hoisting_on_amd).skip_columns(first_column);
+        let view = view.transposed().skip_columns(first_row.cast()).transposed();
         view.or(is_adjoint, view.transposed())
     }
 
@@ -318,8 +341,8 @@ impl<'k, T: Real> Frame<'k, T> {
     /// Room for it. A body asks for it at most once, and only if one of its operations has it.
     pub(crate) fn integers(&self) -> Integers<'k> {
         Integers(match &self.chip {
-            Chip::Cpu(chip) => chip.reserve(Room::INTEGERS, self.integers_size()),
-            Chip::Gpu(chip) => chip.reserve(Room::INTEGERS),
+            Chip::Cpu(chip) => chip.reserve(self.plan.integers(), self.integers_size()),
+            Chip::Gpu(chip) => chip.reserve(self.plan.integers(), self.integers_size()),
         })
     }
 
@@ -335,13 +358,12 @@ impl<'k, T: Real> Frame<'k, T> {
     }
 
     /// Writes it, if it is a single number on which the team's lanes agree.
-    #[allow(dead_code)]
     pub(crate) fn store_integer(&self, value: Index<'k>) {
         let zero = self.team.k.constant(0);
         self.in_writer(|| self.launch.pivots.at(self.system(), zero, zero).store(value));
     }
 
     fn integers_size(&self) -> [Index<'k>; 2] {
-        Room::INTEGERS.sides.map(|side| self.side(side))
+        self.plan.integers().sides.map(|side| self.side(side))
     }
 }

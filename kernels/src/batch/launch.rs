@@ -27,7 +27,9 @@ impl<'k> Params<'k> {
                     numbers.push((param, k.param::<u32>(name).cast()))
                 }
                 Param::Tolerance => tolerance = Some(k.param(name)),
-                Param::M | Param::N => numbers.push((param, k.param::<i32>(name).cast())),
+                Param::M | Param::N | Param::Lower => {
+                    numbers.push((param, k.param::<i32>(name).cast()))
+                }
                 Param::First | Param::End | Param::Nrhs | Param::Stride(..) => {
                     numbers.push((param, k.param(name)))
                 }
@@ -76,6 +78,7 @@ pub(crate) struct Launch<'k, T> {
     pub(super) end: Offset<'k>,
     pub(crate) m: Index<'k>,
     pub(crate) n: Index<'k>,
+    pub(crate) lower: Index<'k>,
     /// Whether m < n.
     pub(crate) is_wide: Value<'k, bool>,
     pub(crate) nrhs: Offset<'k>,
@@ -118,6 +121,7 @@ impl<'k, T: Real> Launch<'k, T> {
             end: params.number(Param::End),
             m,
             n,
+            lower: params.number(Param::Lower).cast(),
             is_wide: k.constant(!is_square && key.min_m < key.max_n) & m.lt(n),
             nrhs: if has_one_side { k.constant(1) } else { params.number(Param::Nrhs) },
             tolerance: params.tolerance(),
@@ -145,6 +149,7 @@ impl<'k, T: Real> Launch<'k, T> {
             Extent::M => self.m.cast(),
             Extent::N => self.n.cast(),
             Extent::Shorter => self.m.min(self.n).cast(),
+            Extent::Filled => (self.m + self.lower).cast(),
             Extent::Nrhs => self.nrhs,
         })
     }

@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 
 use lanesolve_llvm::Target;
-use lanesolve_ops::{Dims, Extent, Flags, Limits, Op, Scalar};
+use lanesolve_ops::{Extent, Flags, Limits, Op, Scalar};
 
 use crate::loops::Loops;
 use crate::sizes::{Sizes, classes};
@@ -21,6 +21,8 @@ pub(crate) enum Side {
     Shorter,
     /// The larger of m and n.
     Longer,
+    /// The diagonals of a band, with those that row exchanges fill.
+    Filled,
     /// The right-hand sides that are on chip at once.
     Panel,
 }
@@ -41,9 +43,6 @@ pub(crate) struct Room {
 }
 
 impl Room {
-    /// That of the pivots.
-    pub(super) const INTEGERS: Self = Self::new(Side::Shorter, Side::Fixed(1)).real();
-
     /// Room for an operand.
     pub(crate) const fn new(rows: Side, columns: Side) -> Self {
         let sides = [rows, columns];
@@ -123,6 +122,10 @@ impl Plan {
         let (limit, is_square) = match program.ops[0].method().limits() {
             Limits::Square(most) => (most as u32, true),
             Limits::Rectangular { longer, .. } => (longer as u32, false),
+            Limits::Band { order, widest, .. } => {
+                let most = [2 * widest as u32 + 1, order as u32];
+                return vec![Self { program, scalar, least: [1, 1], most, lanes: 1 }];
+            }
         };
         let inner = bounds.iter().copied().filter(|&bound| bound < limit);
         let bounds = Vec::from_iter([0].into_iter().chain(inner).chain([limit]));
@@ -150,6 +153,15 @@ impl Plan {
     pub(super) fn flags(self) -> Flags {
         let all = self.program.ops.iter().fold(Flags::empty(), |flags, op| flags | op.flags());
         if self.least == self.most { all - Flags::EQUILIBRATE } else { all }
+    }
+
+    pub(super) fn is_band(self) -> bool {
+        self.program.ops[0].limits().is_band()
+    }
+
+    /// The room of the pivots.
+    pub(super) fn integers(self) -> Room {
+        Room::new(if self.is_band() { Side::Columns } else { Side::Shorter }, Side::Fixed(1)).real()
     }
 
     pub(super) fn loops(self) -> Loops {
@@ -181,15 +193,16 @@ impl Plan {
         let ([m, n], limits) = (self.most, self.program.ops[0].method().limits());
         let shorter = match limits {
             Limits::Square(most) | Limits::Rectangular { shorter: most, .. } => most as u32,
+            Limits::Band { order, .. } => order as u32,
         };
         let of_size = |[m, n]: [u32; 2]| {
-            debug_assert!(limits.admit(Dims { m: m as usize, ..Dims::square(n as usize, 0) }));
             measure(&|side| match side {
                 Side::Fixed(count) => count,
                 Side::Rows => m,
                 Side::Columns => n,
                 Side::Shorter => m.min(n),
                 Side::Longer => m.max(n),
+                Side::Filled => m + m / 2,
                 Side::Panel => panel,
             })
         };

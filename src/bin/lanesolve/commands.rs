@@ -30,6 +30,16 @@ pub(crate) enum Command {
     Slogdet(Lu),
     /// Compute each reciprocal condition number, in the 1-norm
     Rcond(Lu),
+    /// Solve A X = B for each band or tridiagonal matrix, which has a row for each diagonal
+    SolveBanded {
+        #[command(flatten)]
+        band: Rectangular,
+        /// The right-hand sides, as for `solve`
+        b: PathBuf,
+        /// The diagonals below the main one [default: as many as above it]
+        #[arg(long, value_name = "L")]
+        lower: Option<usize>,
+    },
     /// Compute the Cholesky factor of each positive definite matrix
     Cholesky(Definite),
     /// Solve A X = B for each positive definite matrix
@@ -64,6 +74,9 @@ impl Command {
             Self::Det(lu) => lu.job("det", Op::Determinant),
             Self::Slogdet(lu) => lu.job("slogdet", Op::LogDeterminant),
             Self::Rcond(lu) => lu.job("rcond", Op::Rcond),
+            Self::SolveBanded { band, b, lower } => {
+                Job { b: Some(b), lower: *lower, ..band.job("solve-banded", Op::BandSolve) }
+            }
             Self::Cholesky(it) => it.job("cholesky", Op::CholeskyFactor),
             Self::CholeskySolve { definite, b } => {
                 Job { b: Some(b), ..definite.job("cholesky-solve", Op::CholeskySolve) }

@@ -36,6 +36,8 @@ pub(crate) struct Job<'a> {
     pub(crate) b: Option<&'a Path>,
     /// The rows of each rectangular matrix, if the user has said.
     pub(crate) rows: Option<usize>,
+    /// The diagonals of a band that are below its main one, if the user has said.
+    pub(crate) lower: Option<usize>,
     /// The operand that goes to `--output`, or to standard output.
     pub(crate) result: Role,
     /// The files for its other outputs.
@@ -58,6 +60,7 @@ impl<'a> Job<'a> {
             files,
             b: None,
             rows: None,
+            lower: None,
             result: Role::X,
             further: Vec::new(),
             flags: Flags::empty(),
@@ -90,17 +93,24 @@ impl<'a> Job<'a> {
         files::ensure_distinct(&Vec::from_iter([a].into_iter().chain(b)), &outputs)?;
         files::remove_outputs_on_signals();
 
-        let (limits, tell) = (self.op.method().limits(), |notice| console.notice(notice));
+        let (limits, tell) = (self.op.limits(), |notice| console.notice(notice));
         let rows = match limits {
             Limits::Square(_) => Rows::Square,
             _ => self.rows.map_or(Rows::Any, Rows::Given),
         };
         let mut batch = Batch::open(a, rows, &tell)?;
         let [m, n] = batch.size;
-        let mut dims = Dims { m, ..Dims::square(n, 1) };
+        let is_ambiguous = limits.is_band() && self.lower.is_none() && m % 2 == 0;
+        ensure!(!is_ambiguous, "{}: a band with {m} diagonals needs --lower", a.display());
+        let mut dims = Dims { nrhs: 1, ..self.op.size([m, n], self.lower.unwrap_or(m / 2)) };
         match (limits, a.display()) {
             _ if limits.admit(dims) => {}
             (Limits::Square(most), a) => bail!("{a}: n is {n}, and must be from 1 to {most}"),
+            (Limits::Band { .. }, a) => bail!(
+                "{a}: the bands have order {n}, and {} of {m} diagonals below the main one, but {} takes {limits}",
+                dims.lower,
+                self.name
+            ),
             (_, a) => bail!("{a}: the matrices are {m} x {n}, but {} takes {limits}", self.name),
         }
         if let Some((path, operand)) = b.zip(self.op.operand(Role::B)) {

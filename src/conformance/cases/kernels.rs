@@ -50,7 +50,7 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
     let case = |group: &str, body: fn(&Subject, &'static Kernel, Key) -> Result<Verdict>| {
         Case::new(format!("{group}/{}", kernel.name), move |it| {
             let task = Task::of_kernel(kernel, key)[0];
-            let size = key.size_at(task.op.method().limits(), key.min_n as usize);
+            let size = key.size_at(task.op.limits(), key.min_n as usize);
             let fitting = it.kernels::<T>(task, size);
             match fitting.iter().any(|(other, _)| other.name == kernel.name) {
                 true => body(it, kernel, key),
@@ -59,8 +59,8 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
         })
     };
     let mut cases = vec![case("kernels", every_op::<T>)];
-    let limits = Task::of_kernel(kernel, key)[0].op.method().limits();
-    if !matches!(limits, Limits::Square(_)) && key.min_m < key.max_m {
+    let limits = Task::of_kernel(kernel, key)[0].op.limits();
+    if matches!(limits, Limits::Rectangular { .. }) && key.min_m < key.max_m {
         cases.push(case("corners", corners::<T>));
     }
     if it.full && !it.device.is_host() {
@@ -78,10 +78,19 @@ fn cases_of<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Vec<Cas
     cases
 }
 
+/// The least and the greatest order of a kernel. Those of bands have a case of their own, so theirs
+/// gets two that are short and fill whole sectors.
+fn orders_to_try(kernel: &Kernel, key: Key) -> (usize, usize) {
+    match Task::of_kernel(kernel, key)[0].op.limits().is_band() {
+        true => (8, HEAVY_ORDER),
+        false => (key.min_n as usize, key.max_n as usize),
+    }
+}
+
 /// Each operation at both ends of the kernel's orders, on more than a block of mixed systems. It
 /// runs without options, and with all that the kernel has. A GPU's kernel also runs with a mask.
 fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
-    let (least, most) = (key.min_n as usize, key.max_n as usize);
+    let (least, most) = orders_to_try(kernel, key);
     let is_quick_gpu = !it.full && !it.device.is_host();
     if is_quick_gpu && !(least..=most).contains(&QUICK_ORDER) {
         return skipped("on a GPU, --full runs every kernel");
@@ -146,7 +155,7 @@ fn corners<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<V
         [key.min_m, key.max_m, key.min_n, key.max_n].map(|it| it as usize);
     let mut is_reduced = false;
     for (index, task) in Task::of_kernel(kernel, key).into_iter().enumerate() {
-        let limits = task.op.method().limits();
+        let limits = task.op.limits();
         let is_whole =
             it.full && !it.simulated || index == 0 && (!it.simulated || max_m <= HEAVY_ORDER);
         let beside =
@@ -170,8 +179,7 @@ fn corners<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<V
 /// Runs each operation on twice the blocks that the GPU can hold at once. A missing barrier may only
 /// show when warps compete for a multiprocessor, or when a block inherits another's shared memory.
 fn full_occupancy<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
-    let (least, most, tasks) =
-        (key.min_n as usize, key.max_n as usize, Task::of_kernel(kernel, key));
+    let ((least, most), tasks) = (orders_to_try(kernel, key), Task::of_kernel(kernel, key));
     if it.simulated && most > SIMULATED_OCCUPANCY_ORDER {
         return skipped("the simulator finds races without filling the device");
     }
@@ -197,7 +205,7 @@ fn whole_blocks<T: Real>(
     key: Key,
     arrangement: Arrangement,
 ) -> Result<Verdict> {
-    let (least, most, sector) = (key.min_n as usize, key.max_n as usize, 32 / size_of::<T>());
+    let ((least, most), sector) = (orders_to_try(kernel, key), 32 / size_of::<T>());
     let mut sizes = (1..).map(|blocks| blocks * key.systems as usize);
     let systems = sizes.find(|systems| systems % sector == 0).expect("a multiple exists");
     let form = Form { on_device: true, ..Form::all(arrangement) };
@@ -213,7 +221,7 @@ fn whole_blocks<T: Real>(
                 (0, [_, Extent::Nrhs]) if n == least => &[1, several],
                 (0, _) => &[1],
                 // A result of a few numbers cannot fill a sector.
-                (_, [Extent::M | Extent::N, _]) if n <= HEAVY_ORDER => &[1],
+                (_, [Extent::M | Extent::N | Extent::Filled, _]) if n <= HEAVY_ORDER => &[1],
                 _ => &[],
             };
             for &nrhs in widths {

@@ -2,9 +2,9 @@
 //! other batch, and must also give the answer that is written here.
 
 use anyhow::{Result, ensure};
-use lanesolve_ops::Flags;
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::Role::{A, B, Pivots, Status, X};
+use lanesolve_ops::{Dims, Flags};
 
 use crate::Solver;
 use crate::conformance::arrangement::Arrangement::Shared;
@@ -69,7 +69,8 @@ fn complex_division<T: Real>(it: &Subject) -> Result<Verdict> {
         ([least, -least], [1.0, 0.0], [0.5 / least, 0.5 / least]),
     ] {
         let task = Task { op: Solve, is_complex: true };
-        let batch = given_as::<T>(task, Flags::empty(), [1, 1], &narrowed(&a), &narrowed(&b));
+        let batch =
+            given_as::<T>(task, Flags::empty(), Dims::square(1, 0), &narrowed(&a), &narrowed(&b));
         expect(&it.check(&batch, Form::PACKED)?, &[0], &x)?;
     }
     Ok(Verdict::Passed)

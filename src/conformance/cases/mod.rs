@@ -1,5 +1,6 @@
 //! The list of cases. Those of `sweeps`, `masks` and `kernels` cover every operation of the table.
 
+mod band;
 mod cholesky;
 mod joins;
 mod kernels;
@@ -28,6 +29,9 @@ pub fn all(subject: &Subject) -> Vec<Case> {
 fn typed<T: Real>() -> Vec<Case> {
     let mut table =
         [sweeps::cases::<T>(), lu::cases::<T>(), large::cases::<T>(), masks::cases::<T>()].concat();
+    if cfg!(feature = "band") {
+        table.extend(band::cases::<T>());
+    }
     if cfg!(feature = "cholesky") {
         table.extend(cholesky::cases::<T>());
     }

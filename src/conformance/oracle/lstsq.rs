@@ -13,7 +13,7 @@ use crate::conformance::batch::{Batch, Operands};
 use crate::conformance::number::{Real, expect_bits};
 
 pub(super) fn judge<T: Real>(batch: &Batch<T>, answer: &Operands<T>) -> Result<()> {
-    let Dims { m, n, nrhs } = batch.dims;
+    let Dims { m, n, nrhs, .. } = batch.dims;
     let (a, b) = (Dense::of(&batch.inputs[A], [m, n]), Dense::of(&batch.inputs[B], [m, nrhs]));
     let (of_a, eps) = (a.scale(), m.max(n) as f64 * T::epsilon().wide());
     let tolerance = if batch.tolerance == 0.0 { eps } else { batch.tolerance };

@@ -1,5 +1,6 @@
 //! Says whether an answer is right, without running any kernel. Each method has one oracle.
 
+mod band;
 mod cholesky;
 pub(super) mod dense;
 mod lstsq;
@@ -27,6 +28,9 @@ struct Oracle<T> {
 fn oracle<T: Real>(op: Op) -> Oracle<T> {
     match op.method() {
         Method::Lu => Oracle { prepare: lu::prepare, judge: lu::judge, tolerate: lu::tolerate },
+        Method::Band => {
+            Oracle { prepare: band::prepare, judge: band::judge, tolerate: band::tolerate }
+        }
         Method::Cholesky => {
             Oracle { prepare: cholesky::prepare, judge: cholesky::judge, tolerate: nothing }
         }

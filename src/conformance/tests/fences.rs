@@ -89,13 +89,13 @@ fn run_fenced<T: Real, F: crate::Field>(
 ) -> Result<()> {
     // A kernel's first order may be too small for its vector loads.
     let (n, block) = (key.max_n.min(key.min_n + 4) as usize, key.systems as usize);
-    let limits = Task::of_kernel(kernel, key)[0].op.method().limits();
-    let solver = Solver::<F>::with_kernel(key.size_at(limits, n), &host.device, Some(kernel))?;
     let (sizes, arrangements): (&[_], &[_]) = match n {
         ..=16 => (&[1, block, block + 1], &[Packed, ColumnMajor, StructOfArrays, Tiles(4)]),
         _ => (&[block], &[Packed]),
     };
     for task in Task::of_kernel(kernel, key) {
+        let size = key.size_at(task.op.limits(), n);
+        let solver = Solver::<F>::with_kernel(size, &host.device, Some(kernel))?;
         for &systems in sizes {
             let flags = if systems == block { key.flags } else { Flags::empty() };
             let batch = Draw { flags, ..Draw::for_kernel(key, task, Kind::Random, n, systems) }

@@ -92,6 +92,12 @@ impl Specific {
 
     fn subroutine(&self, items: &[Item], operations: &str) -> Result<String> {
         let mut dummies = vec![Dummy::new("type(c_ptr), intent(in)", "device")];
+        let mut body = vec!["    type(lanesolve_options) :: options\n".to_owned()];
+        for name in self.routine.leading {
+            let r#type = value_type(&option(items, name)?.r#type);
+            dummies.push(Dummy::new(&format!("{type}, intent(in)"), name));
+            body.push(format!("    options%{name} = {name}"));
+        }
         for operand in self.arguments() {
             // An inactive system keeps its values, so no output is `intent(out)`. None is
             // `contiguous` either, for which gfortran would copy even an array in device memory.
@@ -107,7 +113,6 @@ impl Specific {
             passed.push("trans".into());
         }
 
-        let mut body = vec!["    type(lanesolve_options) :: options\n".to_owned()];
         for (flag, _) in self.op.flags().iter_names() {
             let name = &option(items, &flag.to_lowercase())?.name;
             dummies.push(Dummy::new("logical, intent(in), optional", name));

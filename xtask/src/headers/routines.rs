@@ -28,6 +28,14 @@ pub(super) const ROUTINES: &[Routine] = &[
     row("qr_complete", ALL, &[QrComplete], "Factors A = Q R, where Q is square."),
     Routine { numbers: &["tolerance"],
         ..row("gelsd", ALL, &[LeastSquares], "Finds the X of least norm that minimises A X - B.") },
+    Routine { leading: &["lower"],
+        ..row("gbsv", ALL, &[BandSolve], "Solves A X = B for a band. X overwrites b.") },
+    Routine { leading: &["lower"],
+        ..row("gbtrf", ALL, &[BandFactor], "Factors a band, which has room for the fill, in place.") },
+    Routine { leading: &["lower"],
+        ..row("gbtrs", ALL, &[BandSubstitute], "Solves A X = B with the factors of a band.") },
+    row("gtsv", ALL, &[TridiagonalSolve], "Solves A X = B for a tridiagonal A. X overwrites b."),
+    row("gttrf", ALL, &[TridiagonalFactor], "Factors a tridiagonal A, for lanesolve_gbtrs."),
 ];
 
 pub(super) struct Routine {
@@ -40,6 +48,8 @@ pub(super) struct Routine {
     /// The members of `lanesolve_options` that it takes by keyword, besides the mask and the
     /// operation's flags.
     pub(super) numbers: &'static [&'static str],
+    /// Those that have no default, and come before the arrays.
+    pub(super) leading: &'static [&'static str],
 }
 
 const fn row(
@@ -48,5 +58,5 @@ const fn row(
     ops: &'static [Op],
     about: &'static str,
 ) -> Routine {
-    Routine { name, scalars, ops, about, numbers: &[] }
+    Routine { name, scalars, ops, about, numbers: &[], leading: &[] }
 }

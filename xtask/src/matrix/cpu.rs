@@ -37,7 +37,7 @@ fn calls(kernels: &[Built]) -> Vec<Call<'_>> {
         for op in Op::ALL.into_iter().filter(|&op| kernel.can_do(op)) {
             for n in BTreeSet::from([key.min_n, 21.clamp(key.min_n, key.max_n)]) {
                 let (tested, flags) = (&kernel.name, key.flags & op.flags());
-                let size = key.size_at(op.method().limits(), n as usize);
+                let size = key.size_at(op.limits(), n as usize);
                 let call = Call { tested, op, flags, scalar: key.scalar, size };
                 calls.push(Call { flags: Flags::empty(), ..call });
                 calls.extend((!flags.is_empty()).then_some(call));
@@ -49,7 +49,7 @@ fn calls(kernels: &[Built]) -> Vec<Call<'_>> {
 
 /// A row of the driver's table. It names the kernel under test, or else the first that can stand in.
 fn row(Call { tested, op, flags, scalar, size }: Call<'_>, kernels: &[Built]) -> Result<String> {
-    let Dims { m, n, .. } = size;
+    let Dims { m, n, lower, .. } = size;
     let fitting = kernels.iter().filter_map(|kernel| {
         let key = kernel.key()?;
         let runs = [Some(op), op.general()].into_iter().flatten().find(|&it| kernel.can_do(it))?;
@@ -74,7 +74,7 @@ fn row(Call { tested, op, flags, scalar, size }: Call<'_>, kernels: &[Built]) ->
     let (operands, flags): (String, _) = (operands.collect(), flags.bits());
     let (systems, scratch_bytes) = (key.systems, key.scratch_bytes());
     Ok(format!(
-        "{{\"{tested}, {op:?}, n = {n}, flags = {flags}\", {symbol}, {code}, {flags}, {m}, {n}, {nrhs}, \
+        "{{\"{tested}, {op:?}, n = {n}, flags = {flags}\", {symbol}, {code}, {flags}, {m}, {n}, {lower}, {nrhs}, \
          {systems}, {shared_bytes}, {scratch_bytes}, {{{operands}}}}},"
     ))
 }
@@ -90,6 +90,7 @@ fn argument(param: Param) -> String {
         Param::Tolerance => "0".into(),
         Param::M => "c->m".into(),
         Param::N => "c->n".into(),
+        Param::Lower => "c->lower".into(),
         Param::Nrhs => "c->nrhs".into(),
         Param::Data(role) => format!("(uintptr_t){}", view(role, "data")),
         Param::Shift(_) => Param::UNTILED.to_string(),

@@ -31,7 +31,7 @@ struct operand {
 static const struct call {
     const char *label;
     entry *kernel;
-    uint32_t code, flags, m, n, nrhs, block_systems, shared_bytes, scratch_bytes;
+    uint32_t code, flags, m, n, lower, nrhs, block_systems, shared_bytes, scratch_bytes;
     struct operand operands[ROLES];
 } calls[] = {CALLS};
 

@@ -37,7 +37,8 @@ impl<'a> Batch<'a> {
             let place = batch.append(&entries.concat());
             batch.places.push((operand, place));
         }
-        let scratch_bytes = blocks as usize * choice.key.scratch_bytes();
+        let scratch_bytes =
+            blocks as usize * choice.key.for_size(case.op.limits(), case.dims()).scratch_bytes();
         batch.scratch = batch.append(&vec![0; scratch_bytes]).start;
         batch
     }
@@ -82,8 +83,9 @@ impl<'a> Batch<'a> {
                 Param::First => long(0),
                 Param::End => long(self.systems()),
                 Param::Tolerance => long(0),
-                Param::M => word(self.case.m),
+                Param::M => word(self.case.dims().m as u32),
                 Param::N => word(self.case.n),
+                Param::Lower => word(self.case.dims().lower as u32),
                 Param::Nrhs => long(self.case.dims().nrhs),
                 Param::Data(role) => {
                     long(place(role).map_or(0, |it| address as usize + it.1.start))
@@ -130,7 +132,8 @@ fn entry(
     rng: &mut fastrand::Rng,
 ) -> Vec<u8> {
     if operand.role.is_integer() {
-        return rng.u32(i as u32 + 1..=case.n).to_le_bytes().into();
+        let last = if case.op.limits().is_band() { i as u32 + 1 } else { case.n };
+        return rng.u32(i as u32 + 1..=last).to_le_bytes().into();
     }
     let mut value = if case.has_ties { rng.i32(-4..=4).into() } else { 2.0 * rng.f64() - 1.0 };
     // Random triangular factors would make the solution overflow, and a random matrix is not definite.

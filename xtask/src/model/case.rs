@@ -48,15 +48,15 @@ impl Case {
     }
 
     pub(super) fn dims(self) -> Dims {
-        let given =
-            Dims { m: self.m as usize, ..Dims::square(self.n as usize, self.nrhs as usize) };
+        let size = self.op.limits().size(self.m as usize, self.n as usize);
+        let given = Dims { nrhs: self.nrhs as usize, ..size };
         let x = self.op.operand(Role::X).expect("there is a result");
         Dims { nrhs: x.extents[1].of(given), ..given }
     }
 
     /// The first kernel that fits, as the library chooses it.
     pub(super) fn choose(self, image: &'static Target, sizes: &Sizes) -> Result<Choice> {
-        let limits = self.op.method().limits();
+        let limits = self.op.limits();
         ensure!(limits.admit(self.dims()), "{self}: {} takes only {limits}", self.op.name());
         let (kernels, narrowed) = (catalogue(image, sizes), self.op.narrowed(self.dims()));
         let fitting = |op: Op, kernel: &Kernel| {

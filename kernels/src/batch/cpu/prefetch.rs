@@ -10,13 +10,15 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use lanesolve_llvm::{Number, Ptr, Real, Value, Var};
-use lanesolve_ops::{Extent, Role, Scalar};
+use lanesolve_ops::{Extent, Role};
 
 use crate::batch::launch::Launch;
+use crate::batch::plan::Plan;
 use crate::batch::spec::Spec;
 use crate::batch::view::{Offset, View};
 use crate::matrix::Index;
 use crate::schedule::{Kind, MAX_N, Schedule};
+use crate::team::BAND_STEPS;
 use crate::tile::{Phase, Prefetch};
 
 /// A row of up to this known length moves without a loop, and is followed by a prefetch.
@@ -110,14 +112,15 @@ pub(super) fn plan<'k, T: Real>(
 /// Spreads the fetching of every operand over the [steps](crate::team::Team::steps) of the block
 /// that starts at system `first`. At most a `panel` of right-hand sides is fetched.
 pub(super) fn over_steps<'k, T: Real>(
-    scalar: Scalar,
+    plan: Plan,
     first: Offset<'k>,
     launch: Launch<'k, T>,
     panel: u32,
 ) -> Rc<dyn Fn() + 'k> {
     let (k, calls, mut streams) = (first.builder(), launch.m.min(launch.n), Vec::new());
+    let calls = if plan.is_band() { (launch.n + (BAND_STEPS - 1)) / BAND_STEPS } else { calls };
     for (operand, applies) in launch.distinct_operands(|it| !it.role.is_integer()) {
-        let parts = operand.entry_bytes(scalar) / size_of::<T>() as u32;
+        let parts = operand.entry_bytes(plan.scalar) / size_of::<T>() as u32;
         let [rows, columns] = launch.size_of(operand);
         let columns = match operand.extents[1] {
             Extent::Nrhs => columns.min(i64::from(panel)),
@@ -125,7 +128,7 @@ pub(super) fn over_steps<'k, T: Real>(
         };
         let size = [rows.cast::<i32>() * parts.cast_signed(), columns.cast()];
         let view = launch.view(operand.role).of_parts(parts);
-        if size[1].known() == Some(1) {
+        if size[1].known() == Some(1) && !plan.is_band() {
             k.when(applies, || fetch_column(view, first, size[0]));
         } else {
             let rate = Rate { entries: size[0] * size[1], calls };

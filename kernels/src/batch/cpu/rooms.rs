@@ -33,7 +33,7 @@ impl<'k> Rooms<'k> {
         let habits =
             Habits { is_in_registers: loops == Loops::UNROLLED, piece: 4, prefetches_rows: false };
         let vector = Vector::new(launch, habits, |_| Rc::new(|_| {}));
-        let prefetch = prefetch::over_steps(plan.scalar, vector.first, launch, panel);
+        let prefetch = prefetch::over_steps(plan, vector.first, launch, panel);
         let team = Team { k, group: LaneGroup::solo(k), lanes: 1, loops, prefetch };
         (Self { vector, panel, plan }, team)
     }

@@ -257,19 +257,19 @@ impl<'k, T: Number> Transfer<'k, T> {
 /// Divides many small numbers by one. A GPU has no integer divider, so a divisor that is not known
 /// is inverted once. It is exact while dividend times divisor is below 2³¹.
 #[derive(Clone, Copy)]
-struct Divider<'k> {
+pub(super) struct Divider<'k> {
     divisor: Count<'k>,
     /// 2³¹ / divisor, rounded up.
     inverse: Count<'k>,
 }
 
 impl<'k> Divider<'k> {
-    fn new(divisor: Count<'k>) -> Self {
+    pub(super) fn new(divisor: Count<'k>) -> Self {
         Self { divisor, inverse: (divisor + (u32::MAX >> 1)) / divisor }
     }
 
     /// The quotient and the remainder.
-    fn split(self, dividend: Count<'k>) -> [Count<'k>; 2] {
+    pub(super) fn split(self, dividend: Count<'k>) -> [Count<'k>; 2] {
         let quotient = match self.divisor.known() {
             Some(divisor) => dividend / divisor,
             None => (((dividend << 1).cast::<u64>() * self.inverse.cast::<u64>()) >> 32).cast(),

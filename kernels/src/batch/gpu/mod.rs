@@ -2,6 +2,7 @@
 
 mod banks;
 mod coalesce;
+mod interleaved;
 mod lanes;
 mod list;
 mod panel;

@@ -3,15 +3,18 @@
 //!
 //! A single lane has its rooms in registers, and moves them through shared memory. A group has them
 //! in shared memory, apart from the largest ones if one system does not fit: those are in global
-//! scratch. A group without a system keeps step with its warp, on operands of zeros.
+//! scratch. A group without a system keeps step with its warp, on operands of zeros. A band is
+//! too long for all that, so its lane has it in [`Interleaved`] scratch.
 
 use std::cmp::Reverse;
 use std::rc::Rc;
 
 use lanesolve_llvm::internals::lockstep_group;
 use lanesolve_llvm::{Builder, LaneGroup, Number, Ptr, Real, Value};
+use lanesolve_ops::Key;
 
 use super::coalesce::{SECTOR_BYTES, Transfer};
+use super::interleaved::Interleaved;
 use super::list::Systems;
 use super::shape::SHARED_BYTES;
 use crate::batch::block::{Area, Move};
@@ -24,7 +27,7 @@ use crate::matrix::{Index, Matrix};
 use crate::team::Team;
 
 /// The right-hand sides that are on chip at once. They fill a sector of `f64`.
-const PANEL: u32 = 4;
+const PANEL: u32 = Key::BAND_SPARE_ROWS - 1;
 /// The lanes of a block, unless a team has more, or shared memory holds too few systems for them.
 const BLOCK_LANES: u32 = 64;
 
@@ -43,6 +46,9 @@ impl Layout {
     pub(in crate::batch) fn new(plan: Plan, warp: u32) -> Self {
         let (rooms, panel) = (plan.program.rooms, plan.panel(PANEL));
         let mut layout = Self { plan, panel, lanes: plan.lanes, systems: 1, spilled: 0 };
+        if plan.is_band() {
+            return Self { systems: warp, ..layout };
+        }
         loop {
             let fitting = SHARED_BYTES / layout.system_bytes();
             let least = warp.div_ceil(layout.lanes);
@@ -60,8 +66,11 @@ impl Layout {
         }
     }
 
-    /// The reals of global scratch that a block needs.
+    /// The reals of global scratch that a block needs, as [`Key::scratch`] counts them.
     pub(in crate::batch) fn scratch(self) -> u32 {
+        if self.plan.is_band() {
+            return self.plan.parts(self.plan.program.rooms[0]) * self.systems;
+        }
         self.scratch_before(self.plan.program.rooms.len()) * self.systems
     }
 
@@ -91,7 +100,7 @@ impl Layout {
         let shared =
             rooms.filter(|&(index, &room)| !self.is_spilled(index) && self.is_shared(room));
         let reals: u32 = shared.map(|(_, &room)| self.stride(room)).sum();
-        reals * self.plan.scalar.real().bytes() + 4 * self.stride(Room::INTEGERS)
+        reals * self.plan.scalar.real().bytes() + 4 * self.stride(self.plan.integers())
     }
 
     /// The entries from one row to the next in shared memory. If that is odd, a group's lanes meet
@@ -119,6 +128,7 @@ pub(in crate::batch) struct Rooms<'k, T> {
     slot: Index<'k>,
     group: LaneGroup<'k>,
     scratch: Ptr<'k, T>,
+    interleaved: Option<Interleaved<'k, T>>,
 }
 
 impl<'k, T: Real> Rooms<'k, T> {
@@ -135,10 +145,16 @@ impl<'k, T: Real> Rooms<'k, T> {
         };
         let slot = if systems == 1 { k.constant(0) } else { k.lane() >> lanes.ilog2() as i32 };
         let has_system = k.constant(systems == 1) | slot.lt(own.count);
-        let scratch = launch.scratch.at(k.block().cast::<i64>() * i64::from(layout.scratch()));
+        let mut len = k.constant(i64::from(layout.scratch()));
+        if layout.plan.is_band() {
+            let rows = launch.m + launch.lower + Key::BAND_SPARE_ROWS.cast_signed();
+            len = len * (rows * launch.n).cast::<i64>();
+        }
+        let scratch = launch.scratch.at(k.block().cast::<i64>() * len);
+        let interleaved = layout.plan.is_band().then(|| Interleaved::new(own, scratch));
         let (loops, prefetch) = (layout.plan.loops(), Rc::new(|| {}));
         let team = Team { k, group: group.clone(), lanes: lanes.cast_signed(), loops, prefetch };
-        (Self { layout, has_system, k, own, slot, group, scratch }, team)
+        (Self { layout, has_system, k, own, slot, group, scratch, interleaved }, team)
     }
 
     /// The number of this lane's system, if it has one.
@@ -146,11 +162,16 @@ impl<'k, T: Real> Rooms<'k, T> {
         self.own.at(self.slot)
     }
 
+    /// The distance from one part of a complex entry to the other.
+    pub(in crate::batch) fn part_stride(&self) -> i32 {
+        self.interleaved.as_ref().map_or(1, Interleaved::part_stride)
+    }
+
     /// The memory of one of the program's rooms, which has this size in the launch.
     pub(in crate::batch) fn room(&self, index: usize, size: [Index<'k>; 2]) -> Space<'k, T> {
         let (layout, rooms) = (self.layout, self.layout.plan.program.rooms);
         if !layout.is_spilled(index) {
-            return self.reserve(rooms[index]);
+            return self.reserve(rooms[index], size);
         }
         let parts = self.k.constant(layout.plan.parts(rooms[index]).cast_signed());
         let strides = match rooms[index].shares_rows {
@@ -162,9 +183,17 @@ impl<'k, T: Real> Rooms<'k, T> {
         Space { own: area.own, stage: Some(area) }
     }
 
-    /// New memory on chip for a room.
-    pub(in crate::batch) fn reserve<E: Number>(&self, room: Room) -> Space<'k, E> {
+    /// New memory for a room that has this size in the launch.
+    pub(in crate::batch) fn reserve<E: Number>(
+        &self,
+        room: Room,
+        size: [Index<'k>; 2],
+    ) -> Space<'k, E> {
         let (k, layout, parts) = (self.k, self.layout, self.layout.plan.parts(room));
+        if let Some(interleaved) = &self.interleaved {
+            let own = interleaved.reserve(size, parts);
+            return Space { own, stage: Some(Area { own, all: (own, k.constant(1)) }) };
+        }
         let strides = [layout.pitch(room) * parts, parts].map(|it| k.constant(it.cast_signed()));
         let stride = layout.stride(room);
         let stage = layout
@@ -195,6 +224,9 @@ impl<'k, T: Real> Rooms<'k, T> {
         area: Area<'k, E>,
         size: [Index<'k>; 2],
     ) {
+        if let Some(interleaved) = &self.interleaved {
+            return interleaved.transfer(way, view, area.own, size);
+        }
         let (k, Layout { plan, lanes, systems, .. }) = (self.k, self.layout);
         let per_sector = (SECTOR_BYTES / size_of::<E>() as u32 / view.parts).max(1);
         Transfer {

@@ -12,7 +12,8 @@ struct Line(#[expect(dead_code, reason = "only kernels read it")] [u8; HOST_SHAR
 
 const _: () = assert!(align_of::<Line>() == HOST_SHARED_ALIGN);
 
-/// Aligned bytes that grow on demand.
+/// Aligned bytes that grow on demand. They are left unset, so that a page which no kernel touches
+/// takes no memory: a kernel reserves room for its largest system.
 #[derive(Default)]
 pub(super) struct Shared(Vec<Line>);
 
@@ -21,11 +22,10 @@ impl Shared {
     #[inline]
     pub(super) fn reserve(&mut self, bytes: u32) -> Outcome<*mut u8> {
         let lines = (bytes as usize).div_ceil(HOST_SHARED_ALIGN);
-        if self.0.len() < lines {
+        if self.0.capacity() < lines {
             std::hint::cold_path();
             self.0 = Vec::new();
             self.0.try_reserve_exact(lines).map_err(|_| Failure::no_memory(bytes as usize))?;
-            self.0.resize(lines, Line([0; HOST_SHARED_ALIGN]));
         }
         Ok(self.0.as_mut_ptr().cast())
     }

@@ -79,10 +79,18 @@ fn size(text: &str) -> Result<Dims> {
     let (m, n) = text.split_once('x').unwrap_or((text, text));
     let dims = Dims { m: m.parse()?, ..Dims::square(n.parse()?, work::NRHS) };
     ensure!(
-        Op::ALL.iter().any(|op| op.method().limits().admit(dims)),
+        Op::ALL.iter().any(|&op| op.limits().admit(fitted(op, dims))),
         "no operation takes this size"
     );
     Ok(dims)
+}
+
+/// The size at which `op` is measured. For a band, `MxN` gives its diagonals, and `N` means five.
+fn fitted(op: Op, dims @ Dims { m, n, nrhs, .. }: Dims) -> Dims {
+    match op.limits() {
+        limits if limits.is_band() => Dims { nrhs, ..limits.size(if m == n { 5 } else { m }, n) },
+        _ => dims,
+    }
 }
 
 impl Args {
@@ -91,12 +99,14 @@ impl Args {
         let mut contests = Vec::new();
         let is_given = |name: &str| self.ops.iter().any(|given| given == name);
         for op in Op::ALL.into_iter().filter(|op| is_given(op.name()) || is_given("all")) {
-            let limits = op.method().limits();
-            let sizes = Vec::from_iter(self.sizes.iter().filter(|&&dims| limits.admit(dims)));
+            let limits = op.limits();
+            let sizes = Vec::from_iter(
+                self.sizes.iter().map(|&dims| fitted(op, dims)).filter(|&dims| limits.admit(dims)),
+            );
             let takes_all = sizes.len() == self.sizes.len();
             ensure!(takes_all || !is_given(op.name()), "{} takes only {limits}", op.name());
             for &scalar in &self.types {
-                contests.extend(sizes.iter().map(|&&dims| (op, scalar, dims)));
+                contests.extend(sizes.iter().map(|&dims| (op, scalar, dims)));
             }
         }
         Ok(contests)

@@ -74,6 +74,9 @@ impl Task {
                 f64::from(i == j) + random / (2 * self.dims.n) as f64
             }
             Method::Lu if ties => (i.min(j) + 1) as f64,
+            Method::Band if self.op.reads_factors() => {
+                f64::from(i + 1 == self.dims.m) + random / (4 * self.dims.m) as f64
+            }
             Method::Cholesky => f64::from(i == j) + random / (4 * self.dims.n) as f64,
             _ => random,
         }
@@ -94,6 +97,7 @@ impl Inputs {
             let [_, rows, columns] = task.shape(role);
             let entry = |at: usize, random: f64| match role {
                 Role::A => task.matrix_entry(ties, [at / columns % rows, at % columns], random),
+                Role::Pivots if task.op.limits().is_band() => (at % rows + 1) as f64,
                 Role::Pivots => {
                     rows as f64 - (random.abs() * (rows - 1 - at % rows) as f64).round()
                 }

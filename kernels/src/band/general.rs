@@ -1,0 +1,139 @@
+//! The elimination and the sweeps, as in LAPACK's `gbtf2` and `gbtrs`. An exchange moves only the
+//! columns from its step on, so L keeps its band, and a sweep takes each exchange as it comes.
+
+use std::ops::Range;
+
+use lanesolve_llvm::{Real, Value, Var};
+
+use crate::division::Reciprocal;
+use crate::entry::{Entries, Entry};
+use crate::exchange::{exchange, find_pivot};
+use crate::matrix::{Index, Matrix, Vector};
+use crate::team::Team;
+
+/// One system's matrix, and then its factors.
+#[derive(Clone, Copy)]
+pub(super) struct Band<'a, 'k, T> {
+    pub(super) team: &'a Team<'k>,
+    pub(super) n: Index<'k>,
+    /// The diagonals below the main one.
+    pub(super) lower: Index<'k>,
+    /// Those that U has above it, which exchanges raise from A's `upper` to `lower + upper`.
+    pub(super) above: Index<'k>,
+    /// LAPACK's storage: entry (i, j) is at (`above + i - j`, j).
+    pub(super) stored: Entries<'k, T>,
+    /// The row that each step exchanged its own with, counted from 1.
+    pub(super) swaps: Vector<'k, i32>,
+    pub(super) status: Var<'k, i32>,
+    /// Whether all the solutions so far are.
+    pub(super) is_finite: Var<'k, bool>,
+}
+
+impl<'k, T: Real> Band<'_, 'k, T> {
+    /// Replaces the matrix by its factors. If `carries` holds, it also sweeps forwards over `b`.
+    pub(super) fn eliminate(&self, carries: Value<'k, bool>, b: Entries<'k, T>) {
+        let (Self { team, n, above, .. }, a) = (*self, self.matrix());
+        team.each(team.range(0, n), |k| {
+            team.each(team.range(0, self.lower), |row| {
+                self.stored.set(row, k, team.k.real::<T>(0.0))
+            });
+        });
+        team.band_steps(team.range(0, n), |k| {
+            let (rows, end) = (self.rows(k), (k + above + 1).min(n));
+            let p = find_pivot(team, a.corner(0, k), rows.clone());
+            self.swaps.set(k, p + 1);
+            exchange(team, a, [rows.clone(), k..end], p);
+            let pivot = self.accept_pivot(k, a.get(k, k));
+            team.each(k + 1..rows.end, |i| a.set(i, k, pivot.divide(a.get(i, k))));
+            team.each(k + 1..end, |j| self.subtract(k, a.corner(0, j)));
+            team.k.when(carries, || self.step_forwards(k, b));
+        });
+    }
+
+    /// Checks factors that were stored. A swap that is out of range becomes no exchange, so that
+    /// nothing is indexed with it.
+    pub(super) fn adopt(&self) {
+        let (team, has_bad_swap) = (self.team, self.team.k.var(false));
+        team.band_steps(team.range(0, self.n), |k| {
+            self.check_pivot(k, self.stored.get(self.above, k));
+            let is_valid = self.swaps.get(k).gt(k) & self.swaps.get(k).le(self.rows(k).end);
+            has_bad_swap.set(has_bad_swap.get() | !is_valid);
+            self.swaps.set(k, is_valid.select(self.swaps.get(k), k + 1));
+        });
+        self.status.set(has_bad_swap.get().select(-1, self.status.get()));
+    }
+
+    /// Applies the exchanges and L⁻¹ to the column `b`.
+    pub(super) fn sweep_forwards(&self, b: Entries<'k, T>) {
+        self.team.each(self.team.range(0, self.n), |k| self.step_forwards(k, b));
+    }
+
+    /// Applies U⁻¹ to the column `y`.
+    pub(super) fn sweep_backwards(&self, y: Entries<'k, T>) {
+        let (team, a) = (self.team, self.matrix());
+        team.each_descending(team.range(0, self.n), |k| {
+            let x = self.solve_row(k, y.get(k, 0), y);
+            team.each((k - self.above).max(0)..k, |i| {
+                y.set(i, 0, y.get(i, 0).minus_product(a.get(i, k), x));
+            });
+        });
+    }
+
+    /// Zeroes the two corners of the storage, which belong to no entry of the matrix.
+    pub(super) fn clear_corners(&self) {
+        let Self { team, n, lower, above, stored, .. } = *self;
+        team.each(team.range(0, above + lower + 1), |row| {
+            let clear = |j| stored.set(row, j, team.k.real::<T>(0.0));
+            team.each(team.range(0, (above - row).min(n)), clear);
+            team.each((n + above - row).max(0)..n, clear);
+        });
+    }
+
+    /// Writes and returns entry k of the solution `x`, given what remains of its right-hand side.
+    pub(super) fn solve_row(
+        &self,
+        k: Index<'k>,
+        rest: Entry<'k, T>,
+        x: Entries<'k, T>,
+    ) -> Entry<'k, T> {
+        let solved = Reciprocal::of(self.stored.get(self.above, k)).divide(rest);
+        self.is_finite.set(self.is_finite.get() & solved.is_finite());
+        x.set(k, 0, solved);
+        solved
+    }
+
+    /// Checks the pivot of step k, and returns its reciprocal.
+    pub(super) fn accept_pivot(&self, k: Index<'k>, pivot: Entry<'k, T>) -> Reciprocal<'k, T> {
+        self.check_pivot(k, pivot);
+        Reciprocal::of(pivot)
+    }
+
+    fn check_pivot(&self, k: Index<'k>, pivot: Entry<'k, T>) {
+        let is_zero = pivot.sum_of_parts().eq(self.team.k.real::<T>(0.0));
+        let status = is_zero.select(k + 1, pivot.is_finite().select(0, -1));
+        self.status.set(self.status.get().eq(0).select(status, self.status.get()));
+    }
+
+    /// The storage, with the rows and columns of the matrix. Only entries in the band exist.
+    fn matrix(&self) -> Entries<'k, T> {
+        self.stored.corner(self.above, 0).rearranged(Matrix::sheared)
+    }
+
+    /// The rows that take part in step k.
+    fn rows(&self, k: Index<'k>) -> Range<Index<'k>> {
+        k..(k + self.lower + 1).min(self.n)
+    }
+
+    fn step_forwards(&self, k: Index<'k>, b: Entries<'k, T>) {
+        exchange(self.team, b, [self.rows(k), self.team.range(0, 1)], self.swaps.get(k) - 1);
+        self.subtract(k, b);
+    }
+
+    /// Subtracts the multiples of its entry k that step k has chosen from the rest of a column.
+    fn subtract(&self, k: Index<'k>, column: Entries<'k, T>) {
+        let (a, top) = (self.matrix(), column.get(k, 0));
+        self.team.each(k + 1..self.rows(k).end, |i| {
+            column.set(i, 0, column.get(i, 0).minus_product(a.get(i, k), top));
+        });
+    }
+}

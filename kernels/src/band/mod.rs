@@ -1,0 +1,11 @@
+//! LU with partial pivoting for band matrices (Golub and Van Loan, section 4.3). One lane takes a
+//! whole system on every target, since a narrow band has little to share out.
+//!
+//! `general` has the elimination for any bandwidths. `tridiagonal` gives the same bits for its case,
+//! and keeps what each step hands to the next in registers. `kernel` has the batch kernels.
+
+mod general;
+mod kernel;
+mod tridiagonal;
+
+pub(crate) use kernel::kernels;

@@ -1,0 +1,61 @@
+"""The band solvers agree with dense solves, and with SciPy."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lanesolve as la
+from drawing import INEXACT, assert_like, normal
+from strategies import arrangements, batches, rngs
+
+widths = st.integers(0, 5)
+
+
+def banded(rng, batch, n, lower, upper, dtype):
+    """Well-conditioned matrices, and their bands with NaN in the corners."""
+    below = np.subtract.outer(np.arange(n), np.arange(n))
+    i, j = np.nonzero((-upper <= below) & (below <= lower))
+    a = np.zeros((*batch, n, n), dtype)
+    a[..., i, j] = normal(rng, (*batch, len(i)), dtype) + 12 * (i == j)
+    ab = np.full((*batch, lower + upper + 1, n), np.nan, dtype)
+    ab[..., upper + i - j, j] = a[..., i, j]
+    return a, ab
+
+
+@given(rngs, batches(2), st.integers(1, 20), widths, widths, st.sampled_from(INEXACT), arrangements)
+def test_solve_banded(rng, shapes, n, lower, upper, dtype, arrange):
+    a, ab = banded(rng, shapes[0], n, lower, upper, dtype)
+    ab, b = arrange(ab), normal(rng, (*shapes[1], n, 2), dtype)
+    x = la.solve_banded((lower, upper), ab, b)
+    assert_like(x.astype(dtype), np.linalg.solve(a, b))
+
+
+@given(rngs, batches(), st.integers(1, 20), st.sampled_from(INEXACT))
+def test_solve_tridiagonal_takes_both_lengths(rng, shapes, n, dtype):
+    (a, ab), b = banded(rng, shapes[0], n, 1, 1, dtype), normal(rng, n, dtype)
+    du, d, dl = np.moveaxis(ab, -2, 0)
+    x = la.solve_tridiagonal(dl[..., :-1], d, du[..., 1:], b)
+    assert_like(x, np.linalg.solve(a, b))
+    assert np.array_equal(x, la.solve_tridiagonal(np.roll(dl, 1, -1), d, np.roll(du, -1, -1), b))
+    assert np.array_equal(x, la.solve_banded((1, 1), ab, b))
+
+
+def test_the_largest_band_agrees_with_scipy():
+    rng = np.random.default_rng(0)
+    ab, b = normal(rng, (65, 4096)), normal(rng, 4096)
+    np.testing.assert_allclose(
+        la.solve_banded((32, 32), ab, b), scipy.linalg.solve_banded((32, 32), ab, b), atol=1e-6
+    )
+
+
+def test_bad_sizes_are_named():
+    for call, words in [
+        (lambda: la.solve_banded((33, 0), np.ones((34, 40)), np.ones(40)), "from 0 to 32"),
+        (lambda: la.solve_banded((1, 1), np.ones((2, 4)), np.ones(4)), r"\(\.\.\., 3, n\)"),
+        (lambda: la.solve_banded((0, 0), np.ones((1, 4097)), np.ones(4097)), "1 to 4096"),
+        (lambda: la.solve_tridiagonal([1], [1, 2, 3], [1, 2], [1, 2, 3]), "2 or 3"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            call()
