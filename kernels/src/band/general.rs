@@ -8,8 +8,12 @@ use lanesolve_llvm::{Real, Value, Var};
 use crate::division::Reciprocal;
 use crate::entry::{Entries, Entry};
 use crate::exchange::{exchange, find_pivot};
+use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
 use crate::team::Team;
+
+/// The columns that a CPU updates together, which share the loads of the multipliers.
+const CPU_COLUMNS: i32 = 4;
 
 /// One system's matrix, and then its factors.
 #[derive(Clone, Copy)]
@@ -38,14 +42,22 @@ impl<'k, T: Real> Band<'_, 'k, T> {
                 self.stored.set(row, k, team.k.real::<T>(0.0))
             });
         });
+        // No row so far has an entry in this column or beyond it. Only exchanges push it further
+        // than the matrix's own band, so without them a step takes half the work.
+        let (upper, reach) = (above - self.lower, team.k.var(0));
         team.band_steps(team.range(0, n), |k| {
-            let (rows, end) = (self.rows(k), (k + above + 1).min(n));
+            let (rows, [own_end, end]) =
+                (self.rows(k), [upper, above].map(|it| (k + it + 1).min(n)));
             let p = find_pivot(team, a.corner(0, k), rows.clone());
             self.swaps.set(k, p + 1);
-            exchange(team, a, [rows.clone(), k..end], p);
+            reach.set(reach.get().max(p + upper + 1));
+            self.if_needed(p.ne(k), || exchange(team, a, [rows.clone(), k..end], p));
             let pivot = self.accept_pivot(k, a.get(k, k));
             team.each(k + 1..rows.end, |i| a.set(i, k, pivot.divide(a.get(i, k))));
-            team.each(k + 1..end, |j| self.subtract(k, a.corner(0, j)));
+            self.update(k, k + 1..own_end, |_| team.k.constant(true));
+            self.if_needed(reach.get().gt(own_end), || {
+                self.update(k, own_end..end, |j| j.lt(reach.get()));
+            });
             team.k.when(carries, || self.step_forwards(k, b));
         });
     }
@@ -125,15 +137,42 @@ impl<'k, T: Real> Band<'_, 'k, T> {
     }
 
     fn step_forwards(&self, k: Index<'k>, b: Entries<'k, T>) {
-        exchange(self.team, b, [self.rows(k), self.team.range(0, 1)], self.swaps.get(k) - 1);
-        self.subtract(k, b);
+        let (team, p) = (self.team, self.swaps.get(k) - 1);
+        self.if_needed(p.ne(k), || exchange(team, b, [self.rows(k), team.range(0, 1)], p));
+        self.subtract(k, &[(b, team.k.constant(true))]);
     }
 
-    /// Subtracts the multiples of its entry k that step k has chosen from the rest of a column.
-    fn subtract(&self, k: Index<'k>, column: Entries<'k, T>) {
-        let (a, top) = (self.matrix(), column.get(k, 0));
-        self.team.each(k + 1..self.rows(k).end, |i| {
-            column.set(i, 0, column.get(i, 0).minus_product(a.get(i, k), top));
+    /// Applies step k to those of the matrix's `columns` for which it `applies`.
+    fn update(
+        &self,
+        k: Index<'k>,
+        columns: Range<Index<'k>>,
+        applies: impl Fn(Index<'k>) -> Value<'k, bool>,
+    ) {
+        let together = if self.team.k.vector_lanes().is_some() { CPU_COLUMNS } else { 1 };
+        Loops::ROLLED.chunks(together, columns, |first, count| {
+            let column = |j| (self.matrix().corner(0, first + j), applies(first + j));
+            self.subtract(k, &Vec::from_iter((0..count).map(column)));
         });
+    }
+
+    /// From the rest of each column whose condition holds, subtracts the multiples of its entry k
+    /// that step k has chosen.
+    fn subtract(&self, k: Index<'k>, columns: &[(Entries<'k, T>, Value<'k, bool>)]) {
+        let tops = Vec::from_iter(columns.iter().map(|(column, _)| column.get(k, 0)));
+        self.team.each(k + 1..self.rows(k).end, |i| {
+            let multiplier = self.matrix().get(i, k);
+            for (&(column, applies), &top) in columns.iter().zip(&tops) {
+                let old = column.get(i, 0);
+                column.set(i, 0, old.or(applies, old.minus_product(multiplier, top)));
+            }
+        });
+    }
+
+    /// Runs `body`, which changes nothing where `condition` is false. A CPU skips it if that is so in
+    /// all its lanes. A GPU's lanes stay together, so that they use whole sectors.
+    fn if_needed(&self, condition: Value<'k, bool>, body: impl FnOnce()) {
+        let is_gpu = self.team.k.constant(self.team.k.vector_lanes().is_none());
+        self.team.k.when(is_gpu | self.team.vote(condition), body);
     }
 }

@@ -37,7 +37,7 @@ impl<'k, T: Real> Tridiagonal<'_, 'k, T> {
                 .map(|[kept, taken]| [0, 1, 2].map(|j| kept[j].or(exchanges, taken[j])));
             let multiplier = self.0.accept_pivot(k, u[0]).divide(other[0]);
             diagonal.set(other[1].minus_product(multiplier, u[1]));
-            beside.set(other[2].minus_product(multiplier, u[2]));
+            beside.set(next[2].or(exchanges, zero.minus_product(multiplier, u[2])));
 
             swaps.set(k, exchanges.select(k + 2, k + 1));
             stored.set(LOWER, k, multiplier);

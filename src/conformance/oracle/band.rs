@@ -54,13 +54,15 @@ impl<T: Real> Band<T> {
     }
 
     fn factored(mut self) -> Self {
+        let mut reach = 0;
         for k in 0..self.dims.n {
             let size = |i| self.entries[self.at(i, k)].size();
             let p = self
                 .below(k)
                 .fold(k, |p, i| if size(i) > size(p) || size(i).is_nan() { i } else { p });
             self.swaps.push(p as i32 + 1);
-            for j in k..(k + self.dims.m).min(self.dims.n) {
+            reach = reach.max(p + self.dims.m - self.dims.lower);
+            for j in k..reach.min(self.dims.n) {
                 let (top, other) = (self.at(k, j), self.at(p, j));
                 self.entries.swap(top, other);
                 for i in self.below(k) {

@@ -17,7 +17,7 @@ pub(crate) struct Options {
     )]
     pub(crate) sections: Vec<Section>,
     /// Only these of each section's orders n
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = value_parser!(u16).range(1..=256))]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = value_parser!(u16).range(1..=4096))]
     pub(crate) sizes: Vec<u16>,
     /// The types to solve in
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "f64,f32")]
@@ -73,6 +73,8 @@ pub(crate) enum Section {
     Flat,
     /// The check of the pivots and equilibration, against a call without them
     Options,
+    /// Tridiagonal and band solves, against LAPACK and Thomas's algorithm
+    Band,
     /// A solve by Cholesky, against Eigen, OpenBLAS and a textbook loop
     Cholesky,
     /// The same for complex LU

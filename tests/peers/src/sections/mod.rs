@@ -6,6 +6,7 @@
 //! [`Peers::cpp`](crate::peers::Peers::cpp) compiles when the section first runs. For a method other than
 //! real LU, a [`Rivalry`](crate::rivalry::Rivalry) does all that, as in `methods.rs`.
 
+mod band;
 pub mod calls;
 pub mod files;
 mod methods;
@@ -37,6 +38,7 @@ pub fn run<T: Real>(section: Section, bench: &mut Bench<T>) -> Result<Vec<Table>
         Section::Calls => calls::small(bench),
         Section::Reuse => reuse::tables(bench),
         Section::Mkl => mkl::tables(bench),
+        Section::Band => band::tables(bench),
         Section::Cholesky => methods::cholesky(bench),
         Section::Complex => methods::complex(bench),
         Section::Files => unreachable!("it does not depend on the type"),
