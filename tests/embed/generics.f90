@@ -23,6 +23,7 @@ program generics
   call numbers()
   call complex_numbers()
   call positive_definite()
+  call bands()
   call sections()
   call masks()
   call options()
@@ -133,6 +134,34 @@ contains
     single = lower
     call lanesolve_poinv(device, single, status(:1))
     call expect(all(abs(2 * [single] - [complex :: 1, -i, i, 2]) < 1e-6), "poinv")
+  end subroutine
+
+  ! The matrices as bands, with a row for the fill. Every unused entry is 9.
+  subroutine bands()
+    double precision :: band(4, 2, 3), factors(4, 2, 3), dl(2, 3), d(2, 3), du(2, 3)
+    character(len=200) :: cause
+    integer :: pivots(2, 3), stat
+
+    call reset()
+    band = spread(reshape([9, 9, 1, 3, 9, 2, 4, 9], [4, 2]), 3, 3)
+    call lanesolve_gbsv(device, 3, band(2:, :, :), b, status, stat=stat, errmsg=cause)
+    call refused(stat, cause, "3 of 3 diagonals below")
+    call lanesolve_gbsv(device, 1, band(2:, :, :), b, status)
+    call expect(same([b], [solutions]), "gbsv")
+
+    dl = band(4, 2:1:-1, :)
+    d = band(3, :, :)
+    du = band(2, 2:1:-1, :)
+    b = sides
+    call lanesolve_gtsv(device, dl, d, du, b, status)
+    call expect(same([b], [solutions]), "gtsv")
+
+    call lanesolve_gttrf(device, dl, d, du, factors, pivots, status)
+    call lanesolve_gbtrf(device, 1, band, pivots, status)
+    call expect(same([band], [factors]) .and. all(pivots == 2), "gttrf and gbtrf")
+    b = sides
+    call lanesolve_gbtrs(device, 1, factors, pivots, b, status)
+    call expect(same([b], [solutions]), "gbtrs")
   end subroutine
 
   subroutine sections()
