@@ -7,6 +7,9 @@ use crate::matrix::Index;
 /// The largest order of a system.
 pub(crate) const MAX_N: u32 = 256;
 
+/// Triangular solves are short, so they unroll for a known n up to this under every schedule.
+pub(crate) const UNROLLED_SWEEP: i32 = 16;
+
 /// The steps that each loop of [`Kind::GroupSliding`] takes.
 pub(crate) const SLIDING_STRIDE: i32 = 4;
 
@@ -160,6 +163,11 @@ impl Schedule {
         matches!(self.kind, Kind::LanePanels(_)) && self.capacity > 16
     }
 
+    /// Whether a CPU gets a second elimination, for matrices that seldom need a row exchange.
+    pub(crate) fn skips_exchanges(self) -> bool {
+        matches!(self.kind, Kind::LaneRegisters { .. } | Kind::LanePanels(_)) && self.capacity > 2
+    }
+
     /// How the loops of a factorisation unroll.
     pub(crate) fn loops(self) -> Loops {
         if self.is_in_registers() { Loops::UNROLLED } else { Loops::ROLLED }
@@ -171,6 +179,19 @@ impl Schedule {
             Kind::LaneRegisters { .. } => Loops::UNROLLED,
             Kind::LanePanels(_) => Loops(4),
             _ => Loops(0),
+        }
+    }
+
+    /// Whether a triangular solve takes a panel of steps at a time, even for one column.
+    pub(crate) fn sweeps_in_panels(self) -> bool {
+        matches!(self.kind, Kind::LanePanels(_)) && self.capacity > UNROLLED_SWEEP
+    }
+
+    /// About how often a triangular solve for one column offers to prefetch.
+    pub(crate) fn sweep_points(self, n: Index<'_>) -> Index<'_> {
+        match self.kind {
+            Kind::LanePanels(Blocking { panel, .. }) if self.sweeps_in_panels() => n / panel,
+            _ => n,
         }
     }
 

@@ -22,6 +22,8 @@ pub(super) enum Kind {
     Subnormal,
     /// So large that the pivots' reciprocals are subnormal.
     Huge,
+    /// Diagonally dominant but for a row or two after the first, so that few steps exchange rows.
+    FewExchanges,
     Diagonal,
     Upper,
     Lower,
@@ -105,6 +107,14 @@ impl Kind {
             Upper => dominant([m, n], rng, |i, j| i < j),
             Lower => dominant([m, n], rng, |i, j| i > j),
             Subnormal | Huge => dominant([m, n], rng, |_, _| true),
+            FewExchanges => {
+                let mut a = dominant([m, n], rng, |_, _| true);
+                for _ in 0..system % 3 {
+                    let i = rng.usize(..m.min(n));
+                    a[i * (n + 1)] *= if i == 0 { 1.0 } else { 1e-3 };
+                }
+                a
+            }
             IllConditioned => conditioned([m, n], (0.1 / eps).sqrt(), rng),
             NearlySingular => conditioned([m, n], 0.1 / eps, rng),
             _ => conditioned([m, n], 2.0, rng),

@@ -76,6 +76,11 @@ pub(super) trait Block<'k, T> {
     /// A matrix that can be indexed at run time: that of `area`, unless it is meant for registers.
     fn indexable(&self, area: Area<'k, T>) -> Matrix<'k, T>;
 
+    /// Whether the tile's matrix is A itself, in the caller's memory, so that it needs no loading.
+    fn borrows_matrix(&self) -> Option<Value<'k, bool>> {
+        None
+    }
+
     /// Moves the first rows and columns, as `size` gives them, of every system of the block. All
     /// its lanes take part. The caller puts a barrier between this and any other use of the area.
     fn transfer(&self, way: Move, view: View<'k, T>, area: Area<'k, T>, size: [Index<'k>; 2]);

@@ -23,6 +23,11 @@ pub(crate) struct Family {
 }
 
 impl Family {
+    /// Whether its body only reads the tile's matrix, as stored factors for one right-hand side.
+    pub(super) fn only_reads_matrix(self) -> bool {
+        self.has_one_column() && self.ops.iter().all(|op| op.reads(Role::Pivots))
+    }
+
     /// Whether the result of each of its operations is one column.
     pub(super) fn has_one_column(self) -> bool {
         self.ops

@@ -54,7 +54,9 @@ impl<'k, T: Real> Batch<'k, T> {
             lies_transposed.set(is_by_columns);
             a = a.or(is_by_columns, a.transposed());
         }
-        self.block.transfer_matrix(Move::Load, a, self.matrix, [self.launch.n; 2]);
+        let is_borrowed = self.block.borrows_matrix().unwrap_or(self.k.constant(false));
+        let load = || self.block.transfer_matrix(Move::Load, a, self.matrix, [self.launch.n; 2]);
+        self.k.when(!is_borrowed, load);
     }
 
     /// Writes the matrix on chip to X.

@@ -76,7 +76,12 @@ fn kernels_in<T: Real>(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
         }
     };
     let kernel = |spec: Spec| {
-        spec.kernel::<T>(target, if spec.family.is_fused { kernel::fused } else { kernel::general })
+        let body = match spec.family.ops {
+            [SolveOne] => kernel::fused,
+            [SubstituteOne] if target.warp_lanes().is_none() => kernel::substitute_one,
+            _ => kernel::general,
+        };
+        spec.kernel::<T>(target, body)
     };
     specs.into_iter().map(kernel).collect()
 }
@@ -105,13 +110,16 @@ fn cpu<T>(vector_bytes: u32, sizes: &Sizes) -> Vec<Spec> {
         33..=64 => panels(Some(8)),
         _ => panels(Some(16)),
     };
+    // The fused solve exchanges no multipliers, so its selects win for one more order.
+    let fused = |n| if n == 7 { Kind::LaneRegisters { interleave: 1 } } else { kind(n) };
     [
-        specs(FUSED, sizes.exact(|n| n <= EXACT, 64), kind),
+        specs(FUSED, sizes.exact(|n| n <= EXACT, 64), fused),
         specs(SUBSTITUTE, sizes.exact(|n| n <= EXACT, EXACT), |_| Kind::LaneRegisters {
             interleave: 1,
         }),
         specs(COMMON, sizes.exact(|n| n <= EXACT, 64), kind),
         specs(FUSED, classes(&[16, 32, 64, 128, 256]), kind),
+        specs(SUBSTITUTE, classes(&[16, 64, 256]), kind),
         specs(EVERYTHING, classes(&[0, 32, 256]), kind),
     ]
     .concat()

@@ -10,6 +10,7 @@
 //! ```
 
 use lanesolve_llvm::Real;
+use lanesolve_llvm::internals::hints::no_narrowing;
 
 use super::state::{Factors, Lu};
 use crate::matrix::Vector;
@@ -62,7 +63,8 @@ impl<'k, T: Real> Lu<'k, T> {
             let is_valid = swap.gt(k) & swap.le(tile.n);
             all_valid.set(all_valid.get() & is_valid);
             // A swap that is out of range becomes no exchange, so that nothing is indexed with it.
-            self.permutation.swaps.set(k, (is_valid.select(swap, k + 1) - 1).cast::<T::Int>());
+            let row = (is_valid.select(swap, k + 1) - 1).cast::<T::Int>();
+            self.permutation.swaps.set(k, no_narrowing(row));
             reached.set(self.status.get().eq(0).select(k, reached.get()));
             self.store_divisor(k, self.test_pivot(k, tile.diagonal(k).into()));
             (tile.prefetch)(Phase::Factoring);

@@ -28,7 +28,7 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
         tile.each_row(|i| y.set(i, b.get(i)));
         lu.eliminate(Goal::Solution);
         tile.hold_factors();
-        status.set(lu.back_substitute(&[y], &[b]));
+        status.set(lu.back_substitute(&[tile.hold_column(y)], &[b]));
         builder.when_rare(checks_pivots, || {
             status
                 .set((lu.may_have_noisy_pivot() & status.get().eq(0)).select(noisy, status.get()));
@@ -50,6 +50,22 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
             });
         });
     });
+}
+
+/// Solves for one right-hand side from stored factors, on the CPU. It never writes the matrix, which
+/// may therefore be the caller's own.
+pub(super) fn substitute_one<T: Real>(batch: &Batch<'_, T>) {
+    let builder = batch.tile.builder();
+    let lu = Lu::new(batch.tile.clone(), |per_row| batch.array(per_row));
+    let (pivots, status) = (batch.pivots(), builder.var(0));
+
+    batch.load_matrix();
+    batch.load_pivots(pivots);
+    batch.with_one_column(|b| {
+        lu.check_factors(pivots.own.column(0));
+        status.set(lu.substitute_once(b));
+    });
+    batch.finish(builder.constant(true), status, || {});
 }
 
 /// Does any of the kernel's operations: it gets the factors, and then computes the result from

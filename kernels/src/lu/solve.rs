@@ -45,6 +45,15 @@ impl<'k, T: Real> Lu<'k, T> {
         });
     }
 
+    /// [`Factors::substitute`], for one lane's factors that have been checked but not prepared.
+    pub(super) fn substitute_once(&self, b: Vector<'k, T>) -> Index<'k> {
+        let y = self.work.column(0);
+        self.tile.each_row(|i| y.set(i, b.get(i)));
+        self.permutation.repeat_swaps(&self.tile, y);
+        self.sweep(self.matrix(), Forward, &[y], Diagonal::Unit);
+        self.back_substitute(&[y], &[b])
+    }
+
     /// Solves U X = Y, overwriting Y, and returns the system's status.
     pub(super) fn back_substitute(&self, ys: &[Vector<'k, T>], xs: &[Vector<'k, T>]) -> Index<'k> {
         self.sweep(self.matrix(), Backward, ys, Diagonal::Pivots(xs));

@@ -2,10 +2,52 @@
 
 use std::ops::Range;
 
-use lanesolve_llvm::{Int, Number, Ptr, Value};
+use lanesolve_llvm::internals::hints::no_hoisting_on_cpu;
+use lanesolve_llvm::internals::vote;
+use lanesolve_llvm::{Int, LaneGroup, Number, Ptr, Value};
 
 use crate::loops::Loops;
 use crate::matrix::{Index, Vector};
+
+/// How often the code expects a step to exchange rows. Either kind is right for any matrix.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exchanges {
+    /// It makes every exchange, even that of a row with itself, and so has no branch.
+    Usual,
+    /// A CPU vector skips an exchange that none of its lanes needs. The CPU predicts the branch, so
+    /// the step does not wait for its search either.
+    Rare,
+}
+
+impl Exchanges {
+    /// Runs `exchange`, unless it can be skipped because `other` is `k`.
+    pub(super) fn unless_idle<'k, I: Int>(
+        self,
+        (k, other): (Index<'k>, Value<'k, I>),
+        exchange: impl FnOnce(),
+    ) {
+        let builder = k.builder();
+        match self {
+            Self::Usual => exchange(),
+            Self::Rare => builder
+                .when_rare(vote(&LaneGroup::solo(builder), other.ne(k.cast::<I>())), exchange),
+        }
+    }
+
+    /// [`take_by_index`]. If that can be skipped, it only reads element `k` of each column.
+    pub(super) fn take<'k, U: Number, I: Int>(
+        self,
+        columns: &[Vector<'k, U>],
+        (k, other): (Index<'k>, Value<'k, I>),
+    ) -> Vec<Value<'k, U>> {
+        let row = Vec::from_iter(columns.iter().map(|column| k.builder().var(column.get(k))));
+        self.unless_idle((k, other), || {
+            let other = if self == Self::Rare { no_hoisting_on_cpu(other) } else { other };
+            row.iter().zip(take_by_index(columns, k, other)).for_each(|(own, new)| own.set(new));
+        });
+        row.iter().map(|entry| entry.get()).collect()
+    }
+}
 
 /// Exchanges the elements `k` and `other` of each column. `other` is `k`, or is in `among`.
 pub(super) fn exchange<'k, U: Number, I: Int>(
@@ -25,7 +67,7 @@ pub(super) fn exchange<'k, U: Number, I: Int>(
 
 /// Half an exchange: writes element `k` of each column over element `other`, and returns what was
 /// there. The caller stores that at `k`.
-pub(super) fn take_by_index<'k, U: Number, I: Int>(
+fn take_by_index<'k, U: Number, I: Int>(
     columns: &[Vector<'k, U>],
     k: Index<'k>,
     other: Value<'k, I>,

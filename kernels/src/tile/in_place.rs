@@ -46,10 +46,12 @@ impl<'k, T: Real> Rows<'k, T> for InPlace<'_, 'k, T> {
         let swap =
             |columns: &[_]| exchange(tile.schedule.selects(), columns, (k, position), k + 1..steps);
         let columns = corner.exchanged(k);
-        match loops.unrolls(&columns, 1).filter(|_| tile.group.lanes().known() == Some(1)) {
-            Some(columns) => swap(&matrix.columns(columns)),
-            None => tile.share(loops, columns, |j| swap(&[matrix.column(j)])),
-        }
+        corner.exchanges.unless_idle((k, position), || {
+            match loops.unrolls(&columns, 1).filter(|_| tile.group.lanes().known() == Some(1)) {
+                Some(columns) => swap(&matrix.columns(columns)),
+                None => tile.share(loops, columns, |j| swap(&[matrix.column(j)])),
+            }
+        });
         tile.group.sync();
         matrix.get(k, k).into()
     }

@@ -17,7 +17,9 @@ mod steps;
 mod strip;
 mod system;
 
-use lanesolve_llvm::Real;
+use exchange::Exchanges;
+use lanesolve_llvm::internals::vote;
+use lanesolve_llvm::{Real, Value};
 pub(crate) use permutation::{Permutation, Sides};
 use steps::{Corner, TakeSteps};
 pub(crate) use steps::{Direction, Goal, Sweep, Triangle};
@@ -29,9 +31,39 @@ use crate::schedule::Kind;
 
 impl<'k, T: Real> Tile<'k, T> {
     /// Runs an elimination. The schedule splits its steps into runs, and passes `take_steps` the
-    /// first step and the rows of each run. `take_steps` must record every exchange in `swaps`.
+    /// first step and the rows of each run. `take_steps` must record every exchange as a swap.
     pub(crate) fn eliminate(
         &self,
+        goal: Goal,
+        permutation: Permutation<'k, T>,
+        take_steps: TakeSteps<'_, 'k, T>,
+    ) {
+        let with = |exchanges| self.eliminate_with(exchanges, goal, permutation, take_steps);
+        self.builder().either(
+            self.may_exchange_often(),
+            || with(Exchanges::Usual),
+            || with(Exchanges::Rare),
+        );
+    }
+
+    /// Whether to expect exchanges. Testing for each makes a CPU vector up to a quarter slower on
+    /// random matrices, so its elimination is generated both ways. It guesses from whether the top
+    /// of the first column calls for an exchange in some lane. One system is too few to guess from.
+    fn may_exchange_often(&self) -> Value<'k, bool> {
+        const SAMPLED_ROWS: i32 = 4;
+        let k = self.builder();
+        if !self.schedule.skips_exchanges() || k.vector_lanes().is_none() {
+            return k.constant(true);
+        }
+        let size = |i: i32| self.matrix.get((self.n - 1).min(i), 0).abs();
+        let rows = 1..SAMPLED_ROWS.min(self.n.known().unwrap_or(self.schedule.capacity));
+        let is_beaten = rows.fold(k.constant(false), |any, i| any | size(i).gt(size(0)));
+        self.has_one_system | vote(&self.group, is_beaten)
+    }
+
+    fn eliminate_with(
+        &self,
+        exchanges: Exchanges,
         goal: Goal,
         Permutation { swaps, sources }: Permutation<'k, T>,
         take_steps: TakeSteps<'_, 'k, T>,
@@ -42,6 +74,7 @@ impl<'k, T: Real> Tile<'k, T> {
             width: self.extra_column() + i32::from(goal == Goal::Solution),
             goal,
             loops: self.schedule.loops(),
+            exchanges,
         };
         match self.schedule.kind {
             Kind::LanePanels(blocking) => {
@@ -69,7 +102,7 @@ impl<'k, T: Real> Tile<'k, T> {
     pub(crate) fn recover_multipliers(&self, swaps: Vector<'k, T::Int>) -> bool {
         match self.schedule.kind {
             Kind::LanePanels(blocking) if self.schedule.keeps_multipliers() => {
-                panels::order_multipliers(self, blocking, swaps);
+                panels::order_multipliers(self, blocking, Exchanges::Usual, swaps);
                 true
             }
             _ => false,

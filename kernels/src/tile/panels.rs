@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use lanesolve_llvm::{Real, Value};
 
-use super::exchange::{exchange, take_by_index};
+use super::exchange::{Exchanges, exchange};
 use super::in_place::InPlace;
 use super::search::Search;
 use super::steps::{Corner, Goal, Rows, TakeSteps};
@@ -36,10 +36,17 @@ pub(super) fn eliminate<'k, T: Real>(
     // Takes `steps`, and applies them to the columns before `end`.
     let panels = |steps: Range<Index<'k>>, end: Index<'k>| {
         LOOPS.every(panel, steps, |origin| {
-            let rows = Panel::new(tile, origin, panel);
+            let rows = Panel::new(tile, whole.exchanges, origin, panel);
             take_steps(origin, &rows);
             LOOPS.chunks(strip, origin + panel..end, |j, strip| {
-                update_strip(tile, origin, (origin, &rows.pivots.borrow()), j, strip);
+                update_strip(
+                    tile,
+                    whole.exchanges,
+                    origin,
+                    (origin, &rows.pivots.borrow()),
+                    j,
+                    strip,
+                );
             });
         });
     };
@@ -51,19 +58,19 @@ pub(super) fn eliminate<'k, T: Real>(
             LOOPS.chunks(strip, end..whole.width, |j, strip| {
                 LOOPS.every(panel, start..end, |origin| {
                     let pivots = Vec::from_iter((0..panel).map(|step| swaps.get(origin + step)));
-                    update_strip(tile, origin, (whole.origin, &pivots), j, strip);
+                    update_strip(tile, whole.exchanges, origin, (whole.origin, &pivots), j, strip);
                 });
             });
         }),
     }
     for steps in 1..=tail {
         k.when(tail_steps.eq(steps), || {
-            eliminate_tail(tile, tail_origin, steps, whole.goal, take_steps)
+            eliminate_tail(tile, tail_origin, steps, whole, take_steps)
         });
     }
 
     if whole.goal == Goal::Factors {
-        order_multipliers(tile, blocking, swaps);
+        order_multipliers(tile, blocking, whole.exchanges, swaps);
     }
 }
 
@@ -72,13 +79,15 @@ pub(super) fn eliminate<'k, T: Real>(
 pub(super) fn order_multipliers<'k, T: Real>(
     tile: &Tile<'k, T>,
     blocking: Blocking,
+    exchanges: Exchanges,
     swaps: Vector<'k, T::Int>,
 ) {
     let (panel, selects) = (blocking.panel, tile.schedule.selects());
     LOOPS.every(panel, tile.all().start..blocking.panels(tile.n) * panel, |first_column| {
         let columns = tile.matrix.corner(0, first_column).in_base_register().columns(0..panel);
         LOOPS.each(first_column + panel..tile.n - 1, |step| {
-            exchange(selects, &columns, (step, swaps.get(step)), step + 1..tile.n);
+            let rows = (step, swaps.get(step));
+            exchanges.unless_idle(rows, || exchange(selects, &columns, rows, step + 1..tile.n));
         });
     });
 }
@@ -89,6 +98,7 @@ pub(super) fn order_multipliers<'k, T: Real>(
 /// searched. So a pass over the rows writes two columns, however wide the panel is.
 struct Panel<'a, 'k, T: Real> {
     tile: &'a Tile<'k, T>,
+    exchanges: Exchanges,
     width: i32,
     height: Index<'k>,
     matrix: Cell<Matrix<'k, T>>,
@@ -98,11 +108,12 @@ struct Panel<'a, 'k, T: Real> {
 }
 
 impl<'a, 'k, T: Real> Panel<'a, 'k, T> {
-    fn new(tile: &'a Tile<'k, T>, origin: Index<'k>, width: i32) -> Self {
+    fn new(tile: &'a Tile<'k, T>, exchanges: Exchanges, origin: Index<'k>, width: i32) -> Self {
         let (height, matrix) =
             (tile.n - origin, tile.matrix.corner(origin, origin).in_base_register());
         let (search, pivots) = (Search::new(tile.builder().constant(0)), RefCell::default());
-        let this = Self { tile, width, height, matrix: Cell::new(matrix), search, pivots };
+        let this =
+            Self { tile, exchanges, width, height, matrix: Cell::new(matrix), search, pivots };
         this.search_column(0, |i| matrix.get(i, 0));
         this
     }
@@ -130,8 +141,11 @@ impl<'k, T: Real> Rows<'k, T> for Panel<'_, 'k, T> {
 
     fn exchange(&self, k: Index<'k>, position: Value<'k, T::Int>) -> Pivot<'k, T> {
         let step = k.known().expect("a panel's steps are unrolled");
-        let mut row = take_by_index(&self.matrix.get().columns(0..self.width), k, position);
-        let panel = self.matrix.get().dependent_on(position);
+        let mut row = self.exchanges.take(&self.matrix.get().columns(0..self.width), (k, position));
+        let panel = match self.exchanges {
+            Exchanges::Usual => self.matrix.get().dependent_on(position),
+            Exchanges::Rare => self.matrix.get(),
+        };
         self.matrix.set(panel);
         self.pivots.borrow_mut().push(position);
         for j in step + 1..self.width {
@@ -174,6 +188,7 @@ impl<'k, T: Real> Rows<'k, T> for Panel<'_, 'k, T> {
 /// steps' `pivots` count from row `base`.
 fn update_strip<'k, T: Real>(
     tile: &Tile<'k, T>,
+    exchanges: Exchanges,
     origin: Index<'k>,
     (base, pivots): (Index<'k>, &[Value<'k, T::Int>]),
     first_column: Index<'k>,
@@ -191,7 +206,7 @@ fn update_strip<'k, T: Real>(
     };
     let (top, panel, mut pivot_rows) = (origin - base, pivots.len() as i32, Vec::new());
     for (k, &pivot) in (0..panel).map(|k| top + k).zip(pivots) {
-        let row = take_by_index(&a.columns(0..strip), k, pivot);
+        let row = exchanges.take(&a.columns(0..strip), (k, pivot));
         pivot_rows.push(update(k, row, &pivot_rows));
     }
     LOOPS.each(top + panel..tile.n - base, |i| {
@@ -204,7 +219,7 @@ fn eliminate_tail<'k, T: Real>(
     tile: &Tile<'k, T>,
     origin: Index<'k>,
     steps: i32,
-    goal: Goal,
+    Corner { goal, exchanges, .. }: Corner<'k>,
     take_steps: TakeSteps<'_, 'k, T>,
 ) {
     let (k, width) = (tile.builder(), steps + i32::from(goal == Goal::Solution));
@@ -214,7 +229,7 @@ fn eliminate_tail<'k, T: Real>(
     let entries = || (0..steps).flat_map(|i| (0..width).map(move |j| (i, j)));
     entries().for_each(|(i, j)| copy.set(i, j, source.get(i, j)));
     let [steps, width] = [steps, width].map(|count| k.constant(count));
-    let corner = Corner { origin, steps, width, goal, loops: Loops::UNROLLED };
+    let corner = Corner { origin, steps, width, goal, loops: Loops::UNROLLED, exchanges };
     take_steps(origin, &InPlace::new(tile, copy, corner));
     let results = entries().filter(|(i, j)| j >= i || goal == Goal::Factors);
     results.for_each(|(i, j)| source.set(i, j, copy.get(i, j)));

@@ -4,6 +4,7 @@
 //! right-hand side in one pass. Registers cannot be indexed, so they repeat the swaps instead.
 
 use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
+use lanesolve_llvm::internals::vote;
 use lanesolve_llvm::{Real, Value};
 
 use super::exchange::exchange;
@@ -164,6 +165,20 @@ impl<'k, T: Real> Permutation<'k, T> {
         } else {
             tile.each_row(|i| self.with_source(tile, i, |source| x.at(source).store(y.get(i))));
         }
+    }
+
+    /// Replaces one lane's `y` by P y. For one column that is cheaper than to
+    /// [`prepare`](Self::prepare), and a CPU vector skips it if P is the identity in every lane.
+    pub(crate) fn repeat_swaps(self, tile: &Tile<'k, T>, y: Vector<'k, T>) {
+        let (builder, loops) = (tile.builder(), tile.short_loops());
+        let (steps, moves) = (tile.all().start..tile.n - 1, builder.var(false));
+        loops.each(steps.clone(), |k| {
+            moves.set(moves.get() | self.swaps.get(k).ne(k.cast::<T::Int>()));
+        });
+        // With few rows, random matrices would often skip it too, and mispredict the branch.
+        let is_needed =
+            builder.constant(tile.schedule.capacity < 4) | vote(&tile.group, moves.get());
+        builder.when(is_needed, || loops.each(steps, |k| self.swap(tile, &[y], k)));
     }
 
     /// Repeats the exchange of step `k` on these columns.

@@ -5,6 +5,7 @@
 
 use lanesolve_llvm::{Real, Value};
 
+use super::exchange::Exchanges;
 use crate::arithmetic::{Divisor, Pivot};
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
@@ -48,6 +49,7 @@ pub(super) struct Corner<'k> {
     pub(super) width: Index<'k>,
     pub(super) goal: Goal,
     pub(super) loops: Loops,
+    pub(super) exchanges: Exchanges,
 }
 
 impl<'k> Corner<'k> {

@@ -8,10 +8,7 @@ use lanesolve_llvm::{Builder, LaneGroup, Real, Value, Var};
 
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
-use crate::schedule::{Kind, Schedule};
-
-/// Triangular solves are short, so they unroll for a known n up to this under every schedule.
-const UNROLLED_SWEEP: i32 = 16;
+use crate::schedule::{Kind, Schedule, UNROLLED_SWEEP};
 
 /// The widest access of a GPU's lane.
 pub(crate) const WIDE_BYTES: u32 = 16;
@@ -47,6 +44,8 @@ pub(crate) struct Tile<'k, T> {
     pub(crate) lies_transposed: Option<Var<'k, bool>>,
     /// On a GPU: whether the matrix is in global memory, since shared memory cannot hold it.
     pub(crate) lies_in_scratch: bool,
+    /// On a CPU: whether every lane of the vector has the same system.
+    pub(crate) has_one_system: Value<'k, bool>,
     /// This lane's rows of the factors, if the schedule holds them in registers.
     pub(super) held: Vec<Vector<'k, T>>,
 }
@@ -94,6 +93,7 @@ impl<'k, T: Real> Tile<'k, T> {
             prefetch: Rc::new(|_| {}),
             lies_transposed: None,
             lies_in_scratch: false,
+            has_one_system: k.constant(false),
             held,
         }
     }
@@ -193,6 +193,17 @@ impl<'k, T: Real> Tile<'k, T> {
     pub(crate) fn short_loops(&self) -> Loops {
         let is_short = self.n.known().is_some_and(|n| n <= UNROLLED_SWEEP);
         if is_short || self.schedule.is_lane_registers() { Loops::UNROLLED } else { Loops::ROLLED }
+    }
+
+    /// `column`, or a copy of it in registers if it is short and the matrix is in a CPU's cache. There
+    /// LLVM would store each of its updates.
+    pub(crate) fn hold_column(&self, column: Vector<'k, T>) -> Vector<'k, T> {
+        if !matches!(self.schedule.kind, Kind::LanePanels(_)) || self.schedule.sweeps_in_panels() {
+            return column;
+        }
+        let copy = Vector::new(self.builder().private(self.schedule.capacity as u32), 1);
+        self.each_row(|i| copy.set(i, column.get(i)));
+        copy
     }
 
     /// How loops unroll that must be small: only where the matrix itself is in registers.

@@ -7,12 +7,15 @@ use super::memory::Addressing;
 use super::{Builder, Class, Int, Number, Ptr, Value};
 use crate::ir::Op;
 
-/// On a CPU vector, keeps LLVM from hoisting what is computed from a uniform `value` above this
-/// point. It would otherwise move the arithmetic of a rare path into the common one.
+/// On a CPU vector, keeps LLVM from hoisting what is computed from `value` above this point. It
+/// would otherwise move the arithmetic of a rare path into the common one.
 pub fn no_hoisting_on_cpu<T: Int>(value: Value<'_, T>) -> Value<'_, T> {
     let Value { k, raw, varying, .. } = value;
-    let applies = k.vector_lanes().is_some() && !varying && value.known().is_none();
-    if applies { Value::new(k, k.ir.opaque_here(raw, "r"), varying) } else { value }
+    if k.vector_lanes().is_none() || value.known().is_some() {
+        return value;
+    }
+    let pinned = |raw| Value::<T>::new(k, k.ir.opaque_here(raw, "r"), false);
+    if varying { value + pinned(k.ir.int(T::BITS, 0)) } else { pinned(raw) }
 }
 
 /// On an AMD GPU, keeps LLVM from hoisting what is computed from `value` above this point. It would
@@ -21,6 +24,16 @@ pub fn no_hoisting_on_amd<T: Int>(value: Value<'_, T>) -> Value<'_, T> {
     let Value { k, raw, varying, .. } = value;
     let applies = matches!(k.target().arch, Arch::Amdgcn { .. });
     if applies { Value::new(k, k.ir.opaque_here(raw, "v"), varying) } else { value }
+}
+
+/// On a CPU vector, hides from LLVM that a 64-bit `value` was widened. It would otherwise compare
+/// the narrow values, and then have to widen the mask of each comparison.
+pub fn no_narrowing<T: Int>(value: Value<'_, T>) -> Value<'_, T> {
+    let k = value.k;
+    if k.vector_lanes().is_none() || T::BITS < 64 {
+        return value;
+    }
+    value + Value::<T>::new(k, k.ir.opaque(k.ir.int(64, 0)), false)
 }
 
 /// `pointer.at(index * stride)`. A CPU vector multiplies in its scalar registers, lane by lane.
@@ -53,7 +66,7 @@ pub fn dependent_on<'k, T: Number, I: Int>(pointer: Ptr<'k, T>, index: Value<'k,
     // Under a mask, the last lane's index may be poison.
     let Some(lanes) = k.vector_lanes().filter(|_| k.mask().is_none()) else { return pointer };
     let last = ir.cast(Op::SExt, ir.extract(index.broadcast_if(true), lanes - 1), ir.int_type(64));
-    let zero = ir.binary(Op::Mul, last, ir.opaque(ir.int(64, 0)));
+    let zero = ir.binary(Op::And, last, ir.opaque(ir.int(64, 0)));
     Ptr { base: ir.offset(ir.int_type(8), pointer.base, zero), ..pointer }
 }
 

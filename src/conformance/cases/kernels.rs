@@ -1,12 +1,14 @@
 //! Cases for each kernel of the device's images, whether or not a solver would choose it.
 
 use anyhow::{Context, Result};
-use lanesolve_ops::{Extent, Key, Limits, Role, Scalar, list};
+use lanesolve_ops::{Extent, Key, Limits, Method, Role, Scalar, list};
 use lanesolve_runtime::abi::Kernel;
 
 use super::{masks, summary};
 use crate::catalogue::{image, key};
-use crate::conformance::arrangement::Arrangement::{self, ColumnMajor, Packed, StructOfArrays};
+use crate::conformance::arrangement::Arrangement::{
+    self, ColumnMajor, Packed, StructOfArrays, Tiles,
+};
 use crate::conformance::call::Form;
 use crate::conformance::case::{Case, Verdict, passed, skipped};
 use crate::conformance::draw::Draw;
@@ -88,7 +90,8 @@ fn orders_to_try(kernel: &Kernel, key: Key) -> (usize, usize) {
 }
 
 /// Each operation at both ends of the kernel's orders, on more than a block of mixed systems. It
-/// runs without options, and with all that the kernel has. A GPU's kernel also runs with a mask.
+/// runs without options, and with all that the kernel has. A GPU's kernel also runs with a mask,
+/// and a CPU's LU on matrices that need few exchanges.
 fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<Verdict> {
     let (least, most) = orders_to_try(kernel, key);
     let is_quick_gpu = !it.full && !it.device.is_host();
@@ -131,6 +134,11 @@ fn every_op<T: Real>(it: &Subject, kernel: &'static Kernel, key: Key) -> Result<
                 let all = Form::all(Arrangement::ALL[turn % Arrangement::ALL.len()]);
                 let form = Form { in_place: turn % 3 == 0, on_device: true, ..all };
                 it.check_draw::<T>(draw, form, Some(kernel))?;
+            }
+            if it.device.is_host() && task.op.method() == Method::Lu && !task.is_complex {
+                // A CPU has other code for such matrices, and reads factors in such tiles in place.
+                let draw = Draw::for_kernel(key, task, Kind::FewExchanges, n, systems);
+                it.check_draw::<T>(draw, Form::all(Tiles(key.systems as usize)), Some(kernel))?;
             }
             if !it.device.is_host() && (!it.simulated || is_first && n == orders(true)[0]) {
                 let masking = Some(Masking::SCATTERED);

@@ -17,14 +17,14 @@ use crate::batch::plan::Plan;
 use crate::batch::spec::Spec;
 use crate::batch::view::{Offset, View};
 use crate::matrix::Index;
-use crate::schedule::{Kind, MAX_N, Schedule};
+use crate::schedule::{Kind, MAX_N};
 use crate::team::BAND_STEPS;
 use crate::tile::{Phase, Prefetch};
 
 /// A row of up to this known length moves without a loop, and is followed by a prefetch.
 pub(super) const UNROLLED_ROW: i32 = 32;
 const LINE_BYTES: i32 = 64;
-/// The prefetch distance for packed systems, beyond the next block.
+/// The least prefetch distance for packed systems. Larger blocks fetch the next block.
 const AHEAD_BYTES: u64 = 4096;
 /// The lines that are fetched together if the rate is not known. Memory is slow to give fewer.
 const RUN_LINES: i32 = 4;
@@ -42,44 +42,54 @@ pub(super) fn covers_struct_of_arrays([rows, columns]: [Index<'_>; 2]) -> bool {
 }
 
 /// Whether the transfers of an n x n matrix offer to prefetch after each row.
-pub(super) fn is_called_for_rows(schedule: Schedule, n: Index<'_>) -> bool {
-    !schedule.fits_cpu_registers() && n.known().is_some_and(|n| n <= UNROLLED_ROW)
+pub(super) fn is_called_for_rows(Spec { family, schedule, .. }: Spec, n: Index<'_>) -> bool {
+    // Where n is not known, only a family with one column can tell the matrix from the other operands.
+    !schedule.fits_cpu_registers()
+        && n.known().map_or(family.has_one_column(), |n| n <= UNROLLED_ROW)
 }
 
 /// Spreads the fetching over the phases of the work of the block that starts at system `first`.
 pub(super) fn plan<'k, T: Real>(
-    Spec { family, schedule, .. }: Spec,
+    spec @ Spec { family, schedule, .. }: Spec,
     first: Offset<'k>,
     launch: Launch<'k, T>,
 ) -> Prefetch<'k> {
     let Launch { n, nrhs, a, b, x, pivots, .. } = launch;
     let k = n.builder();
-    let rows = if is_called_for_rows(schedule, n) { n } else { k.constant(0) };
+    let rows = if is_called_for_rows(spec, n) { n } else { k.constant(0) };
     let like_a = |view, size, calls| Stream::new(view, first, size, Rate { entries: n * n, calls });
 
     if family.has_one_column() {
         fetch_column(b, first, n);
         fetch_column(x, first, n);
     }
+    // A call counts for about as long as the work before it takes.
+    let (sweep, is_in_panels) = (schedule.sweep_points(n), schedule.sweeps_in_panels());
     if family.is_fused {
-        let matrix = like_a(a, [n, n], schedule.prefetch_points(n));
-        return Rc::new(move |phase| {
-            if phase == Phase::Factoring {
-                matrix.advance();
-            }
-        });
+        let weight = move |phase| match phase {
+            // A small matrix has too few lines to spread further.
+            _ if schedule.capacity <= 8 => i32::from(phase == Phase::Factoring),
+            Phase::Factoring => 4,
+            Phase::Sweeping if is_in_panels => 3,
+            Phase::Loading => 2,
+            _ => 1,
+        };
+        let calls = rows * weight(Phase::Loading)
+            + schedule.prefetch_points(n) * weight(Phase::Factoring)
+            + sweep * weight(Phase::Sweeping);
+        let matrix = like_a(a, [n, n], calls);
+        return Rc::new(move |phase| matrix.advance_by(weight(phase)));
     }
     if family.has_one_column() {
         fetch_column(pivots, first, n);
-        // Checking the pivots and the two sweeps have n steps each, and loading a row takes as
-        // long as two such steps.
-        let matrix = like_a(a, [n, n], rows * 2 + n * 3);
-        return Rc::new(move |phase| {
-            matrix.advance();
-            if phase == Phase::Loading {
-                matrix.advance();
-            }
-        });
+        let weight = move |phase| match phase {
+            Phase::Loading if is_in_panels => 2,
+            Phase::Sweeping if is_in_panels => 3,
+            _ => 1,
+        };
+        // Factors that are read in place are not loaded, so the other phases must fetch them all.
+        let matrix = like_a(a, [n, n], n + sweep * 2 * weight(Phase::Sweeping)).bounded([n, n]);
+        return Rc::new(move |phase| matrix.advance_by(weight(phase)));
     }
 
     k.when(launch.is_any(|op| op.writes(Role::Pivots)), || fetch_column(pivots, first, n));
@@ -197,7 +207,8 @@ impl<'k, T: Number> Stream<'k, T> {
 
         // The average distance between systems. A view with wide gaps gains little from prefetching.
         let spacing = view.is_untiled().select(view.system, view.tile >> view.shift).cast::<u64>();
-        let mut start = (first + lanes) * spacing + AHEAD_BYTES / size_of::<T>() as u64;
+        let ahead = (spacing * lanes).max(AHEAD_BYTES / size_of::<T>() as u64);
+        let mut start = first * spacing + ahead;
         let mut step = k.constant(progress as u64);
         if covers_struct_of_arrays(size) {
             let is_struct_of_arrays = view.is_untiled() & view.system.eq(1);
@@ -222,10 +233,15 @@ impl<'k, T: Number> Stream<'k, T> {
     }
 
     fn advance(&self) {
+        self.advance_by(1);
+    }
+
+    /// As so many calls of [`advance`](Self::advance).
+    fn advance_by(&self, calls: i32) {
         let Some(TokenBucket { refill, cost, tokens }) = self.bucket else {
-            return self.fetch_run();
+            return (0..calls).for_each(|_| self.fetch_run());
         };
-        tokens.set(tokens.get() + refill);
+        tokens.set(tokens.get() + refill * calls);
         refill.builder().repeat(0, tokens.get(), cost, |_| {
             self.fetch_run();
             tokens.set(tokens.get() - cost);

@@ -98,13 +98,15 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
             let row = view.data.at(vector.first * view.system + i.cast::<i64>() * view.row);
             let entries = (0..piece).map(|next| matrix.at(i, j + next));
             self.move_run(row.at(j * self.parts()).per_lane(view.system), entries.collect());
-            self.end_row();
         };
         let all_pieces = || match (rows.known(), columns.known()) {
             (Some(_), None) => k.repeat(0, columns, piece, |j| {
                 Loops(4).each(k.constant(0)..rows, |i| move_piece(i, j));
             }),
-            _ => k.repeat(0, rows, 1, |i| k.repeat(0, columns, piece, |j| move_piece(i, j))),
+            _ => k.repeat(0, rows, 1, |i| {
+                k.repeat(0, columns, piece, |j| move_piece(i, j));
+                self.end_row();
+            }),
         };
         let is_contiguous = view.is_untiled() & view.spans(view.column, 1) & columns.ge(piece);
         k.either(vector.is_full_and(is_contiguous), all_pieces, other);
@@ -207,8 +209,8 @@ impl<'k, T: Number> Transfer<'_, 'k, T> {
         });
     }
 
-    /// Offers to prefetch after a row of A or of its factors. Only a square of known order is sure
-    /// to be one of those.
+    /// Offers to prefetch after a row of A or of its factors. Of a kernel that does so, no other
+    /// operand looks square to the generator.
     fn end_row(self) {
         let [rows, columns] = self.size;
         if self.vector.habits.prefetches_rows && rows.known() == columns.known() {

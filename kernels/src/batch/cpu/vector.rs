@@ -15,7 +15,7 @@ pub(super) struct Habits {
     pub(super) is_in_registers: bool,
     /// The elements that move together, if the length of a row is only known at run time.
     pub(super) piece: i32,
-    /// Whether the transfer of a square of known order offers to prefetch after each row.
+    /// Whether the transfer of a square matrix offers to prefetch after each row.
     pub(super) prefetches_rows: bool,
 }
 
