@@ -248,7 +248,10 @@ pub(crate) fn check_limits(op: Op, size: Dims) -> Result<()> {
 #[inline(always)]
 pub(crate) fn statuses<'a>(view: &AnyView<'a>) -> Result<Operand<'a>> {
     let status = view.expect("status", [view.len(), 1, 1])?;
-    gap(&status.geometry).map_or(Ok(status), |stride| Err(Error::StatusStride { stride }))
+    match gap(&status.geometry) {
+        Some(stride) => Err(Error::StatusStride { stride }),
+        None => Ok(status),
+    }
 }
 
 /// For one element of each system: a stride that keeps them from being contiguous, if there is one.

@@ -8,6 +8,7 @@ use lanesolve_runtime::{Device, Stream};
 
 use crate::call::{Call, check_limits};
 use crate::engine::Engine;
+use crate::launch::Launcher;
 use crate::offload::Workload;
 use crate::operand::Memory;
 use crate::placement::Placement;
@@ -37,14 +38,25 @@ impl Dispatcher {
     // only a copy. That saves a fifth of the time for one 3 x 3 system.
     #[inline(always)]
     pub(crate) fn run(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<()> {
+        match self.on_host(call, stream)? {
+            // SAFETY: the call borrows its operands.
+            Some((launcher, stream)) => Ok(unsafe { launcher.host_launch(call).run(stream) }?),
+            None => self.route(&{ *call }, stream),
+        }
+    }
+
+    /// The launcher and the stream of a call that is one launch on the host, whatever its data.
+    #[inline(always)]
+    pub(crate) fn on_host<'a>(
+        &'a self,
+        call: &Call<'_>,
+        stream: Option<&'a Stream>,
+    ) -> Result<Option<(&'a Launcher, &'a Stream)>> {
         let stays_home = stream.is_none_or(|it| it.device().id() == self.home.device.id())
             && call.mask.is_none()
             && call.first_gpu().is_none()
             && !self.placement.may_offload(call.flops());
-        if stays_home && self.home.try_on_host(call, stream)? {
-            return Ok(());
-        }
-        self.route(&{ *call }, stream)
+        if stays_home { self.home.on_host(call, stream) } else { Ok(None) }
     }
 
     #[inline(never)]

@@ -58,15 +58,21 @@ impl Engine {
         })
     }
 
-    /// Runs a call on host memory, if this is the host and the call is work for exactly one launch.
-    /// Says whether it did.
+    /// If this is the host and a call on host memory is work for exactly one launch: its launcher, and
+    /// the stream to run it on.
     #[inline(always)]
-    pub(crate) fn try_on_host(&self, call: &Call<'_>, stream: Option<&Stream>) -> Result<bool> {
+    pub(crate) fn on_host<'a>(
+        &'a self,
+        call: &Call<'_>,
+        stream: Option<&'a Stream>,
+    ) -> Result<Option<(&'a Launcher, &'a Stream)>> {
         match &self.eager {
-            Some(eager) if call.systems() > 0 && call.dims().nrhs > 0 => self
-                .launcher(call.op, call.flags, stream)?
-                .try_on_host(stream.unwrap_or(eager), call),
-            _ => Ok(false),
+            Some(eager) if call.systems() > 0 && call.dims().nrhs > 0 => {
+                let launcher = self.launcher(call.op, call.flags, stream)?;
+                let stream = stream.unwrap_or(eager);
+                Ok(launcher.takes_at_once(call.systems()).then_some((launcher, stream)))
+            }
+            _ => Ok(None),
         }
     }
 

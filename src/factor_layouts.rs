@@ -4,9 +4,9 @@ use lanesolve_runtime::abi::internals::Arch;
 use lanesolve_runtime::{Device, Stream};
 
 use crate::catalogue::CATALOGUE;
-use crate::{Layout, Scalar, Solver, Timing};
+use crate::{Field, Layout, Solver, Timing};
 
-impl<T: Scalar, S: Timing> Solver<T, S> {
+impl<T: Field, S: Timing> Solver<T, S> {
     /// The fastest layouts for the `lu` and the `pivots` of this many systems, on the device of the
     /// solver's stream, or else on its own. Under `auto` that is the CPU.
     ///
@@ -28,7 +28,7 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
     /// ```
     pub fn factor_layouts(&self, systems: usize) -> [Layout; 2] {
         let device = self.stream().map_or(&self.dispatcher.placement.home, Stream::device);
-        factor_layouts(device, size_of::<T>(), systems, self.n())
+        factor_layouts(device, size_of::<T::RealPart>(), systems, self.n())
     }
 }
 
@@ -36,14 +36,14 @@ impl<T: Scalar, S: Timing> Solver<T, S> {
 /// width. A GPU's block copies whole systems, which are best packed.
 pub(crate) fn factor_layouts(
     device: &Device,
-    scalar_bytes: usize,
+    real_bytes: usize,
     systems: usize,
     n: usize,
 ) -> [Layout; 2] {
     let packed = [n, 1].map(|columns| Layout::new(systems, n, columns));
     match device.image(CATALOGUE).map(|image| image.target.arch) {
         Ok(Arch::Cpu { vector_bytes, .. }) => {
-            packed.map(|layout| layout.tiled(vector_bytes as usize / scalar_bytes))
+            packed.map(|layout| layout.tiled(vector_bytes as usize / real_bytes))
         }
         _ => packed,
     }

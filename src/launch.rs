@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::ptr;
 
 use lanesolve_ops::{Dims, Key, Op, Param, Role, Stride};
-use lanesolve_runtime::internals::launch_unchecked;
 use lanesolve_runtime::{Arg, Function, Grid, Span, Stream};
 
 use crate::call::Call;
@@ -23,6 +22,8 @@ const ELEMENT_FLOPS: u64 = 16;
 /// The share of a device's memory, and the bytes, that one scratch buffer stays within.
 const SCRATCH_SHARE: u64 = 16;
 const SCRATCH_BYTES: u64 = 512 << 20;
+
+pub(crate) type HostLaunch = lanesolve_runtime::internals::HostLaunch<{ Param::COUNT }>;
 
 #[derive(Debug)]
 pub(crate) struct Launcher {
@@ -80,20 +81,20 @@ impl Launcher {
         if is_masked { self.max_blocks.min(self.lister.max_blocks()) } else { self.max_blocks }
     }
 
-    /// Runs `call` to its end on a stream of the host, where every operand must be, unless it needs
-    /// several launches. Says whether it did. The call must have systems.
+    /// Whether one launch covers a batch.
     #[inline(always)]
-    pub(crate) fn try_on_host(&self, stream: &Stream, call: &Call<'_>) -> Result<bool> {
-        if call.systems() > self.max_blocks * self.key.systems as usize {
-            return Ok(false);
-        }
+    pub(crate) fn takes_at_once(&self, systems: usize) -> bool {
+        (1..=self.max_blocks * self.block_systems()).contains(&systems)
+    }
+
+    /// The launch of a call on the host, which it must [take at once](Self::takes_at_once).
+    ///
+    /// [`Stream::launch`] would accept it: [`new`](Self::new) has checked the parameters, and a CPU's
+    /// kernel has no scratch. So it may run for as long as the call's operands are borrowed.
+    #[inline(always)]
+    pub(crate) fn host_launch(&self, call: &Call<'_>) -> HostLaunch {
         let grid = self.grid(call.op, call.dims(), call.systems());
-        let args = self.host_arguments(call);
-        // SAFETY: as in `launch`. `new` has checked the parameters, a CPU's kernel has no scratch,
-        // and the grid is within the limit.
-        unsafe { launch_unchecked(stream, &self.function, grid, args)? };
-        stream.synchronize()?;
-        Ok(true)
+        HostLaunch::new(&self.function, grid, self.host_arguments(call))
     }
 
     /// Enqueues `call`, every operand of which the stream's device must be able to reach. Only a

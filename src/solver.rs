@@ -258,7 +258,10 @@ impl<T: Field, S: Timing> Solver<T, S> {
 
     #[inline(always)]
     pub(crate) fn apply_mask<'a>(&'a self, call: &mut Call<'a>) -> Result<()> {
-        self.timing.mask().map_or(Ok(()), |mask| call.set_mask(&mask.into()))
+        match self.timing.mask() {
+            Some(mask) => call.set_mask(&mask.into()),
+            None => Ok(()),
+        }
     }
 
     #[inline]

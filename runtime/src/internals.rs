@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use crate::abi::Kernel;
 use crate::abi::internals::HIDDEN_PARAMS;
 use crate::allocation::Access;
 use crate::launch::mismatch;
 pub use crate::lock::lock;
-use crate::plugin::Route;
 pub use crate::plugin::host::{WorkerLease, default_threads};
+use crate::plugin::{Loaded, Route};
 use crate::{Arg, Device, Element, Error, Function, Grid, Result, Span, SpanMut, Stream};
 
 /// The same memory, as elements of another type.
@@ -43,36 +44,52 @@ pub fn for_each_piece(
     })
 }
 
-/// [`Stream::launch`] on the host, without its checks, which take longer than a tiny kernel.
-///
-/// # Safety
-///
-/// As for [`Stream::launch`], which must also accept the launch. The grid must have blocks, and
-/// each argument must be a number or an [`Arg::pointer`].
-#[inline(always)]
-pub unsafe fn launch_unchecked<const N: usize>(
-    stream: &Stream,
-    function: &Function,
+/// A launch on the host with its arguments packed. It runs without the checks of
+/// [`Stream::launch`], which take longer than a tiny kernel. It owns nothing, so it may be kept and
+/// run again.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct HostLaunch<const N: usize> {
+    /// The bits of each argument.
+    pub slots: [u64; N],
+    /// The kernel reads these as further slots.
+    hidden: [u64; HIDDEN_PARAMS.len()],
+    kernel: &'static Kernel,
     grid: Grid,
-    args: [Arg<'_>; N],
-) -> Result<()> {
-    #[repr(C)]
-    struct Slots<const N: usize>([u64; N], [u64; HIDDEN_PARAMS.len()]);
+}
 
-    debug_assert!(stream.device().is_host() && function.device.is_host());
-    debug_assert!(args.iter().map(|arg| arg.tag).eq(function.kinds.iter().copied()));
-    let mut slots = Slots([0; N], stream.hidden_args(grid, 0));
-    // Unlike `map`, this is inlined, and so the tags are never stored.
-    for (slot, arg) in slots.0.iter_mut().zip(&args) {
-        *slot = arg.bits;
+impl<const N: usize> HostLaunch<N> {
+    /// Each argument must be a number or an [`Arg::pointer`].
+    #[inline(always)]
+    pub fn new(function: &Function, grid: Grid, args: [Arg<'_>; N]) -> Self {
+        debug_assert!(function.device.is_host());
+        debug_assert!(args.iter().map(|arg| arg.tag).eq(function.kinds.iter().copied()));
+        let mut this = Self { slots: [0; N], hidden: [0; _], kernel: function.kernel, grid };
+        // Unlike `map`, this is inlined, and so the tags are never stored.
+        for (slot, arg) in this.slots.iter_mut().zip(&args) {
+            *slot = arg.bits;
+        }
+        this
     }
-    let len = N + HIDDEN_PARAMS.len();
-    // SAFETY: two arrays of words have no padding between them.
-    let slots = unsafe { std::slice::from_raw_parts((&raw const slots).cast(), len) };
-    // SAFETY: the caller vouches for the slots, and the host has no buffers to order.
-    stream.device().0.call(|plugin| unsafe {
-        plugin.launch(stream.queue.handle, function.kernel, function.loaded, grid, slots)
-    })
+
+    /// Runs it to its end.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::launch`], which must also accept the launch. The grid must have blocks.
+    #[inline(always)]
+    pub unsafe fn run(&mut self, stream: &Stream) -> Result<()> {
+        debug_assert!(stream.device().is_host());
+        self.hidden = stream.hidden_args(self.grid, 0);
+        let len = N + HIDDEN_PARAMS.len();
+        // SAFETY: it starts with two arrays of words, which have no padding between them.
+        let slots = unsafe { std::slice::from_raw_parts((&raw const *self).cast(), len) };
+        // SAFETY: the caller vouches for the slots. The host loads nothing, and has no buffers to order.
+        stream.device().0.call(|plugin| unsafe {
+            plugin.launch(stream.queue.handle, self.kernel, Loaded::default(), self.grid, slots)
+        })?;
+        stream.synchronize()
+    }
 }
 
 /// The driver's number for the graph capture that `stream` is in, if it is in one.

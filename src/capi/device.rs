@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use lanesolve_ops::{Dims, Scalar};
@@ -23,6 +24,9 @@ use crate::{MAX_ORDER, Options};
 pub(super) struct Handle(RwLock<Solvers>, WorkerLease);
 
 pub(super) struct Solvers {
+    /// No other has had this number, though one may have had this address.
+    pub(super) serial: u64,
+    pub(super) host_stream: Stream,
     options: Options,
     placement: Arc<Placement>,
     /// Those for square matrices are found without a lock.
@@ -31,9 +35,16 @@ pub(super) struct Solvers {
 }
 
 impl Solvers {
-    fn new(placement: Placement, options: Options) -> Self {
-        let square = [const { [const { OnceLock::new() }; _] }; _];
-        Self { options, placement: Arc::new(placement), square, others: Mutex::default() }
+    fn new(placement: Placement, options: Options) -> Outcome<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Ok(Self {
+            serial: MADE.fetch_add(1, Ordering::Relaxed),
+            host_stream: placement.host.stream()?,
+            options,
+            placement: Arc::new(placement),
+            square: [const { [const { OnceLock::new() }; _] }; _],
+            others: Mutex::default(),
+        })
     }
 
     #[inline]
@@ -125,7 +136,7 @@ pub(super) unsafe extern "C" fn lanesolve_open(
             (!selector.is_null()).then(|| CStr::from_ptr(selector).to_string_lossy())
         };
         let options = selector.map_or(Options::new(), |it| Options::new().device(it));
-        let solvers = Solvers::new(Placement::new(&options)?, options);
+        let solvers = Solvers::new(Placement::new(&options)?, options)?;
         let handle = Box::new(Handle(RwLock::new(solvers), WorkerLease::default()));
         // SAFETY: as above.
         unsafe { device.write(Box::into_raw(handle)) };
@@ -143,7 +154,7 @@ pub(super) extern "C" fn lanesolve_set_threads(device: Option<&Handle>, threads:
         let mut solvers = handle.0.write().unwrap_or_else(PoisonError::into_inner);
         if solvers.options.threads != threads {
             let placement = solvers.placement.with_threads(threads)?;
-            *solvers = Solvers::new(placement, solvers.options.clone().threads(threads));
+            *solvers = Solvers::new(placement, solvers.options.clone().threads(threads))?;
         }
         Ok(())
     })

@@ -37,7 +37,8 @@ pub(super) extern "C" fn lanesolve_factor_layouts(
         let home = &dispatcher.placement.home;
         let device = if a.is_on_device() { solvers.device()? } else { home };
 
-        let [of_lu, of_pivots] = factor_layouts(device, scalar.bytes() as usize, a.systems, a.rows);
+        let [of_lu, of_pivots] =
+            factor_layouts(device, scalar.real().bytes() as usize, a.systems, a.rows);
         let (of_lu, of_pivots) = (of_lu.check()?.0, of_pivots.check()?.0);
         room.write(a.systems.next_multiple_of(tile_width(of_lu).max(1)));
         lu.write(view(of_lu, a));

@@ -12,6 +12,7 @@ mod options;
 mod overlap;
 mod packed;
 mod prepare;
+mod recent;
 mod request;
 mod summary;
 mod view;

@@ -8,6 +8,7 @@ use lanesolve_ops::Op;
 use super::device::{Handle, Solvers, with};
 use super::failure::{Failure, Outcome};
 use super::options::RawOptions;
+use super::recent::{self, Key};
 use super::request::{MOST_VIEWS, Purpose, with_call};
 use super::view::RawView;
 
@@ -241,17 +242,25 @@ pub(super) unsafe fn run(
     views: &[Option<&RawView>],
     stream: *mut c_void,
 ) -> Outcome {
+    let key = &Key { solvers: solvers.serial, op, options: *options };
     // SAFETY: passed on from the caller.
     unsafe {
+        let mask = options.mask();
+        if mask.is_none() && recent::repeat(key, views, &solvers.host_stream)? {
+            return Ok(());
+        }
         with_call(
             solvers,
             (op, Purpose::Run),
-            (views, options.mask(), options.lower()),
+            (views, mask, options.lower()),
             stream,
             #[inline(always)]
             |dispatcher, call, stream| {
                 call.flags = options.flags(op);
                 call.set_tolerance(options.tolerance())?;
+                if let Some((launcher, _)) = dispatcher.on_host(call, stream)? {
+                    recent::remember(key, views, launcher, &{ *call });
+                }
                 Ok(dispatcher.run(call, stream)?)
             },
         )

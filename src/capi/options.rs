@@ -23,7 +23,7 @@ use crate::call::check_limits;
 /// Later releases may add members at the end. `size` tells the library which ones your program
 /// knows, and a library refuses a member that it does not know unless that is zero.
 #[doc(alias = "lanesolve_options")]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub(super) struct RawOptions {
     /// `sizeof(lanesolve_options)`
@@ -110,6 +110,7 @@ impl RawOptions {
     }
 
     /// The flags that it asks for, of those that apply to `op`.
+    #[inline]
     pub(super) fn flags(&self, op: Op) -> Flags {
         let mut flags = Flags::empty();
         flags.set(Flags::CHECK_PIVOTS, self.check_pivots != 0);

@@ -146,12 +146,12 @@ impl RawView {
         is_written: bool,
         gpu: Option<&'a Device>,
     ) -> Outcome<(AnyView<'a>, Range<usize>)> {
-        let (code, constant, alignment) = match kind {
-            ScalarKind::F32 => (F32, "LANESOLVE_F32", 4),
-            ScalarKind::F64 => (F64, "LANESOLVE_F64", 8),
-            ScalarKind::C32 => (C32, "LANESOLVE_C32", 4),
-            ScalarKind::C64 => (C64, "LANESOLVE_C64", 8),
-            _ => (I32, "LANESOLVE_I32", 4),
+        let (code, constant) = match kind {
+            ScalarKind::F32 => (F32, "LANESOLVE_F32"),
+            ScalarKind::F64 => (F64, "LANESOLVE_F64"),
+            ScalarKind::C32 => (C32, "LANESOLVE_C32"),
+            ScalarKind::C64 => (C64, "LANESOLVE_C64"),
+            _ => (I32, "LANESOLVE_I32"),
         };
         if self.r#type != code {
             return Err(wrong(name, "type", self.r#type, constant));
@@ -163,6 +163,7 @@ impl RawView {
         if !reach.is_empty() && origin == 0 {
             return Err(Failure::null(name));
         }
+        let alignment = self.alignment();
         if !reach.is_empty() && origin & (alignment - 1) != 0 {
             let why = format!("it is not aligned to {alignment} bytes");
             return Err(Failure::about(name, why));
@@ -189,6 +190,27 @@ impl RawView {
         // SAFETY: the memory is aligned, and the rest is passed on from the caller.
         let view = unsafe { AnyView::from_parts(memory, geometry, kind) };
         Ok((view, bounds))
+    }
+
+    /// The alignment of a checked view's elements. A complex number has that of its parts.
+    #[inline]
+    pub(super) fn alignment(&self) -> usize {
+        if matches!(self.r#type, F64 | C64) { 8 } else { 4 }
+    }
+
+    /// Whether the two differ at most in their addresses.
+    #[inline(always)]
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let words = |it: &Self| {
+            let Self { systems, rows, columns, tile_width, .. } = *it;
+            let strides = [it.system_stride, it.row_stride, it.column_stride, it.tile_stride];
+            ([systems, rows, columns, tile_width], strides)
+        };
+        // This takes one branch in all, where `==` would take one for each field.
+        let ((sizes, strides), others) = (words(self), words(other));
+        let kinds = ((self.r#type ^ other.r#type) | (self.memory ^ other.memory)) as usize;
+        let differ = |at: usize| (sizes[at] ^ others.0[at]) | (strides[at] ^ others.1[at]) as usize;
+        (0..4).fold(kinds, |bits, at| bits | differ(at)) == 0
     }
 
     pub(super) fn is_on_device(&self) -> bool {

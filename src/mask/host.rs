@@ -137,8 +137,8 @@ impl<'a> Job<'a> {
 
     #[inline(never)]
     fn launch(&self, call: &Call<'_>) -> Result<()> {
-        let is_done = self.launcher.try_on_host(self.stream, call)?;
-        debug_assert!(is_done, "a window is work for one launch");
-        Ok(())
+        debug_assert!(self.launcher.takes_at_once(call.systems()), "a window is one launch");
+        // SAFETY: the call borrows its operands.
+        Ok(unsafe { self.launcher.host_launch(call).run(self.stream) }?)
     }
 }

@@ -171,6 +171,32 @@ static void overlaps(void) {
     EXPECT(data[2] == 1 && data[5] == 2 && data[8] == 1 && data[11] == 2);
 }
 
+/* A call with the shapes of an earlier one is still checked for all that depends on its addresses. */
+static void repeated_calls(void) {
+    double data[20] = {1, 3, 2, 2, 1, 3, 2, 2, 7, 6, 14, 12};
+    int32_t codes[2];
+    lanesolve_view a = doubles(data, 2, 2), b = doubles(data + 8, 2, 1), x;
+    lanesolve_view status = integers(codes, 1);
+    RUNS(SOLVE_INTO(data + 12));
+    RUNS(SOLVE_INTO(data + 16));
+    EXPECT(data[16] == 1 && data[19] == 4 && !memcmp(data + 12, data + 16, 4 * sizeof *data));
+    REFUSED(SOLVE_INTO(NULL), "x is null");
+    REFUSED(SOLVE_INTO((char *)(data + 12) + 4), "not aligned");
+    REFUSED(SOLVE_INTO((void *)(UINTPTR_MAX - 7)), "beyond any possible memory");
+    REFUSED(SOLVE_INTO(data), "x overlaps a");
+    REFUSED(SOLVE_INTO(data + 11), "x overlaps b");
+    status.data = data + 15;
+    REFUSED(SOLVE_INTO(data + 12), "status overlaps x");
+    status.data = codes;
+    RUNS(SOLVE_INTO(data + 8));
+    EXPECT(!memcmp(data + 8, data + 16, 4 * sizeof *data));
+
+    /* The same memory by columns is another matrix. */
+    a.row_stride = 1, a.column_stride = 2;
+    RUNS(SOLVE_INTO(data + 12));
+    EXPECT(fabs(data[12] - 0.5) < 1e-15 && fabs(data[15] - 0.5) < 1e-15);
+}
+
 /* Each operation gives the same bits by its number as by its own function. */
 static void numbered_operations(void) {
     double factors[8], by_name[8], by_number[8];
@@ -330,6 +356,7 @@ int main(void) {
     EXPECT(strchr(lanesolve_version(), '.'));
     layouts();
     overlaps();
+    repeated_calls();
     numbered_operations();
     safeguards();
     masks();

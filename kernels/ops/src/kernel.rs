@@ -88,6 +88,20 @@ impl Param {
         visit(Self::List);
     }
 
+    /// Its place among those that [`Param::each`] visits.
+    #[inline]
+    pub fn place(self) -> usize {
+        let (mut count, mut place) = (0, 0);
+        Self::each(
+            #[inline(always)]
+            |param| {
+                place = if param == self { count } else { place };
+                count += 1;
+            },
+        );
+        place
+    }
+
     /// What [`Param::each`] visits.
     pub fn of_batch_kernel() -> Vec<Self> {
         let mut params = Vec::new();

@@ -97,7 +97,7 @@ impl Operand {
     }
 
     /// Its systems, rows and columns in a call of these sizes.
-    #[inline]
+    #[inline(always)]
     pub fn shape(&self, systems: usize, dims: Dims) -> [usize; 3] {
         [systems, self.extents[0].of(dims), self.extents[1].of(dims)]
     }

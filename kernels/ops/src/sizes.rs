@@ -47,7 +47,7 @@ pub enum Extent {
 
 impl Extent {
     /// Its value in a call of these sizes.
-    #[inline]
+    #[inline(always)]
     pub fn of(self, dims: Dims) -> usize {
         match self {
             Self::Fixed(count) => count,

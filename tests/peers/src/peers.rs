@@ -86,7 +86,9 @@ impl Peers {
         let flags = output(Command::new("pkg-config").args(["--cflags", "--libs"]).args(packages))?;
         let mut compiler = Command::new("g++");
         compiler.args(["-std=gnu++17", "-O3", "-march=native", "-DNDEBUG", "-fvisibility=hidden"]);
-        compiler.args(["-fPIC", "-shared", "-I", &headers, &source]).args(flags.split_whitespace());
+        compiler.args(["-fPIC", "-shared", "-I", &headers, &source]);
+        // MKL's libraries need each other without saying so.
+        compiler.arg("-Wl,--no-as-needed").args(flags.split_whitespace());
         let folders = flags.split_whitespace().filter_map(|flag| flag.strip_prefix("-L"));
         compiler.args(folders.map(|folder| format!("-Wl,-rpath,{folder}")));
 
