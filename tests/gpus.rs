@@ -3,7 +3,7 @@
 
 mod batch;
 
-use batch::{Batch, GAP, bits, check_layouts};
+use batch::{Batch, GAP, bits, check_layouts, on_host};
 use lanesolve::runtime::Element;
 use lanesolve::{
     Buffer, Layout, MAX_ORDER, Operation, Options, Solver, Span, SpanMut, Stream, View, ViewMut,
@@ -102,8 +102,24 @@ fn a_batch_may_exceed_the_device_s_memory() {
 fn large_systems_take_turns_on_a_bounded_scratch() {
     // A sixteenth of this memory holds the scratch of two blocks.
     on_each(machine(GPUS).memory(20 << 20), |selector, probe| {
-        Batch::new(5, 65, 1).check(&chunked(65, selector, 1 << 20));
+        Batch::new(5, 129, 1).check(&chunked(129, selector, 1 << 20));
         assert_eq!(probe.stats().launches, 3);
+    });
+}
+
+/// The conformance suite simulates a large inverse only where its first band has one row.
+#[test]
+fn a_large_inverse_has_the_bits_of_the_cpu_however_its_bands_fall() {
+    on_each(machine(GPUS), |selector, _| {
+        for n in [44, 64, 80, 139] {
+            let a = Batch::new(1, n, 1).a;
+            let invert = |solver: Solver<f64>| {
+                let (mut inverse, mut status) = (vec![GAP; n * n], [9]);
+                solver.inverse(&a, &mut inverse, &mut status).unwrap();
+                (bits(&inverse), status)
+            };
+            assert!(invert(chunked(n, selector, 1 << 20)) == invert(on_host(n)), "n = {n}");
+        }
     });
 }
 

@@ -3,7 +3,6 @@
 use lanesolve_llvm::internals::hints::{
     at_scaled_index, dependent_on, in_base_register, no_merging,
 };
-use lanesolve_llvm::internals::is_private;
 use lanesolve_llvm::{Int, Number, Operand, Ptr, Value};
 
 /// A row, a column or a count of them.
@@ -30,11 +29,6 @@ impl<'k, T: Number> Vector<'k, T> {
     /// Writes element `i`.
     pub fn set(self, i: impl Operand<'k, i32>, value: impl Operand<'k, T>) {
         self.at(i).store(value);
-    }
-
-    /// Whether each lane has a copy of its own.
-    pub(crate) fn is_private(self) -> bool {
-        is_private(self.first)
     }
 
     pub(crate) fn at<I: Int>(self, i: impl Operand<'k, I>) -> Ptr<'k, T> {

@@ -43,8 +43,9 @@ pub(crate) enum Kind {
     /// so it serves only a solve that carries its right-hand side along.
     GroupSliding { lanes: i32, rows_per_lane: i32 },
     /// A GPU's block holds a `panel` of columns in registers at a time, each lane a few of their rows.
-    /// It holds a `strip` of right-hand sides in the same way. Both are powers of two.
-    GroupPanels { lanes: i32, rows_per_lane: i32, panel: i32, strip: i32 },
+    /// It holds a `strip` of right-hand sides in the same way, and a `band` of an inverse's rows.
+    /// All three are powers of two.
+    GroupPanels { lanes: i32, rows_per_lane: i32, panel: i32, strip: i32, band: i32 },
     /// A group of any size works on the matrix where it lies, in loops.
     Memory { rows_per_lane: i32 },
 }
@@ -149,7 +150,7 @@ impl Schedule {
 
     /// Whether each lane of a group computes whole columns of an inverse, which replace the factors.
     pub(crate) fn inverts_in_place(self) -> bool {
-        self.holds_factors()
+        self.holds_factors() || matches!(self.kind, Kind::GroupPanels { .. })
     }
 
     /// Whether a substitution leaves the memory that the matrix came through free for other use.

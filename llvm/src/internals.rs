@@ -8,8 +8,3 @@ pub use crate::builder::wide::{
 pub use crate::bundle::targets;
 pub use crate::lanes::GroupHandle;
 pub use crate::lanes::lockstep::{largest_key, lockstep_group, repeat_in_step, vote};
-
-/// Whether the builder knows that each lane has its own copy of what `pointer` points to.
-pub fn is_private<T: crate::Number>(pointer: crate::Ptr<'_, T>) -> bool {
-    pointer.is_private()
-}

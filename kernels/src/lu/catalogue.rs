@@ -64,7 +64,7 @@ fn kernels_in<T: Real>(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
         Arch::Cpu { vector_bytes, .. } => cpu::<T>(vector_bytes, sizes),
         Arch::Nvptx { .. } => {
             let small = gpu::<T>(sizes, |n| n <= EXACT || n == 32, &[16, 24, 32, 48, 64]);
-            [small, gpu_large(32, &[32, 64, 128, 256])].concat()
+            [small, gpu_large(32, &[32, 48, 64, 128, 256])].concat()
         }
         // One PTX serves every NVIDIA chip, but each AMD kernel is compiled five times. So AMD has
         // classes from n = 9. RDNA has too few registers for a row of 64.
@@ -183,7 +183,10 @@ fn gpu_large(warp: i32, bounds: &'static [u32]) -> Vec<Spec> {
     specs(EVERYTHING, classes(bounds), |n| {
         // Two rows share each load of a pivot row.
         let lanes = (n / 2).max(warp);
-        Kind::GroupPanels { lanes, rows_per_lane: n / lanes, panel: 16, strip: 8 }
+        let rows_per_lane = (n + lanes - 1) / lanes;
+        // Each band reads the solved rows again. A taller one repays its code if they are off chip.
+        let band = if n > 64 { 16 } else { 8 };
+        Kind::GroupPanels { lanes, rows_per_lane, panel: 16, strip: 8, band }
     })
 }
 

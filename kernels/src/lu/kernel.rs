@@ -110,12 +110,21 @@ pub(super) fn general<'k, T: Real>(batch: &Batch<'k, T>) {
         });
         builder.when(launch.is(Determinant), || batch.store_numbers(&[lu.determinant()]));
         builder.when(launch.is(LogDeterminant), || batch.store_numbers(&lu.log_determinant()));
-        builder.when(inverts, || record(lu.invert()));
-        builder.when(substitutes | launch.is(Rcond), || _ = lu.prepare_factors());
-        builder.when(launch.is(Rcond), || {
+        let rcond = |it: &dyn Fn(Norm<'k, T>) -> _| {
             let norm = Norm { scale: scale.get(), value: norm.get() };
-            batch.store_numbers(&[factors.rcond(norm, batch.spare_column())]);
-        });
+            builder.when(launch.is(Rcond), || batch.store_numbers(&[it(norm)]));
+        };
+        if inverts_in_place {
+            builder.when(inverts | launch.is(Rcond), || {
+                let found = lu.invert(builder.real::<T>(1.0) / scale.get());
+                builder.when(inverts, || record(found));
+                rcond(&|norm| lu.rcond_from_inverse(norm));
+            });
+            builder.when(substitutes, || _ = lu.prepare_factors());
+        } else {
+            builder.when(substitutes | launch.is(Rcond), || _ = lu.prepare_factors());
+            rcond(&|norm| factors.rcond(norm, batch.spare_column()));
+        }
     });
     builder.when(launch.is(Factor) | inverts, || batch.store_matrix());
     builder.when(launch.is(Factor), || batch.store_pivots(pivots));

@@ -14,7 +14,7 @@ use lanesolve_llvm::{Real, Value};
 use super::state::{Factors, Lu};
 use crate::matrix::{Index, Matrix, Vector};
 use crate::tile::Direction::{self, Backward, Forward};
-use crate::tile::{Sides, Triangle};
+use crate::tile::{Inversion, Sides, Sweep, Triangle};
 
 /// The diagonal of a triangle, and where the solution goes.
 #[derive(Clone, Copy)]
@@ -23,6 +23,12 @@ enum Diagonal<'a, 'k, T> {
     Unit,
     /// That of U. The solution goes to these columns.
     Pivots(&'a [Vector<'k, T>]),
+}
+
+/// Step `k` of the sweep.
+fn take_step<'k, T: Real>(sides: &mut dyn Sweep<'k, T>, k: Index<'k>) {
+    let x = sides.solve_row(k);
+    sides.subtract_column(k, x);
 }
 
 impl<'k, T: Real> Lu<'k, T> {
@@ -39,10 +45,7 @@ impl<'k, T: Real> Lu<'k, T> {
             Diagonal::Unit => (ys, None),
             Diagonal::Pivots(xs) => (xs, Some(&pivot as _)),
         };
-        self.tile.sweep(Triangle { matrix, divisors, direction, ys, xs }, &|sides, k| {
-            let x = sides.solve_row(k);
-            sides.subtract_column(k, x);
-        });
+        self.tile.sweep(Triangle { matrix, divisors, direction, ys, xs }, &take_step);
     }
 
     /// [`Factors::substitute`], for one lane's factors that have been checked but not prepared.
@@ -60,13 +63,12 @@ impl<'k, T: Real> Lu<'k, T> {
         self.status_of(xs)
     }
 
-    /// Replaces the factors by A⁻¹ = U⁻¹ L⁻¹ P, and returns the system's status.
-    pub(super) fn invert(&self) -> Index<'k> {
-        let columns = self.tile.own_columns_of(self.permutation);
-        self.sweep(self.matrix(), Forward, &columns, Diagonal::Unit);
-        let status = self.back_substitute(&columns, &columns);
-        self.tile.store_own_columns(&columns);
-        self.group().min(status)
+    /// Replaces the factors by `scale` A⁻¹ = U⁻¹ L⁻¹ `scale` P, and returns the system's status.
+    pub(super) fn invert(&self, scale: Value<'k, T>) -> Index<'k> {
+        let (permutation, divisors) = (self.permutation, &|k| self.divisor(k));
+        let own =
+            self.tile.invert(Inversion { permutation, scale, divisors, take_step: &take_step });
+        self.group().min(self.status_of(&own))
     }
 
     /// The status of the factors, or -1 if that is 0 and a solution of a backward sweep is not

@@ -1,47 +1,46 @@
-//! Right-hand sides of which each lane of a group holds whole columns in its registers.
+//! The inverse of a small matrix, of which each lane of a group holds whole columns in registers.
 //!
-//! With as many columns as rows, as an inverse has, no lane then waits for another. All of them
-//! read the same entry of the triangle at once, which shared memory serves as a broadcast.
+//! No lane then needs another's results. All of them read the same entry of the triangle at once,
+//! which shared memory serves as a broadcast.
 
 use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::{Real, Value};
 
-use super::permutation::Permutation;
-use super::steps::{Direction, Sweep, Triangle};
+use super::steps::{Direction, Inversion, Sweep, Triangle};
 use super::system::{Tile, WIDE_BYTES};
 use crate::arithmetic::subtract_product;
 use crate::matrix::{Index, Vector};
 use crate::schedule::Schedule;
 
-impl<'k, T: Real> Tile<'k, T> {
-    /// This lane's columns of the matrix P. They have the numbers of its rows.
-    pub(crate) fn own_columns_of(&self, permutation: Permutation<'k, T>) -> Vec<Vector<'k, T>> {
-        let (k, capacity) = (self.builder(), self.schedule.capacity);
-        let column = |one: Index<'k>| {
-            let column = Vector::new(k.private(capacity.cast_unsigned()), 1);
-            (0..capacity).for_each(|i| column.set(i, one.eq(i).select(k.real(1.0), k.real(0.0))));
-            column
-        };
-        let slots = self.schedule.rows_per_lane();
-        permutation.trace(self, slots, Direction::Forward).into_iter().map(column).collect()
+/// [`Tile::invert`]. A lane's columns have the numbers of its rows.
+pub(super) fn invert<'k, T: Real>(
+    tile: &Tile<'k, T>,
+    Inversion { permutation, scale, divisors, take_step }: Inversion<'_, 'k, T>,
+) -> Vec<Vector<'k, T>> {
+    let (k, capacity) = (tile.builder(), tile.schedule.capacity);
+    let column = |row: Index<'k>| {
+        let column = Vector::new(k.private(capacity.cast_unsigned()), 1);
+        (0..capacity).for_each(|i| column.set(i, row.eq(i).select(scale, k.real(0.0))));
+        column
+    };
+    let rows = permutation.trace(tile, tile.schedule.rows_per_lane(), Direction::Forward);
+    let columns = Vec::from_iter(rows.into_iter().map(column));
+    for (direction, divisors) in [(Direction::Forward, None), (Direction::Backward, Some(divisors))]
+    {
+        let (matrix, ys) = (tile.matrix, &columns[..]);
+        sweep(tile, Triangle { matrix, divisors, direction, ys, xs: ys }, take_step);
     }
-
-    /// Replaces the matrix by the lanes' own `columns`, once every lane has finished with it.
-    pub(crate) fn store_own_columns(&self, columns: &[Vector<'k, T>]) {
-        self.group.sync();
-        for (j, column) in (0..).map(|slot| self.row_in(slot)).zip(columns) {
-            self.builder().when(j.lt(self.n), || {
-                (0..self.schedule.capacity).for_each(|i| self.matrix.set(i, j, column.get(i)));
-            });
-        }
+    for (j, column) in (0..).map(|slot| tile.row_in(slot)).zip(&columns) {
+        k.when(j.lt(tile.n), || (0..capacity).for_each(|i| tile.matrix.set(i, j, column.get(i))));
     }
+    columns
 }
 
-/// A triangular solve for this lane's own columns. X may be Y.
+/// A triangular solve for this lane's own columns. X may be Y. It ends with a barrier.
 ///
 /// It takes as many steps together as one load has entries of a row. What lies beyond n repeats the
 /// last row, and never reaches a result.
-pub(super) fn sweep<'k, T: Real>(
+fn sweep<'k, T: Real>(
     tile: &Tile<'k, T>,
     triangle @ Triangle { direction, .. }: Triangle<'_, 'k, T>,
     take_step: &dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),

@@ -26,7 +26,7 @@ pub(super) fn eliminate<'k, T: Real>(
     sources: Vector<'k, T::Int>,
     take_steps: TakeSteps<'_, 'k, T>,
 ) {
-    let (k, n, capacity) = (tile.builder(), tile.n, tile.schedule.capacity);
+    let (k, n) = (tile.builder(), tile.n);
     let strip = &Strip::new(tile, width);
     k.repeat(0, n, width, |first| {
         let columns = &tile.matrix.padded_columns(first..n, width);
@@ -44,7 +44,7 @@ pub(super) fn eliminate<'k, T: Real>(
         tile.group.sync();
     });
 
-    let window = if tile.lies_in_scratch { capacity } else { tile.gather_window };
+    let window = tile.matrix_window();
     k.repeat(0, n, width, |first| {
         strip.permute(&tile.matrix.padded_columns(first..n, width), window, |i| {
             sources.get(i).cast()

@@ -3,6 +3,7 @@
 //! A method says what each step computes, through the operations in `steps`. The schedule decides
 //! where the rows live, and when each update happens. This file picks the code for a schedule.
 
+mod bands;
 mod columns;
 mod exchange;
 mod in_place;
@@ -16,13 +17,14 @@ mod slots;
 mod steps;
 mod strip;
 mod system;
+mod transpose;
 
 use exchange::Exchanges;
 use lanesolve_llvm::internals::vote;
 use lanesolve_llvm::{Real, Value};
 pub(crate) use permutation::{Permutation, Sides};
 use steps::{Corner, TakeSteps};
-pub(crate) use steps::{Direction, Goal, Sweep, Triangle};
+pub(crate) use steps::{Direction, Goal, Inversion, Sweep, Triangle};
 pub(crate) use system::{Phase, Prefetch, Tile, WIDE_BYTES};
 
 use crate::loops::Loops;
@@ -129,6 +131,15 @@ impl<'k, T: Real> Tile<'k, T> {
         );
     }
 
+    /// Replaces the factors by the solution of an inversion, if the schedule
+    /// [can](crate::schedule::Schedule::inverts_in_place). Returns this lane's columns of it.
+    pub(crate) fn invert(&self, inversion: Inversion<'_, 'k, T>) -> Vec<Vector<'k, T>> {
+        match self.schedule.kind {
+            Kind::GroupPanels { band, .. } => bands::invert(self, band, inversion),
+            _ => columns::invert(self, inversion),
+        }
+    }
+
     /// Runs a triangular solve: passes `take_step` each row's number, in the triangle's direction.
     /// The whole group sees the solutions afterwards.
     pub(crate) fn sweep(
@@ -138,9 +149,6 @@ impl<'k, T: Real> Tile<'k, T> {
     ) {
         match self.schedule.kind {
             Kind::GroupPanels { .. } => strip::sweep(self, triangle, take_step),
-            Kind::GroupRegisters { .. } if triangle.ys[0].is_private() => {
-                columns::sweep(self, triangle, take_step)
-            }
             Kind::GroupRegisters { holds_factors: true, .. } | Kind::GroupSliding { .. } => {
                 registers::sweep(self, triangle, take_step)
             }

@@ -66,30 +66,14 @@ impl<'k, T: Real> Permutation<'k, T> {
         work: Matrix<'k, T>,
     ) -> Vec<Vector<'k, T>> {
         if let Kind::GroupPanels { .. } = tile.schedule.kind {
-            self.apply_in_place(tile, b);
+            // B is not the identity, since this schedule inverts in place.
+            let source = |i| self.sources.get(i).cast::<i32>();
+            Strip::new(tile, b.columns.len() as i32).permute(b.columns, tile.gather_window, source);
             return b.columns.to_vec();
         }
         let ys = work.columns(0..b.columns.len() as i32);
         self.copy(tile, b, &ys);
         ys
-    }
-
-    /// Replaces B by P B, through a block's registers.
-    fn apply_in_place(self, tile: &Tile<'k, T>, b: Sides<'_, 'k, T>) {
-        let (k, width) = (tile.builder(), b.columns.len() as i32);
-        let source = |i| self.sources.get(i).cast::<i32>();
-        // A column that is repeated must end with the entry for its first number.
-        let from_identity = |i| {
-            let one = source(i) - b.first;
-            for (j, y) in (0..width).zip(b.columns).rev() {
-                y.set(i, one.eq(j).select(k.real(1.0), k.real::<T>(0.0)));
-            }
-        };
-        k.either(
-            b.is_identity,
-            || tile.each_row(from_identity),
-            || Strip::new(tile, width).permute(b.columns, tile.gather_window, source),
-        );
     }
 
     /// Writes P B to `ys`.

@@ -6,6 +6,7 @@
 use lanesolve_llvm::{Real, Value};
 
 use super::exchange::Exchanges;
+use super::permutation::Permutation;
 use crate::arithmetic::{Divisor, Pivot};
 use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
@@ -99,6 +100,17 @@ impl<'k, T> Triangle<'_, 'k, T> {
     pub(super) fn divisor(&self, k: Index<'k>) -> Option<Divisor<'k, T>> {
         self.divisors.map(|divisor| divisor(k))
     }
+}
+
+/// The system L U X = `scale` P, whose solution is `scale` times the inverse.
+#[derive(Clone, Copy)]
+pub(crate) struct Inversion<'a, 'k, T: Real> {
+    pub(crate) permutation: Permutation<'k, T>,
+    pub(crate) scale: Value<'k, T>,
+    /// The divisor for each entry of U's diagonal.
+    pub(crate) divisors: &'a dyn Fn(Index<'k>) -> Divisor<'k, T>,
+    /// Takes one step of either triangular solve.
+    pub(crate) take_step: &'a dyn Fn(&mut dyn Sweep<'k, T>, Index<'k>),
 }
 
 /// The right-hand sides of a [`Triangle`], while it is solved.

@@ -223,6 +223,11 @@ impl<'k, T: Real> Tile<'k, T> {
         }
     }
 
+    /// The [gather window](Self::gather_window) for the matrix. Global memory has no banks.
+    pub(super) fn matrix_window(&self) -> i32 {
+        if self.lies_in_scratch { self.schedule.capacity } else { self.gather_window }
+    }
+
     /// Makes a pass for each `window` consecutive rows, and runs `body` in the one that holds `row`.
     pub(super) fn in_window(&self, window: i32, row: Index<'k>, body: impl FnOnce()) {
         if window >= self.schedule.capacity {

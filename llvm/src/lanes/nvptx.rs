@@ -91,6 +91,8 @@ pub(crate) struct Nvidia;
 
 impl Warp for Nvidia {
     fn mark_kernel(&self, ir: &Ir, function: Function, lanes: u32) {
+        // A jump through a table waits for a load, which a few comparisons do not.
+        ir.add_string_attribute(function, "no-jump-tables", "true");
         function.set_call_conventions(KERNEL_CONVENTION);
         ir.add_string_attribute(function, "nvvm.maxntid", &lanes.to_string());
         // Otherwise ptxas spills a few registers to fit one more block on a multiprocessor.

@@ -44,7 +44,7 @@ pub(super) fn on_chip<'k, T: Real>(
     };
     tile.gather_window = gather_window;
     tile.lies_in_scratch = shape.scratch > 0;
-    shape::registers::<T>(spec).inspect(|&count| limit_registers(lane.k, count));
+    shape::registers::<T>(spec, shape).inspect(|&count| limit_registers(lane.k, count));
     tile.lies_transposed = shape::may_load_transposed(spec).then(|| lane.k.var(false));
     OnChip { block: Box::new(lane), tile, matrix, panel }
 }

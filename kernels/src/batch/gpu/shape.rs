@@ -156,8 +156,6 @@ pub(super) fn least_columns(schedule: Schedule) -> i32 {
     match (schedule.kind, schedule.capacity) {
         // Shared memory has no more room beside the matrices of a whole sector's systems.
         (Kind::Memory { .. }, ..=32) => 7,
-        // With more, AMD's shared memory would hold three blocks in f32 instead of four.
-        (Kind::Memory { .. }, 65..) => 5,
         (Kind::GroupPanels { strip, .. }, _) => strip + 1,
         _ => 9,
     }
@@ -196,12 +194,19 @@ pub(super) fn may_load_transposed(spec: Spec) -> bool {
     spec.schedule.is_in_registers() && spec.schedule.capacity > 1 && !is_used_in_place
 }
 
-/// The registers that a lane with a sliding window should stay within. Without a limit, NVIDIA's
-/// assembler loads whole rows ahead of their use, and a multiprocessor holds fewer warps.
-pub(super) fn registers<T>(Spec { schedule, .. }: Spec) -> Option<u32> {
+/// The registers that a lane should stay within. Without a limit, NVIDIA's assembler loads whole
+/// rows ahead of their use, and a multiprocessor holds fewer warps.
+pub(super) fn registers<T>(Spec { schedule, family, .. }: Spec, shape: Shape) -> Option<u32> {
     // These let each of a multiprocessor's four schedulers have 4 and 3 warps.
     const LIMITS: [u32; 2] = [128, 168];
     const BESIDES_ROWS: u32 = 36;
+    if shape.scratch > 0 {
+        // With the matrix off chip, only registers limit the blocks. No inner loop spills.
+        return Some(if size_of::<T>() == 4 { LIMITS[0] } else { LIMITS[1] });
+    }
+    if family.has_one_column() && !schedule.is_in_registers() {
+        return Some(LIMITS[0]);
+    }
     let entries = schedule.rows_per_lane() * (schedule.capacity + 1);
     let needed = entries.cast_unsigned() * size_of::<T>() as u32 / 4 + BESIDES_ROWS;
     LIMITS
