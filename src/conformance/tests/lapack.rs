@@ -1,4 +1,4 @@
-//! The system's `dgetrs` solves with our factors, and we solve with those of its `dgetrf`.
+//! The system's LAPACK solves with our factors, and we solve with its own.
 
 use std::ffi::c_char;
 
@@ -77,5 +77,37 @@ fn exchange_factors() {
             assert_eq!((status[0], info), (0, 0));
             assert!(errors.iter().all(|&error| error < THRESHOLD), "n = {n}: {errors:?}");
         }
+    }
+}
+
+#[test]
+#[cfg(feature = "band")]
+#[ignore = "needs liblapack.so.3 (Debian: libopenblas-dev)"]
+fn the_factors_of_a_band_are_lapacks() {
+    type Gbtrf = unsafe extern "C" fn(&i32, &i32, &i32, &i32, *mut f64, &i32, *mut i32, &mut i32);
+    // SAFETY: as in `exchange_factors`.
+    let gbtrf: Gbtrf = unsafe {
+        *Box::leak(Box::new(Library::new("liblapack.so.3").unwrap())).get(b"dgbtrf_").unwrap()
+    };
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (n, lower, upper) in [(1, 1, 1), (30, 1, 1), (30, 3, 2), (30, 0, 4), (5, 7, 0)] {
+        let rows = 2 * lower + upper + 1;
+        let is_inside =
+            |at: usize| (lower + upper..lower + upper + n).contains(&(at % rows + at / rows));
+        let band =
+            Vec::from_iter((0..rows * n).map(|at| f64::from(is_inside(at)) * (rng.f64() + 0.1)));
+
+        let (mut ours, mut our_pivots, mut status) = (band.clone(), vec![0; n], [-1]);
+        let view = ViewMut::new(&mut ours, Layout::new(1, rows, n).column_major()).unwrap();
+        let solver = Solver::banded(n, lower, upper, &crate::Options::new()).unwrap();
+        solver.band_factor_in_place(view, &mut our_pivots, &mut status).unwrap();
+
+        let (mut theirs, mut their_pivots, mut info) = (band, vec![0; n], -1);
+        let [n, kl, ku, rows] = [n, lower, upper, rows].map(|it| it as i32);
+        let (ab, pivots) = (theirs.as_mut_ptr(), their_pivots.as_mut_ptr());
+        // SAFETY: the band has these sizes, and there are n pivots.
+        unsafe { gbtrf(&n, &n, &kl, &ku, ab, &rows, pivots, &mut info) };
+        assert_eq!((status[0], info, our_pivots), (0, 0, their_pivots));
+        assert!(ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < 1e-12), "{n}, {kl}, {ku}");
     }
 }
