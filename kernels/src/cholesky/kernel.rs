@@ -41,12 +41,18 @@ pub(crate) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     let plans = |scalar: Scalar| {
         let most = match target.arch {
             Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
-            _ if scalar.is_complex() => 3,
+            Arch::Cpu { .. } if scalar.is_complex() => 3,
             Arch::Cpu { .. } => 8,
-            Arch::Nvptx { .. } => 6,
+            Arch::Nvptx { .. } => match scalar {
+                Scalar::C64 => 6,
+                Scalar::C32 => 8,
+                _ => 16,
+            },
         };
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
-        let exact = orders.map(move |n| Plan::exact(EXACT, scalar, [n, n], 1));
+        // Beyond order 8 the triangle outgrows a lane's registers.
+        let exact =
+            orders.map(move |n| Plan::exact(EXACT, scalar, [n, n], if n <= 8 { 1 } else { 4 }));
         exact.chain(Plan::classes(GENERAL, scalar, target, sizes))
     };
     sizes.scalars().flat_map(plans).map(|plan| plan.kernel(target, body, body)).collect()

@@ -10,7 +10,7 @@ use lanesolve_llvm::{Kernel, Target};
 use lanesolve_ops::{Key, Op, Param, Role, Scalar};
 use lanesolve_sim::{Counters, Sim, read_counters};
 
-use super::image::{can_do, counted, key};
+use super::image::{can_do, counted, is_on_team, key};
 use super::report::Cell;
 use super::suite::Machine;
 
@@ -61,6 +61,10 @@ impl Cost {
     fn limit(self, layout: &str, launch: &Counters) -> RangeInclusive<f64> {
         match self {
             Self::Waste => 0.0..=10.0,
+            // A band's rows for the fill are not read.
+            Self::PassesOverA if is_on_team(&launch.kernel) => 0.5..=1.0,
+            // A team's rooms are padded by one rule, where real LU searches for each kernel's padding.
+            Self::Conflict if is_on_team(&launch.kernel) => 0.0..=4.0,
             Self::PassesOverA => 1.0..=1.0,
             // Padding is chosen for rows. A transfer along columns may meet a bank once more, where
             // it goes on to the next column. A fused solve has no such transfer.
@@ -90,6 +94,7 @@ struct Shortfall {
 impl Shortfall {
     fn of(key: Key, layout: &str, launch: &Counters) -> Option<Self> {
         let (reason, [in_f64, in_f32]) = match layout {
+            _ if is_on_team(&launch.kernel) => Self::on_team(key, layout, launch)?,
             _ if key.scratch > 0 => ("the largest systems are factored in global memory", [64, 44]),
             "packed" | "column-major"
                 if argument(launch, Param::Nrhs) > promised_columns(launch) =>
@@ -104,7 +109,26 @@ impl Shortfall {
         };
         Some(Self {
             reason,
-            least_percent: if key.scalar == Scalar::F64 { in_f64 } else { in_f32 },
+            least_percent: if key.scalar.real() == Scalar::F64 { in_f64 } else { in_f32 },
+        })
+    }
+
+    fn on_team(key: Key, layout: &str, launch: &Counters) -> Option<(&'static str, [u32; 2])> {
+        let has_columns = argument(launch, Param::Nrhs) > 1;
+        let fills_sector = u64::from(key.systems * key.scalar.bytes()) >= SECTOR_BYTES;
+        Some(match key.lanes {
+            1 if key.scratch > 0 && has_columns => {
+                ("a band's B is moved four columns at a time", [85; 2])
+            }
+            1 => return None,
+            _ if key.scratch > 0 => ("a team works on a large system in global memory", [20, 11]),
+            _ if layout == "struct-of-arrays" && !fills_sector => {
+                ("a block has too few teams to fill a sector of a struct of arrays", [20, 11])
+            }
+            _ if has_columns || key.min_n == 1 => {
+                ("a team moves B, X and Q four columns at a time, and may have few rows", [25, 15])
+            }
+            _ => return None,
         })
     }
 }
@@ -224,6 +248,7 @@ mod tests {
         let a = AllocationTraffic { bytes: 80, bytes_read: 80, params, ..Default::default() };
         arguments[place(Param::Nrhs)] = nrhs;
         Counters {
+            kernel: "any_f64".into(),
             arguments,
             sectors: 100,
             sector_bytes_used: SECTOR_BYTES * percent,
@@ -251,6 +276,23 @@ mod tests {
             (HUGE, "packed", 1, 64),
         ] {
             let verdicts = [least, least - 1].map(|it| passes(key, layout, &launch(it, nrhs)));
+            assert_eq!(verdicts, [true, false], "{key:?}, {layout}, {nrhs}");
+        }
+    }
+
+    #[test]
+    fn a_team_has_floors_of_its_own() {
+        let band = Key { lanes: 1, ..HUGE };
+        for (key, layout, nrhs, least) in [
+            (SMALL, "packed", 1, 90),
+            (SMALL, "packed", 6, 25),
+            (LARGE, "struct-of-arrays", 1, 20),
+            (HUGE, "packed", 1, 20),
+            (band, "struct-of-arrays", 1, 90),
+            (band, "packed", 6, 85),
+        ] {
+            let on_team = |percent| Counters { kernel: "any_c64".into(), ..launch(percent, nrhs) };
+            let verdicts = [least, least - 1].map(|it| passes(key, layout, &on_team(it)));
             assert_eq!(verdicts, [true, false], "{key:?}, {layout}, {nrhs}");
         }
     }

@@ -28,6 +28,12 @@ pub(super) fn can_do(kernel: &Kernel, op: Op) -> bool {
     tag(kernel, op.name()).is_some()
 }
 
+/// Whether the kernel of this name is written on a team, as all but those of real LU are.
+pub(super) fn is_on_team(name: &str) -> bool {
+    let (family, rest) = name.split_once('_').unwrap_or_default();
+    !(["solve", "substitute", "lu", "any"].contains(&family) && rest.starts_with('f'))
+}
+
 fn tag(kernel: &Kernel, name: &str) -> Option<u32> {
     kernel.tags().iter().find(|tag| tag.0 == name).map(|tag| tag.1)
 }
@@ -41,7 +47,8 @@ impl Depth {
                 catalogue.iter().find(is_group).or(catalogue.first()).cloned().into_iter().collect()
             }
             Self::Sample => {
-                let is_f32 = |it: &Kernel| key(it).is_some_and(|key| key.scalar == Scalar::F32);
+                let is_f32 =
+                    |it: &Kernel| key(it).is_some_and(|key| key.scalar.real() == Scalar::F32);
                 let (singles, others): (Vec<_>, Vec<_>) = catalogue.into_iter().partition(is_f32);
                 // The last kernel of each schedule is its largest, and so the nearest to every limit.
                 let largest = BTreeMap::from_iter(others.into_iter().map(|it| (schedule(&it), it)));
@@ -56,7 +63,10 @@ fn schedule(kernel: &Kernel) -> Option<impl Ord + use<>> {
     let Key { min_n, max_n, lanes, scratch, .. } = key(kernel)?;
     let rows_per_lane = (lanes > 1).then(|| max_n.div_ceil(lanes));
     let ops = Op::ALL.map(|op| can_do(kernel, op));
-    Some((ops, min_n == max_n, rows_per_lane, lanes > 32, scratch > 0))
+    Some(match is_on_team(kernel.name()) {
+        true => (ops, true, min_n == max_n, None, lanes > 1, scratch > 0),
+        false => (ops, false, min_n == max_n, rows_per_lane, lanes > 32, scratch > 0),
+    })
 }
 
 /// A compiled kernel, as its manifest has it.

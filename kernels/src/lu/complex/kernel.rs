@@ -29,12 +29,13 @@ const EXACT: Program = Program { name: "solve", ops: &[SolveOne], ..GENERAL };
 
 /// The kernels for a target, best first.
 pub(in crate::lu) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
-    let most = match target.arch {
-        Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
-        Arch::Cpu { .. } => 5,
-        Arch::Nvptx { .. } => 4,
-    };
     let plans = |scalar: Scalar| {
+        // Beyond what a lane's registers hold, unrolling gains too little.
+        let most = match target.arch {
+            Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
+            Arch::Nvptx { .. } if scalar == Scalar::C32 => 8,
+            Arch::Cpu { .. } | Arch::Nvptx { .. } => 5,
+        };
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(EXACT, scalar, [n, n], 1));
         exact.chain(Plan::classes(GENERAL, scalar, target, sizes))
