@@ -9,6 +9,7 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::internals::lockstep_group;
 use lanesolve_llvm::{Builder, LaneGroup, Number, Ptr, Real, Value};
 use lanesolve_ops::Key;
@@ -233,7 +234,7 @@ impl<'k, T: Real> Rooms<'k, T> {
             way,
             view,
             area,
-            size: size.map(Value::cast),
+            size: size.map(|it| it.known().map_or_else(|| no_hoisting_on_amd(it), |_| it).cast()),
             most_rows: plan.most[0].max(plan.most[1]),
             systems,
             own: self.own,
