@@ -2,6 +2,7 @@
 //!
 //! An example is either on a page that `src/lib.rs` takes as a doc test, or follows a line
 //! `<!-- from PATH -->` and is cut from that file. Comments in it are free, and stand for any code.
+//! A C++ example after such a line is checked in the same way.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -50,7 +51,8 @@ fn every_rust_example_is_a_doc_test_or_is_cut_from_a_source_file() {
     let is_doc_test = |page: &PathBuf| library.contains(&format!("\"../{}\"", page.display()));
     for page in pages().filter(|page| !is_doc_test(page)) {
         let text = read(&page);
-        for (start, _) in text.match_indices("```rust") {
+        for (start, _) in text.match_indices("```rust").chain(text.match_indices("-->\n```cpp")) {
+            let start = start + text[start..].find("```").unwrap();
             let marker = text[..start].lines().last().unwrap_or_default();
             let path = marker.strip_prefix("<!-- from ").and_then(|it| it.strip_suffix(" -->"));
             let path = path.unwrap_or_else(|| panic!("{} has an untested example", page.display()));

@@ -9,3 +9,6 @@ target_link_libraries(solve PRIVATE lanesolve::lanesolve)
 
 add_executable(solve-static solve.c)
 target_link_libraries(solve-static PRIVATE lanesolve::static)
+
+add_executable(in-place in_place.c)
+target_link_libraries(in-place PRIVATE lanesolve::device)

@@ -34,7 +34,7 @@ enum Command {
     GpuKit(kit::Args),
     /// Regenerates the HIP bindings from ROCm's header
     Bindgen(bindgen::Args),
-    /// Regenerates the C header and the Fortran module from src/capi
+    /// Regenerates the C header and the Fortran module from src/capi, and the C++ header's messages
     Headers(headers::Args),
     /// Installs the program, the C libraries, their headers, and pkg-config and CMake files
     Install(distribution::install::Args),

@@ -1,5 +1,6 @@
 //! What NVIDIA's driver would make of our PTX: the image that it loads, and its machine code.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -66,6 +67,18 @@ pub(crate) fn shipped_image(capability: u32) -> &'static Target {
     loadable.max_by_key(|it| it.0).expect("the earliest PTX is built by default").1
 }
 
+/// The simulator's settings for the PTX of NVIDIA's own compilers, which may write a file in `folder`.
+///
+/// The driver must be as new as the compiler. And nvcc spells `c ? workspace : nullptr` as a branch,
+/// of which ptxas makes a predicate. The simulator would let any lanes run ahead of that branch and
+/// join alone, unless it counts costs: a warp then stays together, as it does on hardware.
+pub(crate) fn simulator_settings(folder: &Path) -> [(&'static str, OsString); 2] {
+    [
+        ("LANESOLVE_SIM_DRIVER_VERSION", "13090".into()),
+        ("LANESOLVE_SIM_COUNTERS", folder.join("counters.jsonl").into()),
+    ]
+}
+
 /// What ptxas says of a kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Assembly {
@@ -88,6 +101,19 @@ pub(crate) fn assemble(
     let (log, time) = timed(command.args(["-v", "-arch", arch, "-o"]).arg(cubin).arg(ptx))?;
     ensure!(log.contains(&format!("entry function '{name}'")), "no entry in\n{log}");
     read_log(&log, time).with_context(|| format!("cannot read the figures in\n{log}"))
+}
+
+/// Assembles a module, and gives each kernel's name and figures.
+pub(crate) fn assemble_all(
+    ptxas: &Path,
+    arch: &str,
+    ptx: &Path,
+) -> Result<Vec<(String, Assembly)>> {
+    let (cubin, mut command) = (tempfile::NamedTempFile::new()?, Command::new(ptxas));
+    let (log, time) = timed(command.args(["-v", "-arch", arch, "-o"]).arg(cubin.path()).arg(ptx))?;
+    let read = |part: &str| Some((part.split_once('\'')?.0.to_owned(), read_log(part, time)?));
+    let kernels: Option<_> = log.split("entry function '").skip(1).map(read).collect();
+    kernels.with_context(|| format!("cannot read the figures in\n{log}"))
 }
 
 /// The listing of a cubin, with each instruction's encoding.

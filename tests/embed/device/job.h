@@ -20,7 +20,7 @@ static char *map_file(const char *path, size_t *bytes) {
     int file = open(path, O_RDWR);
     REQUIRE(file >= 0);
     *bytes = lseek(file, 0, SEEK_END);
-    char *data = mmap(NULL, *bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    char *data = (char *)mmap(NULL, *bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     REQUIRE(data != MAP_FAILED);
     return data;
 }

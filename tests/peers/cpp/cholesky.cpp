@@ -17,7 +17,8 @@ namespace {
 template <class T, int N> struct WithEigen {
   static void run(const Work &work) {
     for (size_t s = 0; s < work.systems; ++s)
-      matrix<T, N, 1>(work.x, s) = matrix<T, N, N>(work.a, s).llt().solve(matrix<T, N, 1>(work.b, s));
+      matrix<T, N, 1>(work.x, s) =
+          matrix<T, N, N>(work.a, s).llt().solve(matrix<T, N, 1>(work.b, s));
   }
 };
 
@@ -28,8 +29,10 @@ template <class T, int N> struct WithOpenBlas {
       auto x = matrix<T, N, 1>(work.x, s);
       x = matrix<T, N, 1>(work.b, s);
       int n = N, one = 1, info;
-      if constexpr (sizeof(T) == 4) sposv_("L", &n, &one, a.data(), &n, x.data(), &n, &info, 1);
-      else dposv_("L", &n, &one, a.data(), &n, x.data(), &n, &info, 1);
+      if constexpr (sizeof(T) == 4)
+        sposv_("L", &n, &one, a.data(), &n, x.data(), &n, &info, 1);
+      else
+        dposv_("L", &n, &one, a.data(), &n, x.data(), &n, &info, 1);
     }
   }
 };

@@ -41,13 +41,16 @@ template <class T, auto pack, auto unpack, auto getrf, auto trsm> void compact(c
     const T *a[count], *b[count];
     T *x[count];
     for (MKL_INT i = 0; i < count; ++i)
-      a[i] = at<T>(job.a, s + i, n * n), b[i] = at<T>(job.b, s + i, n), x[i] = at<T>(job.x, s + i, n);
+      a[i] = at<T>(job.a, s + i, n * n), b[i] = at<T>(job.b, s + i, n),
+      x[i] = at<T>(job.x, s + i, n);
     MKL_INT info;
     pack(MKL_COL_MAJOR, n, n, a, n, lu, n, format, count);
     pack(MKL_COL_MAJOR, n, 1, b, n, y, n, format, count);
     getrf(MKL_COL_MAJOR, n, n, lu, n, &info, format, count);
-    trsm(MKL_COL_MAJOR, MKL_LEFT, MKL_LOWER, MKL_NOTRANS, MKL_UNIT, n, 1, 1, lu, n, y, n, format, count);
-    trsm(MKL_COL_MAJOR, MKL_LEFT, MKL_UPPER, MKL_NOTRANS, MKL_NONUNIT, n, 1, 1, lu, n, y, n, format, count);
+    trsm(MKL_COL_MAJOR, MKL_LEFT, MKL_LOWER, MKL_NOTRANS, MKL_UNIT, n, 1, 1, lu, n, y, n, format,
+         count);
+    trsm(MKL_COL_MAJOR, MKL_LEFT, MKL_UPPER, MKL_NOTRANS, MKL_NONUNIT, n, 1, 1, lu, n, y, n, format,
+         count);
     unpack(MKL_COL_MAJOR, n, 1, x, n, y, n, format, count);
   });
 }
@@ -61,6 +64,8 @@ EXPORT Routine batch_routine(Operation, size_t bytes, size_t) {
 
 EXPORT Routine compact_routine(Operation, size_t bytes, size_t) {
   if (bytes == sizeof(float))
-    return compact<float, mkl_sgepack_compact, mkl_sgeunpack_compact, mkl_sgetrfnp_compact, mkl_strsm_compact>;
-  return compact<double, mkl_dgepack_compact, mkl_dgeunpack_compact, mkl_dgetrfnp_compact, mkl_dtrsm_compact>;
+    return compact<float, mkl_sgepack_compact, mkl_sgeunpack_compact, mkl_sgetrfnp_compact,
+                   mkl_strsm_compact>;
+  return compact<double, mkl_dgepack_compact, mkl_dgeunpack_compact, mkl_dgetrfnp_compact,
+                 mkl_dtrsm_compact>;
 }

@@ -36,6 +36,7 @@ Rival rival(uint32_t scalar, size_t n, Orders<N...>) {
 
 // Exports the rival `Of` under `name`, for these values of n.
 #define RIVAL(name, Of, is_complex, ...)                                                           \
-  extern "C" __attribute__((visibility("default"))) Rival name(uint32_t scalar, size_t, size_t n) { \
+  extern "C" __attribute__((visibility("default"))) Rival name(uint32_t scalar, size_t,            \
+                                                               size_t n) {                         \
     return rival<Of, is_complex>(scalar, n, Orders<__VA_ARGS__>());                                \
   }

@@ -13,9 +13,10 @@ use crate::device_library;
 /// The C API only grows, so its number stays.
 const SONAME: &str = "liblanesolve.so.0";
 
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 4] = [
     ("pkgconfig/lanesolve.pc", include_str!("templates/lanesolve.pc")),
     ("cmake/lanesolve/lanesolveConfig.cmake", include_str!("templates/lanesolveConfig.cmake")),
+    ("cmake/lanesolve/lanesolveDevice.cmake", include_str!("templates/lanesolveDevice.cmake")),
     (
         "cmake/lanesolve/lanesolveConfigVersion.cmake",
         include_str!("templates/lanesolveConfigVersion.cmake"),
@@ -58,9 +59,13 @@ pub(crate) fn main(Args { prefix, debug }: &Args) -> Result<()> {
     for link in [SONAME, "liblanesolve.so"] {
         place(&prefix.join("lib").join(link), |link| symlink(&shared, link))?;
     }
-    for header in fs::read_dir(root.join("include"))? {
-        let header = header?;
-        copy(&header.path(), &format!("include/{}", header.file_name().display()))?;
+    for folder in ["include", "include/lanesolve"] {
+        for entry in fs::read_dir(root.join(folder))? {
+            let entry = entry?;
+            if entry.path().is_file() {
+                copy(&entry.path(), &format!("{folder}/{}", entry.file_name().display()))?;
+            }
+        }
     }
     for (name, bytes) in device_library()? {
         let folder = if name == device_library::HEADER { "include" } else { "lib/lanesolve" };
@@ -69,6 +74,7 @@ pub(crate) fn main(Args { prefix, debug }: &Args) -> Result<()> {
     for (name, template) in TEMPLATES {
         let text = template.replace("@VERSION@", VERSION).replace("@SONAME@", SONAME);
         let text = text.replace("@SYSTEM_LIBRARIES@", system_libraries.trim());
+        let text = text.replace("@BASELINE@", device_library::baseline()?.name);
         place(&prefix.join("lib").join(name), |to| fs::write(to, text))?;
     }
     println!("installed lanesolve {VERSION} in {}", prefix.display());

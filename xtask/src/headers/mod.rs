@@ -1,4 +1,5 @@
-//! `cargo xtask headers`: writes the C header and the Fortran module from the source of the C API.
+//! `cargo xtask headers`: writes the C header and the Fortran module from the source of the C API,
+//! and the C++ header's messages.
 //!
 //! `api` reads the declarations in `src/capi`, and `c` and `fortran` print them into their
 //! templates. `generics` adds a Fortran subroutine for each row of `routines`. The results are
@@ -8,6 +9,7 @@ mod api;
 mod c;
 mod fortran;
 mod generics;
+pub(crate) mod messages;
 mod routines;
 
 use std::collections::BTreeMap;
@@ -39,7 +41,8 @@ pub(crate) fn main(args: &Args) -> Result<()> {
             sources.insert(name, fs::read_to_string(entry.path())?);
         }
     }
-    for (name, text) in generate(&sources)? {
+    let messages = ("include/lanesolve/messages.hpp", messages::header());
+    for (name, text) in generate(&sources)?.into_iter().chain([messages]) {
         let path = root.join(name);
         if args.check {
             let committed = fs::read_to_string(path).with_context(|| format!("reading {name}"))?;

@@ -80,6 +80,10 @@ fn jobs() -> Vec<(&'static str, bool, Job)> {
         jobs.push((name, true, Box::new(move |it| models::row(it, name, model))));
     }
     jobs.push((models::HEADER_ROW, true, Box::new(models::header_row)));
+    for compiler in models::header::COMPILERS {
+        jobs.push((compiler.row, true, Box::new(|it| models::header::row(it, compiler))));
+    }
+    jobs.push((models::header::refusals::ROW, true, Box::new(models::header::refusals::row)));
     for refusal in Refusal::ALL {
         for &name in refusal.names {
             jobs.push((name, true, Box::new(|it| commands::refused(it, name, refusal))));

@@ -66,16 +66,26 @@ struct KernelMetadata {
     stack_bytes: u32,
 }
 
+fn read_metadata(file: &ElfFile64<'_, Endianness>) -> Result<Metadata> {
+    let mut note = None;
+    for header in file.elf_program_headers() {
+        let notes = header.notes(file.endian(), file.data())?.into_iter().flatten();
+        note = note.or(notes.flatten().find(|note| note.name() == b"AMDGPU"));
+    }
+    Ok(rmp_serde::from_slice(note.context("no metadata")?.desc())?)
+}
+
+/// The name, the registers and the bytes of stack of each kernel in a code object.
+pub(super) fn read_all(code_object: &Path) -> Result<Vec<(String, [u32; 2])>> {
+    let kernels = read_metadata(&ElfFile64::parse(&*fs::read(code_object)?)?)?.kernels.into_iter();
+    Ok(kernels.map(|it| (it.symbol.replace(".kd", ""), [it.registers, it.stack_bytes])).collect())
+}
+
 /// Also checks that the code object is for `target`, and exports its kernel.
 pub(super) fn read_code_object(target: &Target, kernel: &Built) -> Result<Resources> {
     let bytes = fs::read(&kernel.code)?;
     let file = ElfFile64::<Endianness>::parse(&*bytes)?;
-    let mut note = None;
-    for header in file.elf_program_headers() {
-        let notes = header.notes(file.endian(), &*bytes)?.into_iter().flatten();
-        note = note.or(notes.flatten().find(|note| note.name() == b"AMDGPU"));
-    }
-    let metadata: Metadata = rmp_serde::from_slice(note.context("no metadata")?.desc())?;
+    let metadata = read_metadata(&file)?;
     ensure!(metadata.target.ends_with(target.name), "it is for {}", metadata.target);
 
     let symbol = format!("{}.kd", kernel.name);

@@ -13,6 +13,6 @@ extern "C" Routine eigen_routine(Operation operation, size_t bytes, size_t n) {
 #define TEXT(x) TEXT_OF(x)
 
 extern "C" const char *eigen_version() {
-  return "Eigen " TEXT(EIGEN_WORLD_VERSION) "." TEXT(EIGEN_MAJOR_VERSION) "."
-      TEXT(EIGEN_MINOR_VERSION) ", g++ " __VERSION__;
+  return "Eigen " TEXT(EIGEN_WORLD_VERSION) "." TEXT(EIGEN_MAJOR_VERSION) "." TEXT(
+      EIGEN_MINOR_VERSION) ", g++ " __VERSION__;
 }

@@ -103,6 +103,7 @@ fn look_up_bits(a: u32, b: u32, c: u32, table: u32) -> u32 {
 fn common(name: &str) -> Option<Function> {
     Some(match name {
         "mov_b32" | "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => f!(|a: u32| a),
+        "getreg_b32" => f!(|a: u32| a),
         "mov_b64" => f!(|a: u64| a),
         "mul_i32" | "mul_lo_u32" => f!(|a: u32, b: u32| a.wrapping_mul(b)),
         "mul_hi_u32" => f!(|a: u32, b: u32| a.carrying_mul(b, 0).1),

@@ -118,6 +118,9 @@ fn constant(word: &str, kind: Type) -> Result<u64> {
     match (word, kind.bits()) {
         ("src_shared_base", 64) => return Ok(SHARED_APERTURE),
         ("src_private_base", 64) => return Ok(PRIVATE_APERTURE),
+        // clang 15 reads the top of each of those two from a hardware register.
+        ("hwreg(HW_REG_SH_MEM_BASES, 16, 16)", 32) => return Ok(SHARED_APERTURE >> 48),
+        ("hwreg(HW_REG_SH_MEM_BASES, 0, 16)", 32) => return Ok(PRIVATE_APERTURE >> 48),
         (_, 1) => return Err(unknown()),
         (_, 32) if word.contains('.') => {
             return word.parse::<f32>().map(|x| x.to_bits().into()).map_err(|_| unknown());

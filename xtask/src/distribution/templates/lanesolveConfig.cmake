@@ -1,6 +1,8 @@
 # lanesolve::lanesolve  the shared library
 # lanesolve::static     the static library
 # lanesolve::fortran    the Fortran module, compiled with your compiler, and the shared library
+# lanesolve::header     the header-only C++ library
+# lanesolve::device     the device library
 # lanesolve_DEVICE_DIR  the folder of the device library
 
 get_filename_component(_lanesolve_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
@@ -20,6 +22,17 @@ if(NOT TARGET lanesolve::lanesolve)
     INTERFACE_INCLUDE_DIRECTORIES "${_lanesolve_prefix}/include"
     INTERFACE_LINK_LIBRARIES "${_lanesolve_system}")
   unset(_lanesolve_system)
+
+  add_library(lanesolve::header INTERFACE IMPORTED)
+  set_target_properties(lanesolve::header PROPERTIES
+    INTERFACE_INCLUDE_DIRECTORIES "${_lanesolve_prefix}/include")
+  foreach(_lanesolve_language CXX CUDA HIP)
+    if(CMAKE_${_lanesolve_language}_COMPILER_LOADED)
+      string(TOLOWER "${_lanesolve_language}_std_17" _lanesolve_standard)
+      target_compile_features(lanesolve::header INTERFACE ${_lanesolve_standard})
+    endif()
+  endforeach()
+  unset(_lanesolve_standard)
 endif()
 
 if(CMAKE_Fortran_COMPILER_LOADED AND NOT TARGET lanesolve::fortran)
@@ -32,6 +45,10 @@ if(CMAKE_Fortran_COMPILER_LOADED AND NOT TARGET lanesolve::fortran)
   target_link_libraries(lanesolve_fortran PUBLIC lanesolve::lanesolve)
   add_library(lanesolve::fortran ALIAS lanesolve_fortran)
   unset(_lanesolve_modules)
+endif()
+
+if(NOT TARGET lanesolve::device)
+  include("${CMAKE_CURRENT_LIST_DIR}/lanesolveDevice.cmake")
 endif()
 
 unset(_lanesolve_prefix)

@@ -1,11 +1,11 @@
 //! The calls that a user's kernel makes, their input, and what they must give.
 
-use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use lanesolve_llvm::Fault;
+
+use super::batch::{Batch, encode};
 
 /// The orders that the cases want functions of their own for.
 pub(super) const SIZES: &str = "3,9";
@@ -77,9 +77,9 @@ impl Case {
     }
 
     /// The arguments of job.h that follow the file, for the first `systems` or all, of order `n`.
-    pub(super) fn job(&self, systems: Option<usize>, n: usize, is_team: bool) -> [String; 4] {
+    pub(super) fn job(&self, systems: Option<usize>, n: usize, is_team: bool) -> [usize; 4] {
         let (systems, threads) = (systems.unwrap_or(SYSTEMS), self.threads(is_team));
-        [systems, n, systems.div_ceil(threads / self.lanes), threads].map(|it| it.to_string())
+        [systems, n, systems.div_ceil(threads / self.lanes), threads]
     }
 
     /// Entry (i, j) of a system; column n is b. Three systems fail, each in its own way.
@@ -90,17 +90,6 @@ impl Case {
             (3, 1, _) if j == self.n => f64::INFINITY,
             _ => (((system * 31 + i) * 37 + j).pow(2) as f64).sin(),
         }
-    }
-
-    fn encode(&self, numbers: impl IntoIterator<Item = f64>) -> Vec<u8> {
-        let bytes = |x: f64| {
-            if self.bytes == 4 {
-                (x as f32).to_le_bytes().to_vec()
-            } else {
-                x.to_le_bytes().to_vec()
-            }
-        };
-        numbers.into_iter().flat_map(bytes).collect()
     }
 
     fn by_rows(&self, system: usize) -> impl Iterator<Item = f64> {
@@ -114,53 +103,30 @@ impl Case {
     /// The records of cases.h, with this in place of the statuses.
     pub(super) fn records(&self, status: f64) -> Vec<u8> {
         let n = self.n;
-        self.encode((0..SYSTEMS).flat_map(|s| {
-            let by_columns = (0..n * n).map(move |e| self.entry(s, e % n, e / n));
-            let (spaced_b, pivots) = (self.b(s).flat_map(|b| [b, 0.0]), vec![0.0; n]);
-            self.by_rows(s)
-                .chain(self.b(s))
-                .chain(by_columns)
-                .chain(spaced_b)
-                .chain([status; 2])
-                .chain(pivots)
-        }))
+        encode(
+            self.bytes,
+            (0..SYSTEMS).flat_map(|s| {
+                let by_columns = (0..n * n).map(move |e| self.entry(s, e % n, e / n));
+                let (spaced_b, pivots) = (self.b(s).flat_map(|b| [b, 0.0]), vec![0.0; n]);
+                self.by_rows(s)
+                    .chain(self.b(s))
+                    .chain(by_columns)
+                    .chain(spaced_b)
+                    .chain([status; 2])
+                    .chain(pivots)
+            }),
+        )
     }
 
     /// Each system's solution and then its status, as `lanesolve solve` gives them.
     pub(super) fn expected(&self, lanesolve: &Path) -> Result<Vec<Vec<u8>>> {
-        let (n, folder) = (self.n, tempfile::tempdir()?);
-        let save = |name, columns, data: Vec<u8>| {
-            let shape = format!("({SYSTEMS}, {n}, {columns})");
-            let header = format!(
-                "{{'descr': '<f{}', 'fortran_order': False, 'shape': {shape}}}",
-                self.bytes
-            );
-            let header = format!("{header:117}\n");
-            fs::write(
-                folder.path().join(name),
-                [b"\x93NUMPY\x01\0\x76\0", header.as_bytes(), &data].concat(),
-            )
-        };
-        save("a.npy", n, self.encode((0..SYSTEMS).flat_map(|s| self.by_rows(s))))?;
-        save("b.npy", 1, self.encode((0..SYSTEMS).flat_map(|s| self.b(s))))?;
-        let args = "solve a.npy b.npy -o x.npy --status status.npy --device host".split(' ');
-        let output = Command::new(lanesolve).args(args).current_dir(&folder).output()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        ensure!(
-            output.status.code() == Some(3),
-            "lanesolve should have found failed systems: {said}"
-        );
-
-        let load = |name, bytes: usize| {
-            let mut file = fs::read(folder.path().join(name))?;
-            anyhow::Ok(file.split_off(file.len() - SYSTEMS * bytes))
-        };
-        let (x, statuses) = (load("x.npy", n * self.bytes)?, load("status.npy", 4)?);
-        let statuses: Vec<_> =
-            statuses.as_chunks().0.iter().map(|&it| i32::from_le_bytes(it)).collect();
+        let a = (0..SYSTEMS).flat_map(|s| self.by_rows(s)).collect();
+        let b = (0..SYSTEMS).flat_map(|s| self.b(s)).collect();
+        let batch = Batch { bytes: self.bytes, n: self.n, a, b, is_transposed: false };
+        let (solutions, statuses): (Vec<_>, Vec<_>) = batch.solve(lanesolve)?.into_iter().unzip();
         ensure!(statuses == [0, 2, -1, -1, 0, 0, 0, 0], "lanesolve gave the statuses {statuses:?}");
-        let both = |(x, status): (&[u8], i32)| [x, &self.encode([status.into()])].concat();
-        Ok(x.chunks(n * self.bytes).zip(statuses).map(both).collect())
+        let both = |(x, status): (Vec<u8>, i32)| [x, encode(self.bytes, [status.into()])].concat();
+        Ok(solutions.into_iter().zip(statuses).map(both).collect())
     }
 
     /// Compares both results in each of the `records` with the library's.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use lanesolve_llvm::{Refusal, Target};
 use tempfile::TempDir;
 
-use super::cases::{IN_REGISTERS, SIZES, SOLVING};
+use super::cases::{IN_REGISTERS, SOLVING};
 use super::{Model, Program};
 use crate::device_library::{self, HEADER};
 use crate::matrix::report::Cell;
@@ -17,8 +17,8 @@ use crate::tool;
 /// The oldest compiler that the library's IR is promised to.
 pub(super) const CLANG: &str = "clang-19";
 
-const CUDA: &str = "-xcuda --cuda-device-only -nocudainc -nocudalib";
-const HIP: &str = "-xhip --cuda-device-only --no-gpu-bundle-output -nogpuinc -nogpulib";
+pub(super) const CUDA: &str = "-xcuda --cuda-device-only -nocudainc -nocudalib";
+pub(super) const HIP: &str = "-xhip --cuda-device-only --no-gpu-bundle-output -nogpuinc -nogpulib";
 const OPENMP: &str = "-xc -fopenmp -nogpulib";
 
 struct Vendor {
@@ -47,21 +47,21 @@ const AMD: Vendor = Vendor {
 pub(super) struct Workshop(TempDir);
 
 impl Workshop {
-    pub(super) fn new(targets: &[&'static Target]) -> Result<Self> {
+    pub(super) fn new(targets: &[&'static Target], sizes: &str) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        device_library::write(targets, &SIZES.parse()?, folder.path())?;
+        device_library::write(targets, &sizes.parse()?, folder.path())?;
         Ok(Self(folder))
     }
 
     /// With what the model needs of the library, and its IR as clang's bitcode too.
-    pub(super) fn for_model(model: Model) -> Result<Self> {
+    pub(super) fn for_model(model: Model, sizes: &str) -> Result<Self> {
         let (vendors, host) = match model {
             Model::Cuda(_) => (&[NVIDIA][..], None),
             Model::Hip(_) => (&[AMD][..], None),
-            Model::OpenMp => (&[NVIDIA, AMD][..], Some(device_library::baseline()?)),
+            Model::Host => (&[NVIDIA, AMD][..], Some(device_library::baseline()?)),
         };
         let gpus = vendors.iter().map(|vendor| Target::named(vendor.gpu));
-        let workshop = Self::new(&gpus.chain(host.map(Ok)).collect::<Result<Vec<_>, _>>()?)?;
+        let workshop = Self::new(&gpus.chain(host.map(Ok)).collect::<Result<Vec<_>, _>>()?, sizes)?;
         for Vendor { triple, library, .. } in vendors {
             let flags = "-nogpulib -c -emit-llvm -Xclang -disable-llvm-passes";
             workshop
@@ -76,13 +76,10 @@ impl Workshop {
         let lines: String = cases.map(|case| case.line(model.is_team())).collect();
         fs::write(self.path("cases.inc"), lines)?;
 
-        let (flags, Vendor { library, .. }) = match model {
-            Model::Cuda(gpu) => (format!("{CUDA} --offload-arch={gpu} -S"), NVIDIA),
-            Model::Hip(gpu) => (format!("{HIP} --offload-arch={gpu} -c"), AMD),
-            Model::OpenMp => return self.build_openmp(),
-        };
-        let link = format!("-Xclang -mlink-builtin-bitcode -Xclang {library}.bc");
-        self.clang(&format!("-O2 -I. {flags} {link} -o image"), Some("kernels.cu"))?;
+        if model.is_team() {
+            return self.build_openmp();
+        }
+        self.compile_kernels(model, "-I.", "kernels.cu")?;
         let code = String::from_utf8_lossy(&fs::read(self.path("image"))?).into_owned();
         ensure!(!code.contains("lanesolve_"), "a function of the library was not inlined");
         if let Model::Cuda(_) = model {
@@ -94,7 +91,29 @@ impl Workshop {
             );
         }
         self.clang("-o launch", Some("launch.c"))?;
-        Ok(Program { model, executable: self.path("launch"), image: Some(self.path("image")) })
+        Ok(Program {
+            model,
+            executable: self.path("launch"),
+            image: Some(self.path("image")),
+            variables: Vec::new(),
+        })
+    }
+
+    /// Compiles CUDA or HIP with the library inlined, and gives the PTX or the code object.
+    pub(super) fn compile_kernels(
+        &self,
+        model: Model,
+        flags: &str,
+        source: &str,
+    ) -> Result<PathBuf> {
+        let (pass, Vendor { library, .. }) = match model {
+            Model::Cuda(gpu) => (format!("{CUDA} --offload-arch={gpu} -S"), NVIDIA),
+            Model::Hip(gpu) => (format!("{HIP} --offload-arch={gpu} -c"), AMD),
+            Model::Host => bail!("the host has no kernels"),
+        };
+        let link = format!("-Xclang -mlink-builtin-bitcode -Xclang {library}.bc");
+        self.clang(&format!("-O2 {flags} {pass} {link} -o image"), Some(source))?;
+        Ok(self.path("image"))
     }
 
     /// NVIDIA's side stops before the link, which needs the CUDA toolkit.
@@ -119,7 +138,12 @@ impl Workshop {
         let link =
             format!("-Wl,{host}.o,-rpath,{}/../.. -lm -lomptarget.devicertl", resources.trim());
         self.clang(&format!("{} {link} -o program", flags(&AMD)), Some("openmp.c"))?;
-        Ok(Program { model: Model::OpenMp, executable: self.path("program"), image: None })
+        Ok(Program {
+            model: Model::Host,
+            executable: self.path("program"),
+            image: None,
+            variables: Vec::new(),
+        })
     }
 
     /// Shows the header to each kind of pass that clang can make.

@@ -1,8 +1,10 @@
 //! The device library under each programming model: clang builds a user's kernels against it, and
-//! they run on a simulated GPU or on a team of CPU threads.
+//! they run on a simulated GPU or on a team of CPU threads. `header` does the same for the C++ header.
 
+mod batch;
 mod cases;
 mod clang;
+pub(super) mod header;
 mod program;
 
 use std::process::Command;
@@ -10,7 +12,7 @@ use std::process::Command;
 use anyhow::Result;
 use lanesolve_abi::Fault;
 
-use self::cases::{Case, GPU_MISUSES, HOST_MISUSES};
+use self::cases::{Case, GPU_MISUSES, HOST_MISUSES, SIZES};
 use self::clang::{CLANG, Workshop};
 use self::program::Program;
 use super::Setting;
@@ -22,22 +24,22 @@ pub(super) const MODELS: [(&str, Model); 4] = [
     ("cuda-sm_90", Model::Cuda("sm_90")),
     ("hip-gfx942", Model::Hip("gfx942")),
     ("hip-gfx1100", Model::Hip("gfx1100")),
-    ("openmp", Model::OpenMp),
+    ("openmp", Model::Host),
 ];
 pub(super) const HEADER_ROW: &str = "device-header";
 
 /// A language of kernels, and the GPU that it is compiled for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Model {
     Cuda(&'static str),
     Hip(&'static str),
-    /// Compiled for NVIDIA and AMD, and run by the host's fallback.
-    OpenMp,
+    /// Run by the host's threads. OpenMP offloading is compiled for GPUs too.
+    Host,
 }
 
 impl Model {
     fn is_team(self) -> bool {
-        matches!(self, Self::OpenMp)
+        matches!(self, Self::Host)
     }
 
     fn misuses(self) -> &'static [(Case, Fault)] {
@@ -52,7 +54,7 @@ pub(super) fn row(setting: &Setting, name: &str, model: Model) -> Row {
         return stopped(Stage::Ir, missing_clang());
     }
     let is_read = Cell::Passed(format!("{CLANG} reads the device library's IR"));
-    let workshop = match Workshop::for_model(model) {
+    let workshop = match Workshop::for_model(model, SIZES) {
         Ok(workshop) => workshop,
         Err(error) => return stopped(Stage::Ir, Err(error).into()),
     };
@@ -72,7 +74,7 @@ pub(super) fn row(setting: &Setting, name: &str, model: Model) -> Row {
 
 /// The header, in each kind of pass that clang can make.
 pub(super) fn header_row(_: &Setting) -> Row {
-    let check = || Workshop::new(&[])?.check_passes();
+    let check = || Workshop::new(&[], SIZES)?.check_passes();
     let cell = if tool::is_installed(CLANG) { check().into() } else { missing_clang() };
     Row::new(HEADER_ROW, "a header does not have this stage").with(Stage::Ir, cell)
 }

@@ -1,5 +1,7 @@
 //! `cargo xtask check-clients`: builds C, CMake, Fortran and MPI programs against an installed
-//! tree, as a user would, and runs them. A missing tool fails the command.
+//! tree, as a user would, and runs them. A missing tool fails the command, except for nvcc.
+
+mod in_kernel;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -46,6 +48,8 @@ pub(crate) fn main(args: &Args) -> Result<()> {
     tree.exports()?;
     tree.c()?;
     tree.device_library()?;
+    tree.header()?;
+    tree.nvcc()?;
     tree.fortran()?;
     tree.guest()?;
     tree.cmake()?;
@@ -128,14 +132,6 @@ impl Tree<'_> {
         expect("device pointers from C, simulated", &mut self.simulated(client), BEHAVED)
     }
 
-    fn device_library(&self) -> Result<()> {
-        let folder = self.pkg_config(&["--variable=devicedir"])?.concat();
-        let object = format!("{folder}/{}.o", crate::device_library::baseline()?.name);
-        let flags = [&C_FLAGS[..], &[&object]].concat();
-        let example = self.build("cc", &flags, "examples/c/in_place.c")?;
-        expect("the device library on the host", &mut self.command(example), SOLVED)
-    }
-
     fn fortran(&self) -> Result<()> {
         let module = self.pkg_config(&["--variable=fortran"])?.concat();
         let strict = ["-std=f2018", "-Wall", "-Werror", "-fcheck=all"];
@@ -197,9 +193,11 @@ impl Tree<'_> {
     }
 
     fn cmake(&self) -> Result<()> {
-        for (language, programs, expected) in
-            [("c", &["solve", "solve-static"][..], SOLVED), ("fortran", &["newton"], CONVERGED)]
-        {
+        for (language, programs, expected) in [
+            ("c", &["solve", "solve-static", "in-place"][..], SOLVED),
+            ("cpp", &["solve"], SOLVED),
+            ("fortran", &["newton"], CONVERGED),
+        ] {
             let mut configure = self.command("cmake");
             configure.arg("-S").arg(self.root.join("examples").join(language));
             run(configure.args(["-B", language]).env("CMAKE_PREFIX_PATH", &self.prefix))?;

@@ -1,0 +1,20 @@
+// A group of threads solves each cell's system, with the device library.
+#include <lanesolve_device.h>
+
+#include "cells.h"
+
+// Four groups of seven threads in each block of 32.
+extern "C" __global__ void solve_cells(Cell *cells, int count) {
+    __shared__ double a[4][7 * 7], b[4][7], workspace[4][LANESOLVE_WORKSPACE(7, 7)];
+    const int slot = threadIdx.x / 7, rank = threadIdx.x % 7, cell = 4 * blockIdx.x + slot;
+    const bool has_cell = slot < 4 && cell < count;
+    lanesolve_group group;
+    lanesolve_join(&group, has_cell ? workspace[slot] : nullptr, rank, 7);
+    if (!has_cell) return;
+
+    for (int j = 0; j < 7; ++j) a[slot][7 * rank + j] = entry(cell, rank, j);
+    b[slot][rank] = load(cell);
+    const int status = lanesolve_group_solve_f64_7(&group, a[slot], 7, 1, b[slot], 1);
+    cells[cell].x[rank] = b[slot][rank];
+    if (rank == 0) cells[cell].status = status;
+}
