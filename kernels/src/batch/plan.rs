@@ -105,6 +105,12 @@ impl Plan {
         Self { program, scalar, least: size, most: size, lanes }
     }
 
+    /// The kernel for tall matrices with `columns` columns, whose loops over those are unrolled.
+    pub(crate) fn tall(program: Program, scalar: Scalar, columns: u32, lanes: u32) -> Self {
+        let rows = program.ops[0].method().limits().most_beside(columns as usize) as u32;
+        Self { program, scalar, least: [columns + 1, columns], most: [rows, columns], lanes }
+    }
+
     /// Kernels that take m and n at run time, and between them serve all that the method takes.
     pub(crate) fn classes(
         program: Program,
@@ -165,7 +171,11 @@ impl Plan {
     }
 
     pub(super) fn loops(self) -> Loops {
-        if self.least == self.most { Loops::UNROLLED } else { Loops::ROLLED }
+        match [0, 1].map(|axis| self.least[axis] == self.most[axis]) {
+            [true, true] => Loops::UNROLLED,
+            [false, true] => Loops(self.most[1].cast_signed()),
+            _ => Loops::ROLLED,
+        }
     }
 
     /// The right-hand sides that are on chip at once, where there is room for `most`.

@@ -10,7 +10,7 @@ use lanesolve_llvm::{Real, Value};
 use super::scaling::times_power;
 use super::triangle::Factor;
 use crate::arithmetic::power_of_two;
-use crate::entry::{Entries, Entry};
+use crate::entry::Entries;
 use crate::jacobi::Jacobi;
 use crate::loops::Loops;
 use crate::matrix::Index;
@@ -94,7 +94,7 @@ impl<'a, 'k, T: Real> Decomposition<'a, 'k, T> {
         let (&Self { factor, v, spare, .. }, team) = (self, &self.team);
         let (k, zero, all) = (team.k, team.k.real::<T>(0.0), || team.range(0, factor.order));
         team.share(all(), |j| {
-            let sum = self.zero().var();
+            let sum = spare.zero().var();
             factor.team.each(all(), |i| {
                 sum.set(sum.get().plus_product(v.get(i, j).conj(), c.get(i, 0)));
             });
@@ -114,7 +114,7 @@ impl<'a, 'k, T: Real> Decomposition<'a, 'k, T> {
     pub(super) fn combine(&self, is_active: Value<'k, bool>, x: Entries<'k, T>) {
         let (&Self { factor, w, spare, .. }, team) = (self, &self.team);
         factor.team.share(team.range(0, factor.order), |i| {
-            let sum = self.zero().var();
+            let sum = spare.zero().var();
             team.each(team.range(0, factor.order), |j| {
                 let weighted = w.get(i, j) * spare.re.get(j, WEIGHT);
                 sum.set(sum.get().plus_product(weighted, spare.get(j, COEFFICIENT)));
@@ -122,10 +122,5 @@ impl<'a, 'k, T: Real> Decomposition<'a, 'k, T> {
             team.k.when(is_active, || x.set(i, 0, sum.get()));
         });
         team.sync();
-    }
-
-    fn zero(&self) -> Entry<'k, T> {
-        let zero = self.team.k.real(0.0);
-        Entry { re: zero, im: self.w.is_complex().then_some(zero) }
     }
 }

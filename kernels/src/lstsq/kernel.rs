@@ -1,5 +1,6 @@
 //! The batch kernels of least squares: which of them each target gets, and their body.
 
+use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::{Arch, Kernel, Real, Target, Value};
 use lanesolve_ops::Op::*;
 use lanesolve_ops::{Role, Scalar};
@@ -17,6 +18,9 @@ use crate::team::Team;
 
 /// Up to this order, the first proof of full rank fails so seldom that the second is not tried.
 const ONE_PROOF: i32 = 8;
+
+/// Fits of lines, planes and gradients have up to this many columns, and any number of rows.
+const TALL_COLUMNS: u32 = 4;
 
 const GENERAL: Program = Program {
     name: "lstsq",
@@ -46,7 +50,10 @@ pub(crate) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
         };
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(EXACT, scalar, [n, n], 1));
-        exact.chain(Plan::classes(GENERAL, scalar, target, sizes))
+        let most = if target.warp_lanes().is_none() { most.min(TALL_COLUMNS) } else { 0 };
+        let columns = sizes.exact(|n| n > 1, most).map(|columns| *columns.end());
+        let tall = columns.map(move |n| Plan::tall(EXACT, scalar, n, 1));
+        exact.chain(tall).chain(Plan::classes(GENERAL, scalar, target, sizes))
     };
     sizes.scalars().flat_map(plans).map(|plan| plan.kernel(target, body, body)).collect()
 }
@@ -61,16 +68,19 @@ fn body<T: Real>(frame: &Frame<'_, T>) {
     let decomposition = Decomposition::new(factor, [*w, *v, *spare]);
     let sides = [b.operand(Role::B, [m, one]), b.operand(Role::X, [n, one])];
 
+    let usual = longer.cast::<T>() * power_of_two(k, -T::FRACTION_BITS.cast_signed());
+    let tolerance = launch.tolerance.eq(0.0).select(usual, launch.tolerance.cast());
+    // The load leaves an AMD GPU no scalar register to keep it in.
+    let tolerance = no_hoisting_on_amd(tolerance.bit_cast::<T::Int>()).bit_cast::<T>();
+
     frame.load_system(a.operand(Role::A, size).adjoint_if(is_wide), sides[0]);
     let of_a = normalise(team, *a, size);
     qr.factor(order);
 
-    let usual = longer.cast::<T>() * power_of_two(k, -T::FRACTION_BITS.cast_signed());
-    let tolerance = launch.tolerance.eq(0.0).select(usual, launch.tolerance.cast());
     let [size, bound] = factor.measure();
-    // The factor of two in the tolerance allows for the rounding of a proof.
+    // The bound is a little below 1, to allow for the rounding of a proof.
     let proves =
-        |inverse_size| (tolerance * tolerance * (size * inverse_size)).lt(k.real::<T>(0.25));
+        |inverse_size| (tolerance * tolerance * (size * inverse_size)).lt(k.real::<T>(0.75));
     let is_doubtful = k.var(size.is_finite() & !proves(bound));
     let (rank, status) = (k.var(order), k.var(size.is_finite().select(0, -1)));
     k.when(order.gt(ONE_PROOF), || {

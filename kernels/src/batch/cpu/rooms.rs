@@ -20,6 +20,8 @@ use crate::team::Team;
 const PANEL: u32 = 8;
 /// From this many columns on, the pitch is odd, so that a column spreads over the cache's sets.
 const PADDED_COLUMNS: i32 = 16;
+/// From this many columns on, a matrix crowds the first-level cache, so columns must use whole lines.
+const BY_COLUMNS: i32 = 20;
 
 pub(in crate::batch) struct Rooms<'k> {
     pub(in crate::batch) vector: Vector<'k>,
@@ -38,17 +40,20 @@ impl<'k> Rooms<'k> {
         (Self { vector, panel, plan }, team)
     }
 
-    /// New memory for a room that has this size in the launch. It lies by rows, as compactly as
-    /// that size allows.
+    /// New memory for a room that has this size in the launch. It is as compact as that size
+    /// allows, and lies by rows unless it is large and is mostly used by columns.
     pub(in crate::batch) fn reserve<E: Number>(
         &self,
         room: Room,
-        [_, columns]: [Index<'k>; 2],
+        [rows, columns]: [Index<'k>; 2],
     ) -> Space<'k, E> {
         let (k, parts) = (self.vector.k, self.plan.parts(room));
         let memory = k.private(self.plan.padded_len(room, self.panel) * parts);
         let pitch = columns | columns.ge(PADDED_COLUMNS).cast::<i32>();
-        let own = Matrix::new(memory, pitch * parts.cast_signed(), parts.cast_signed());
+        let is_by_columns = k.constant(!room.shares_rows) & columns.ge(BY_COLUMNS);
+        let strides = [is_by_columns.select(1, pitch), is_by_columns.select(rows | 1, 1)];
+        let [row, column] = strides.map(|it| it * parts.cast_signed());
+        let own = Matrix::new(memory, row, column);
         Space { own, stage: Some(Area { own, all: (own, k.constant(0)) }) }
     }
 
