@@ -33,7 +33,9 @@ pub(super) fn q_column<T: Real>(packed: &[Column<T>], taus: &Column<T>, j: usize
 fn eliminate<T: Real>(x: &mut [Rounded<T>]) -> Rounded<T> {
     let (first, later) = x.split_first_mut().expect("a step has a row");
     if later.iter().flat_map(|it| it.parts()).chain(first.im).all(|part| part.is_zero()) {
-        return first.like(T::zero());
+        let zero = first.like(T::zero());
+        later.iter_mut().for_each(|it| *it = product(*it, zero));
+        return zero;
     }
     let square = |scale| {
         let all = later.iter().chain([&*first]);
@@ -60,10 +62,11 @@ fn eliminate<T: Real>(x: &mut [Rounded<T>]) -> Rounded<T> {
 fn reflect<T: Real>(tau: Rounded<T>, v: &[Rounded<T>], c: &mut [Rounded<T>]) {
     let sum = (1..v.len()).fold(c[0], |sum, i| sum.plus_product(v[i].conj(), c[i]));
     let weight = product(tau, sum);
-    c[0] = c[0].plus_product(tau.like(-T::one()), weight);
+    c[0] = Rounded { re: c[0].re - weight.re, im: c[0].im.zip(weight.im).map(|(c, w)| c - w) };
     (1..v.len()).for_each(|i| c[i] = c[i].plus_product(-v[i], weight));
 }
 
+/// Adding to -0 keeps the sign of a zero, which may decide that of a later β.
 fn product<T: Real>(a: Rounded<T>, b: Rounded<T>) -> Rounded<T> {
-    a.like(T::zero()).plus_product(a, b)
+    (-a.like(T::zero())).plus_product(a, b)
 }
