@@ -223,8 +223,10 @@ impl Source<'_> {
                 Results::Word((!is_plain(single(a)?) || !is_plain(single(b)?)).into())
             }
             ("MUFU", [a]) if has("RCP") => word(single(a)?.recip()),
-            ("MUFU", [a]) if has("RCP64H") => {
+            ("MUFU", [a]) if has("RSQ") => word(f64::from(single(a)?).sqrt().recip() as f32),
+            ("MUFU", [a]) if has("RCP64H") || has("RSQ64H") => {
                 let value = f64::from_bits(join(single(a)?.to_bits(), 0));
+                let value = if has("RSQ64H") { value.sqrt() } else { value };
                 Results::Word((value.recip().to_bits() >> 32) as u32)
             }
             // ptxas moves a constant this way, as -0 * 0 + c, when the integer pipes are busy.
