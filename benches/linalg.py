@@ -26,7 +26,7 @@ from typing import Any
 import numpy as np
 
 import lanesolve as la
-from workloads import WORKLOADS, Arrays
+from workloads import WORKLOADS, Arrays, rival
 
 BATCH_BYTES = 72_000_000
 SINGLE_ORDERS = (1, 2, 3, 4, 8, 12, 16, 24, 32, 48, 64)
@@ -39,14 +39,14 @@ def contestants(name: str, inputs: Arrays, has_frameworks: bool) -> dict[str, Ca
     """A call for each library, on arrays of its own kind."""
     calls: dict[str, Callable[[], Any]] = {
         "lanesolve": partial(getattr(la, name), *inputs),
-        "NumPy": partial(getattr(np.linalg, name), *inputs),
+        "NumPy": partial(rival(np.linalg, name), *inputs),
     }
     if has_frameworks:
         import jax
         import torch
 
         jax.config.update("jax_enable_x64", True)
-        compiled, arrays = jax.jit(getattr(jax.numpy.linalg, name)), jax.device_put(inputs)
+        compiled, arrays = jax.jit(rival(jax.numpy.linalg, name)), jax.device_put(inputs)
         calls["PyTorch"] = partial(getattr(torch.linalg, name), *map(torch.from_numpy, inputs))
         calls["JAX"] = lambda: jax.block_until_ready(compiled(*arrays))
     return calls

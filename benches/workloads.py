@@ -34,9 +34,25 @@ def definite(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays
     return (a @ a.mT + n * np.eye(n),)
 
 
+def fits(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays:
+    return rng.standard_normal((*batch, 2 * n, n)), rng.standard_normal((*batch, 2 * n, 1))
+
+
+def rival(linalg: Any, name: str) -> Callable[..., Any]:
+    """Another library's function. Only PyTorch's `lstsq` takes a batch, so it is made from `qr`."""
+
+    def by_qr(a: Any, b: Any) -> Arrays:
+        q, r = linalg.qr(a)
+        return (linalg.solve(r, q.mT @ b),)
+
+    return by_qr if name == "lstsq" and "torch" not in linalg.__name__ else getattr(linalg, name)
+
+
 WORKLOADS = {
     "solve": Workload(systems, {3: 12, 8: 8, 16: 5, 32: 4}, over_fastest=3),
     "inv": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
     "cholesky": Workload(definite, {3: 3, 8: 3, 16: 3, 32: None}),
+    "qr": Workload(matrices, {3: 3, 8: 3, 16: 3, 32: None}, comparable=lambda result: result[0]),
+    "lstsq": Workload(fits, {3: 3, 8: 3, 16: 3, 32: None}, comparable=lambda result: result[0]),
     "det": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
 }

@@ -24,7 +24,7 @@ equilibrate
 
 from numpy.linalg import LinAlgError
 
-from ._errors import BatchError, NotPositiveDefiniteError, SingularMatrixError
+from ._errors import BatchError, ConvergenceError, NotPositiveDefiniteError, SingularMatrixError
 from ._methods.band import solve_banded, solve_banded_ex, solve_tridiagonal, solve_tridiagonal_ex
 from ._methods.cholesky import (
     cho_solve,
@@ -40,13 +40,18 @@ from ._methods.cholesky import (
 )
 from ._methods.determinant import SlogdetResult, det, det_ex, rcond, rcond_ex, slogdet, slogdet_ex
 from ._methods.factors import lu_factor, lu_factor_ex, lu_solve, lu_solve_ex
+from ._methods.lstsq import LstsqResult, lstsq, lstsq_ex
+from ._methods.qr import QRResult, qr, qr_ex
 from ._methods.solve import inv, inv_ex, solve, solve_ex
 from ._native import VERSION as __version__  # noqa: F401
 
 __all__ = [
     "BatchError",
+    "ConvergenceError",
     "LinAlgError",
+    "LstsqResult",
     "NotPositiveDefiniteError",
+    "QRResult",
     "SingularMatrixError",
     "SlogdetResult",
     "cho_solve",
@@ -61,10 +66,14 @@ __all__ = [
     "inv_ex",
     "logdet_definite",
     "logdet_definite_ex",
+    "lstsq",
+    "lstsq_ex",
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
     "lu_solve_ex",
+    "qr",
+    "qr_ex",
     "rcond",
     "rcond_ex",
     "slogdet",

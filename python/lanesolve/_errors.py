@@ -87,3 +87,9 @@ class NotPositiveDefiniteError(BatchError):
     """
 
     problem = "Matrix is not positive definite"
+
+
+class ConvergenceError(BatchError):
+    """An iteration did not converge for some matrices of a batch."""
+
+    problem = "The iteration did not converge"

@@ -41,6 +41,14 @@ def one_system(rng, dtype):
     return regular(rng, (), 3, dtype), normal(rng, 3, dtype)
 
 
+def rectangles(m, n):
+    return lambda rng, dtype: (normal(rng, (2, m, n), dtype),)
+
+
+def fits(m, n):
+    return lambda rng, dtype: (normal(rng, (2, m, n), dtype), normal(rng, (m, 2), dtype))
+
+
 def through_factors(trans):
     return lambda a, b: la.lu_solve(la.lu_factor(a), b, trans)
 
@@ -65,6 +73,11 @@ CASES = {
     "solve_definite": (la.solve_definite, definite_systems),
     "inv_definite": (la.inv_definite, definite_matrices),
     "logdet_definite": (la.logdet_definite, definite_matrices),
+    "qr": (la.qr, rectangles(2, 3)),
+    "qr complete": (lambda a: la.qr(a, "complete"), rectangles(4, 2)),
+    "qr r": (lambda a: la.qr(a, "r"), rectangles(3, 2)),
+    "qr raw": (lambda a: la.qr(a, "raw"), rectangles(3, 3)),
+    "lstsq": (lambda a, b: la.lstsq(a, b)[:2], fits(4, 2)),
 }
 
 

@@ -89,6 +89,8 @@ class Stream:
 
 
 class Array:
+    __array_ufunc__ = None
+
     def __init__(self, device, whole, view):
         self.device, self.whole, self.view = device, whole, view
         self.shape, self.dtype, self.ndim = view.shape, view.dtype, view.ndim
@@ -108,6 +110,12 @@ class Array:
     def __getitem__(self, index):
         index = index if isinstance(index, tuple) else (index,)
         return self.viewed(self.view[index if ... in index else (*index, ...)])
+
+    def __rmatmul__(self, left):
+        return left @ self.get()
+
+    def swapaxes(self, *axes):
+        return self.viewed(self.view.swapaxes(*axes))
 
     def viewed(self, view):
         return type(self)(self.device, self.whole, view)
@@ -200,8 +208,10 @@ def reshape(x, shape):
 
 
 class _Linalg:
+    __name__ = "cupy.linalg"
+
     def __getattr__(self, name):
-        return lambda *arrays: getattr(np.linalg, name)(*(x.get() for x in arrays))
+        return lambda *arrays: getattr(np.linalg, name)(*(asarray(x).get() for x in arrays))
 
 
 linalg = _Linalg()

@@ -17,7 +17,7 @@ import numpy as np
 import lanesolve as la
 from cases import CASES, as_tuple, draw
 from drawing import INEXACT
-from workloads import WORKLOADS
+from workloads import WORKLOADS, rival
 
 
 class Library(NamedTuple):
@@ -86,7 +86,10 @@ def race(library: Library, label: str, batch_bytes: int) -> None:
             arrays = [
                 library.upload(x) for x in workload.draw(np.random.default_rng(n), (systems,), n)
             ]
-            ours, theirs = (seconds(getattr(it, name), arrays) for it in (la, library.linalg))
+            ours, theirs = (
+                seconds(getattr(la, name), arrays),
+                seconds(rival(library.linalg, name), arrays),
+            )
             speed = f"{systems / ours:10.3e} systems/s, {theirs / ours:6.2f} x {label}"
             print(f"race: {name:8} n = {n:<3} {speed}", flush=True)
 
