@@ -148,6 +148,25 @@ fn judge(cost: Cost, key: Key, layout: &str, launch: &Counters) -> Result<Option
     known.filter(|it| 100.0 - figure >= it.least_percent.into()).map(Some).ok_or(())
 }
 
+/// Adds up the launches of each call. It takes several if scratch memory limits the blocks.
+fn whole_calls<'a>(launches: impl Iterator<Item = &'a Counters>) -> Vec<Counters> {
+    let mut calls = Vec::<Counters>::new();
+    for launch in launches {
+        let Some(call) = calls.last_mut().filter(|_| argument(launch, Param::First) > 0) else {
+            calls.push(launch.clone());
+            continue;
+        };
+        call.sectors += launch.sectors;
+        call.sector_bytes_used += launch.sector_bytes_used;
+        call.worst_bank_conflict = call.worst_bank_conflict.max(launch.worst_bank_conflict);
+        for sum in &mut call.allocations {
+            let same = launch.allocations.iter().find(|it| it.address == sum.address);
+            sum.bytes_read += same.map_or(0, |it| it.bytes_read);
+        }
+    }
+    calls
+}
+
 /// Counts the `measured` kernels on the simulated device that `machine` makes of a [`Sim`].
 pub(super) fn check(
     target: &'static Target,
@@ -170,9 +189,9 @@ pub(super) fn check(
         }
         let launches = read_counters(&file)?;
         for (&name, &key) in &solvers {
-            let own: Vec<_> = launches.iter().filter(|launch| launch.kernel == name).collect();
+            let own = whole_calls(launches.iter().filter(|launch| launch.kernel == name));
             ensure!(!own.is_empty(), "{name} did not run");
-            for (launch, cost) in own.into_iter().flat_map(|it| Cost::ALL.map(|cost| (it, cost))) {
+            for (launch, cost) in own.iter().flat_map(|it| Cost::ALL.map(|cost| (it, cost))) {
                 let (figure, [n, nrhs]) =
                     (cost.of(launch), [Param::N, Param::Nrhs].map(|it| argument(launch, it)));
                 let text =
@@ -307,6 +326,18 @@ mod tests {
             };
             assert_eq!([most, most + 1].map(may_fall_short), [false, true], "n = {n}");
         }
+    }
+
+    #[test]
+    fn the_launches_of_a_call_read_a_once_between_them() {
+        let part = |(first, bytes_read)| {
+            let mut part = launch(100, 1);
+            part.arguments[place(Param::First)] = first;
+            part.allocations[0].bytes_read = bytes_read;
+            part
+        };
+        let calls = whole_calls([(0, 60), (6, 20), (0, 80), (6, 40)].map(part).iter());
+        assert_eq!(Vec::from_iter(calls.iter().map(|it| Cost::PassesOverA.of(it))), [1.0, 1.5]);
     }
 
     #[test]
