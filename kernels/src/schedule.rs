@@ -38,16 +38,27 @@ pub(crate) enum Kind {
         /// Whether the group substitutes from its registers too, which frees the matrix's memory
         /// for the right-hand sides. It then cannot solve with the transpose.
         holds_factors: bool,
+        pivot_row: PivotRow,
     },
     /// Each lane of a group holds a few rows in registers, and the steps are loops. It keeps only U,
     /// so it serves only a solve that carries its right-hand side along.
-    GroupSliding { lanes: i32, rows_per_lane: i32 },
+    GroupSliding { lanes: i32, rows_per_lane: i32, pivot_row: PivotRow },
     /// A GPU's block holds a `panel` of columns in registers at a time, each lane a few of their rows.
     /// It holds a `strip` of right-hand sides in the same way, and a `band` of an inverse's rows.
     /// All three are powers of two.
     GroupPanels { lanes: i32, rows_per_lane: i32, panel: i32, strip: i32, band: i32 },
     /// A group of any size works on the matrix where it lies, in loops.
     Memory { rows_per_lane: i32 },
+}
+
+/// How a lane with several rows in registers shows one of them to its group. The groups of a warp
+/// seldom want the same one, and a store by one lane may cost shared memory as much as a whole warp's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PivotRow {
+    /// Each row has stores of its own, which takes the fewest instructions.
+    Stored,
+    /// It selects each entry from its rows and stores that, which takes the fewest stores.
+    Selected,
 }
 
 /// The sizes of [`Kind::LanePanels`].
@@ -84,6 +95,7 @@ impl Schedule {
                 lanes: lanes.cast_signed(),
                 rows_per_lane: plain.rows_per_lane(),
                 holds_factors: false,
+                pivot_row: PivotRow::Stored,
             },
         };
         Self { kind, ..plain }
@@ -151,6 +163,15 @@ impl Schedule {
     /// Whether each lane of a group computes whole columns of an inverse, which replace the factors.
     pub(crate) fn inverts_in_place(self) -> bool {
         self.holds_factors() || matches!(self.kind, Kind::GroupPanels { .. })
+    }
+
+    pub(crate) fn pivot_row(self) -> PivotRow {
+        match self.kind {
+            Kind::GroupRegisters { pivot_row, .. } | Kind::GroupSliding { pivot_row, .. } => {
+                pivot_row
+            }
+            _ => PivotRow::Stored,
+        }
     }
 
     /// Whether a substitution leaves the memory that the matrix came through free for other use.

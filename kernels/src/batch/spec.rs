@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use lanesolve_ops::{Extent, Flags, Op, Role, Scalar};
 
-use crate::schedule::{Kind, Schedule};
+use crate::schedule::{Kind, PivotRow, Schedule};
 
 /// Kernels that share a body, and differ in their orders and their schedule.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,10 @@ impl Spec {
         let mut name = format!("{}_{}_{orders}", self.family.name, scalar.name());
         if self.is_rival {
             let sliding = if matches!(kind, Kind::GroupSliding { .. }) { "_sliding" } else { "" };
-            name += &format!("_rival_{}x{}{sliding}", schedule.lanes(), schedule.rows_per_lane());
+            let selected =
+                if schedule.pivot_row() == PivotRow::Selected { "_selected" } else { "" };
+            let (lanes, rows) = (schedule.lanes(), schedule.rows_per_lane());
+            name += &format!("_rival_{lanes}x{rows}{sliding}{selected}");
         }
         name
     }

@@ -12,6 +12,7 @@ use lanesolve_ops::Op::{self, *};
 use super::state::Lu;
 use super::{complex, kernel};
 use crate::batch::{Family, Spec};
+use crate::schedule::PivotRow::{Selected, Stored};
 use crate::schedule::{Blocking, Kind, Schedule};
 use crate::sizes::{Sizes, classes};
 
@@ -142,20 +143,23 @@ fn gpu<T: Real>(
         (_, 4) => (16, 2),
         _ => (32, 1),
     };
-    let group = |n, holds_factors| {
+    let group = |n, holds_factors, pivot_row| {
         let (lanes, rows_per_lane) = shape(n);
-        Kind::GroupRegisters { lanes, rows_per_lane, holds_factors }
+        Kind::GroupRegisters { lanes, rows_per_lane, holds_factors, pivot_row }
     };
-    let sliding = |lanes, rows_per_lane| Kind::GroupSliding { lanes, rows_per_lane };
+    let sliding =
+        |lanes, rows_per_lane, pivot_row| Kind::GroupSliding { lanes, rows_per_lane, pivot_row };
     let fused = |n| match (n, size_of::<T>()) {
         (..=8, _) => Kind::LaneRegisters { interleave: 1 },
-        (9..=16, _) => group(n, true),
-        (17..=24, _) => sliding(8, 3),
-        (25..=32, _) => sliding(16, 2),
-        (33..=48, _) | (_, 4) => sliding(32, 2),
-        _ => sliding(64, 1),
+        (9..=16, _) => group(n, true, Selected),
+        (17..=24, _) => sliding(8, 3, Selected),
+        (25..=32, _) => sliding(16, 2, Selected),
+        // A group that has a warp to itself branches around the stores of its other rows.
+        (33..=48, _) | (_, 4) => sliding(32, 2, Stored),
+        _ => sliding(64, 1, Stored),
     };
-    let common = |n| if n <= 6 { Kind::LaneRegisters { interleave: 1 } } else { group(n, true) };
+    let common =
+        |n| if n <= 6 { Kind::LaneRegisters { interleave: 1 } } else { group(n, true, Stored) };
     let default_classes = |bounds| classes(bounds).filter(|_| sizes.has_defaults);
     let usual = [
         specs(FUSED, sizes.exact(is_exact, 32), fused),
@@ -165,7 +169,7 @@ fn gpu<T: Real>(
         specs(SUBSTITUTE, default_classes(&[6, 8, 16, 32]), |_| Kind::Memory { rows_per_lane: 2 }),
         specs(COMMON, default_classes(&[6, 8, 12, 16, 24, 32]), common),
         // In memory, the exchanges of so many small groups would meet in the same banks.
-        specs(EVERYTHING, classes(&[0, 8]), |n| group(n, false)),
+        specs(EVERYTHING, classes(&[0, 8]), |n| group(n, false, Stored)),
         specs(EVERYTHING, classes(&[8, 32]), |_| Kind::Memory { rows_per_lane: 1 }),
     ]
     .concat();
@@ -192,23 +196,31 @@ fn gpu_large(warp: i32, bounds: &'static [u32]) -> Vec<Spec> {
 
 /// Schedules of the fused solve that the counts do not rule out, for a real GPU to decide between.
 fn gpu_rivals() -> Vec<Spec> {
-    let unrolled =
-        |lanes, rows_per_lane| Kind::GroupRegisters { lanes, rows_per_lane, holds_factors: true };
-    let sliding = |lanes, rows_per_lane| Kind::GroupSliding { lanes, rows_per_lane };
+    let unrolled = |lanes, rows_per_lane, pivot_row| Kind::GroupRegisters {
+        lanes,
+        rows_per_lane,
+        holds_factors: true,
+        pivot_row,
+    };
+    let sliding =
+        |lanes, rows_per_lane, pivot_row| Kind::GroupSliding { lanes, rows_per_lane, pivot_row };
     let rivals = [
-        (6, unrolled(2, 3)),
-        (8, unrolled(2, 4)),
-        (8, unrolled(4, 2)),
-        (12, unrolled(8, 2)),
-        (12, sliding(4, 3)),
-        (16, unrolled(4, 4)),
-        (16, unrolled(16, 1)),
-        (16, sliding(8, 2)),
-        (24, unrolled(8, 3)),
-        (24, sliding(16, 2)),
-        (32, unrolled(16, 2)),
-        (32, unrolled(32, 1)),
-        (32, sliding(32, 1)),
+        (6, unrolled(2, 3, Stored)),
+        (8, unrolled(2, 4, Stored)),
+        (8, unrolled(4, 2, Selected)),
+        (12, unrolled(4, 3, Stored)),
+        (12, unrolled(8, 2, Selected)),
+        (16, unrolled(4, 4, Selected)),
+        (16, unrolled(8, 2, Stored)),
+        (16, unrolled(16, 1, Stored)),
+        (16, sliding(8, 2, Selected)),
+        (24, unrolled(8, 3, Stored)),
+        (24, sliding(8, 3, Stored)),
+        (24, sliding(16, 2, Selected)),
+        (32, unrolled(16, 2, Selected)),
+        (32, unrolled(32, 1, Stored)),
+        (32, sliding(16, 2, Stored)),
+        (32, sliding(32, 1, Stored)),
     ];
     rivals.map(|(n, kind)| Spec { is_rival: true, ..Spec::new(FUSED, n..=n, |_| kind) }).to_vec()
 }
@@ -221,7 +233,7 @@ mod tests {
 
     #[test]
     fn no_call_chooses_a_rival() {
-        for (list, rivals) in [("3,rivals", 0), ("16,rivals", 3), ("default,rivals", 13)] {
+        for (list, rivals) in [("3,rivals", 0), ("16,rivals", 4), ("default,rivals", 16)] {
             let kernels =
                 kernels_in::<f64>(Target::named("sm_80").unwrap(), &list.parse().unwrap());
             let is_rival = |kernel: &&Kernel| kernel.name().contains("_rival");

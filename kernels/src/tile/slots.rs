@@ -18,6 +18,7 @@ use super::steps::Goal;
 use super::system::Tile;
 use crate::arithmetic::{Divisor, Pivot};
 use crate::matrix::{Index, Vector};
+use crate::schedule::PivotRow;
 
 /// Rows are only dealt again if one entry from each lane takes this many bytes. More than two groups
 /// would otherwise use the banks of shared memory together, at places that their pivots decide.
@@ -146,10 +147,7 @@ impl<'a, 'k, T: Real> Slots<'a, 'k, T> {
             let own = label.get();
             label.set(is_pivot.select(Labels::DEAD, own.eq(displaced).select(pivot, own)));
         }
-        // A store by one lane may cost shared memory as much as a whole warp's, and the groups of a
-        // warp seldom have their pivots in the same slot. So a solve selects the row, and stores once.
-        let (lanes, warp) = (self.tile.schedule.lanes(), k.builder().target().warp_lanes());
-        let selects = self.goal == Goal::Solution && warp.is_some_and(|warp| lanes < warp);
+        let selects = self.tile.schedule.pivot_row() == PivotRow::Selected;
         for slots in slots.chunks(if selects { slots.len() } else { 1 }) {
             let ((in_first, first), others) = (slots[0], &slots[1..]);
             let has_pivot = others.iter().fold(in_first, |any, slot| any | slot.0);

@@ -161,8 +161,9 @@ impl<'k, T: Real> Tile<'k, T> {
             return body(self);
         }
         let rows_per_lane = (self.schedule.capacity + lanes - 1) / lanes;
-        let schedule =
-            Schedule { kind: Kind::GroupSliding { lanes, rows_per_lane }, ..self.schedule };
+        let kind =
+            Kind::GroupSliding { lanes, rows_per_lane, pivot_row: self.schedule.pivot_row() };
+        let schedule = Schedule { kind, ..self.schedule };
         let warp =
             Self::new(lockstep_group(k, lanes.cast_unsigned()), schedule, self.n, self.matrix);
         // The broadcast shows the compilers that a warp takes this branch as a whole.
