@@ -16,6 +16,11 @@ pub(crate) const UNPREPARED: &str = "load a kernel; call `prepare` before the ca
 static BUNDLES: [Option<&Bundle>; Method::ALL.len()] =
     include!(concat!(env!("OUT_DIR"), "/bundles.rs"));
 
+/// Whether this build has the kernels of `method`.
+pub fn is_built(method: Method) -> bool {
+    BUNDLES[method as usize].is_some()
+}
+
 /// The image of `method` for `device`, unless this build lacks the method.
 pub fn image(device: &Device, method: Method) -> Result<Option<&'static Image>> {
     Ok(BUNDLES[method as usize].map(|bundle| device.image(bundle)).transpose()?)

@@ -4,7 +4,7 @@
 pub use lanesolve_ops as ops;
 use lanesolve_runtime::Device;
 
-pub use crate::catalogue::{CATALOGUE, image, key};
+pub use crate::catalogue::{CATALOGUE, image, is_built, key};
 pub use crate::field::scalar;
 pub use crate::untyped::AnySolver;
 pub use crate::view::AnyView;

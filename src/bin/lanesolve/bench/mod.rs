@@ -98,7 +98,8 @@ impl Args {
     fn contests(&self) -> Result<Vec<(Op, Scalar, Dims)>> {
         let mut contests = Vec::new();
         let is_given = |name: &str| self.ops.iter().any(|given| given == name);
-        for op in Op::ALL.into_iter().filter(|op| is_given(op.name()) || is_given("all")) {
+        let is_in_all = |op: Op| is_given("all") && lanesolve::internals::is_built(op.method());
+        for op in Op::ALL.into_iter().filter(|&op| is_given(op.name()) || is_in_all(op)) {
             let limits = op.limits();
             let sizes = Vec::from_iter(
                 self.sizes.iter().map(|&dims| fitted(op, dims)).filter(|&dims| limits.admit(dims)),
