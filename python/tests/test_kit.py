@@ -33,6 +33,10 @@ def test_each_library_is_checked_and_raced(kit, monkeypatch, library):
         if "LANESOLVE_SIM_GPUS" not in os.environ:
             pytest.skip("it needs `cargo xtask sim`")
         monkeypatch.setitem(sys.modules, "cupy", simulated)
+    else:
+        # The frameworks' own tests run the other cases.
+        for name in list(CASES)[3:]:
+            monkeypatch.delitem(CASES, name)
     device = "cuda:0" if library == "cupy" else "host"
     assert "cases agree with the CPU" in kit("check", library, device)
     assert "race: solve    n = 3 " in kit("race", library, device)
