@@ -118,6 +118,17 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    /// Gives the call those of the `flags` that affect its operation, if its matrices allow them.
+    #[inline(always)]
+    pub(crate) fn set_flags(&mut self, flags: Flags, scalar: Scalar) -> Result<()> {
+        let (flags, Dims { m, n, .. }) = (flags & self.op.flags(), self.size);
+        if flags.contains(Flags::PROPER) && (m != n || scalar.is_complex()) {
+            return Err(Error::Proper { m, n, scalar: scalar.name() });
+        }
+        self.flags = flags;
+        Ok(())
+    }
+
     /// Checks a mask, whose elements must be `i32`, and gives it to the call.
     pub(crate) fn set_mask(&mut self, view: &AnyView<'a>) -> Result<()> {
         let mask = view.expect("the mask", [self.systems(), 1, 1])?;

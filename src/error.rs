@@ -42,6 +42,11 @@ pub enum Error {
     #[non_exhaustive]
     Tolerance { given: String },
 
+    /// A proper rotation was asked of matrices that have none.
+    #[error("a proper rotation needs real, square matrices, but these are {m} x {n} in {scalar}")]
+    #[non_exhaustive]
+    Proper { m: usize, n: usize, scalar: &'static str },
+
     /// Packed data has the wrong number of elements.
     #[error(
         "{operand} has {len} elements, which is not the shape {expected:?} (systems, rows, columns)"

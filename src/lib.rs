@@ -28,6 +28,8 @@
 //! | `qr` (default) | the QR factorisation |
 //! | `lstsq` (default) | least squares |
 //! | `band` (default) | band and tridiagonal systems |
+//! | `eigh` (default) | the eigenvalues and eigenvectors of Hermitian matrices |
+//! | `svd` (default) | singular values and vectors, the pseudo-inverse and the polar decomposition |
 //! | `ndarray` | views of arrays whose first axis is the batch |
 //! | `nalgebra` | views of slices of fixed-size matrices, and of any single matrix |
 //! | `capi` | the exports of `lanesolve.h`, for building the C libraries |
@@ -72,7 +74,7 @@ pub use num_complex::Complex;
 pub use error::{Error, Result};
 pub use field::{Field, Scalar};
 pub use layout::Layout;
-#[cfg(feature = "cholesky")]
+#[cfg(any(feature = "cholesky", feature = "eigh"))]
 pub use operations::Triangle;
 pub use placement::{Options, open};
 pub use prepare::Operation;

@@ -37,6 +37,13 @@ pub enum Operation {
     QrTriangle,
     QrPacked,
     LeastSquares,
+    Eigh,
+    Eigvalsh,
+    Svd,
+    SvdFull,
+    Svdvals,
+    Pinv,
+    Polar,
 }
 
 impl<T: Field> Solver<T, &Stream> {
@@ -85,6 +92,13 @@ impl<T: Field> Solver<T, &Stream> {
             Operation::QrTriangle => Op::QrTriangle,
             Operation::QrPacked => Op::QrPacked,
             Operation::LeastSquares => Op::LeastSquares,
+            Operation::Eigh => Op::Eigh,
+            Operation::Eigvalsh => Op::Eigvalsh,
+            Operation::Svd => Op::Svd,
+            Operation::SvdFull => Op::SvdFull,
+            Operation::Svdvals => Op::Svdvals,
+            Operation::Pinv => Op::Pinv,
+            Operation::Polar => Op::Polar,
         };
         self.dispatcher.prepare(op, self.dispatcher.settings.flags, systems, nrhs, self.timing)
     }

@@ -250,7 +250,7 @@ impl<T: Field, S: Timing> Solver<T, S> {
         views: &[Option<AnyView<'_>>],
     ) -> Result<()> {
         let mut call = Call::new(op, scalar::<T>(), self.dispatcher.settings.dims, views)?;
-        call.flags = flags & op.flags();
+        call.set_flags(flags, scalar::<T>())?;
         call.set_tolerance(tolerance)?;
         self.apply_mask(&mut call)?;
         self.dispatcher.run(&call, self.stream())

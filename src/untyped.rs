@@ -82,7 +82,7 @@ impl AnySolver {
         stream: Option<&Stream>,
     ) -> Result<()> {
         let mut call = Call::new(op, self.0.settings.scalar, self.0.settings.dims, views)?;
-        call.flags = flags & op.flags();
+        call.set_flags(flags, self.0.settings.scalar)?;
         call.set_tolerance(tolerance)?;
         if let Some(mask) = mask {
             call.set_mask(&mask.into())?;

@@ -5,7 +5,7 @@ use lanesolve_ops::Method;
 
 use crate::batch::{list_kernel, summary_kernels};
 use crate::sizes::Sizes;
-use crate::{band, cholesky, lstsq, lu, qr};
+use crate::{band, cholesky, lstsq, lu, qr, spectral};
 
 /// The kernels of one method for a target. The library takes the first that fits a call, so each
 /// method lists its best kernels first.
@@ -17,6 +17,8 @@ pub fn bundle(method: Method, target: &'static Target, sizes: &Sizes) -> Vec<Ker
         Method::Cholesky => cholesky::kernels(target, sizes),
         Method::Qr => qr::kernels(target, sizes),
         Method::LeastSquares => lstsq::kernels(target, sizes),
+        Method::Eigh => spectral::eigh::kernels(target, sizes),
+        Method::Svd => spectral::svd::kernels(target, sizes),
     }
 }
 

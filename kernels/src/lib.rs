@@ -48,6 +48,7 @@ mod qr;
 mod schedule;
 mod scientific;
 mod sizes;
+mod spectral;
 mod team;
 mod tile;
 mod triangular;

@@ -31,6 +31,11 @@ impl<'k, T: Number> Vector<'k, T> {
         self.at(i).store(value);
     }
 
+    /// The matrix whose only row it is.
+    pub(crate) fn as_row(self) -> Matrix<'k, T> {
+        Matrix::new(self.first, 0, self.stride)
+    }
+
     pub(crate) fn at<I: Int>(self, i: impl Operand<'k, I>) -> Ptr<'k, T> {
         at_scaled_index(self.first, i.value(self.first.builder()), self.stride)
     }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use lanesolve_llvm::internals::{repeat_in_step, vote};
-use lanesolve_llvm::{Builder, LaneGroup, Operand, Real, Value};
+use lanesolve_llvm::{Builder, Int, LaneGroup, Operand, Real, Value};
 
 use crate::entry::Entry;
 use crate::loops::Loops;
@@ -141,6 +141,11 @@ impl<'k> Team<'k> {
     /// Whether `condition` holds in some lane of the team. All its lanes must ask.
     pub(crate) fn any(&self, condition: Value<'k, bool>) -> Value<'k, bool> {
         self.group.any(condition)
+    }
+
+    /// The largest `value` of the team's lanes. All of them must ask.
+    pub(crate) fn max<I: Int>(&self, value: Value<'k, I>) -> Value<'k, I> {
+        self.group.max(value)
     }
 
     /// Whether `condition`, on which the team's lanes agree, holds for it or for a team that runs in

@@ -191,6 +191,20 @@ pub(super) mod operation {
     pub(crate) const OP_QR_PACKED: c_int = 33;
     /// a, b, x, residuals, rank, status; residuals is 1 x nrhs and real
     pub(crate) const OP_LEAST_SQUARES: c_int = 34;
+    /// a, values, vectors, status
+    pub(crate) const OP_EIGH: c_int = 40;
+    /// a, values, status
+    pub(crate) const OP_EIGVALSH: c_int = 41;
+    /// a, u, values, vh, status
+    pub(crate) const OP_SVD: c_int = 42;
+    /// a, u, values, vh, status; with square u and vh
+    pub(crate) const OP_SVD_FULL: c_int = 43;
+    /// a, values, status
+    pub(crate) const OP_SVDVALS: c_int = 44;
+    /// a, inverse, status
+    pub(crate) const OP_PINV: c_int = 45;
+    /// a, rotation, stretch, status
+    pub(crate) const OP_POLAR: c_int = 46;
     /// band, b, x, status; band is (lower + upper + 1) x n
     pub(crate) const OP_BAND_SOLVE: c_int = 50;
     /// band, factors, pivots, status; both (2 lower + upper + 1) x n
@@ -256,7 +270,7 @@ pub(super) unsafe fn run(
             stream,
             #[inline(always)]
             |dispatcher, call, stream| {
-                call.flags = options.flags(op);
+                call.set_flags(options.flags(op), dispatcher.settings.scalar)?;
                 call.set_tolerance(options.tolerance())?;
                 if let Some((launcher, _)) = dispatcher.on_host(call, stream)? {
                     recent::remember(key, views, launcher, &{ *call });
@@ -303,6 +317,13 @@ pub(super) fn by_code(code: c_int) -> Outcome<Op> {
         OP_QR_TRIANGLE => Op::QrTriangle,
         OP_QR_PACKED => Op::QrPacked,
         OP_LEAST_SQUARES => Op::LeastSquares,
+        OP_EIGH => Op::Eigh,
+        OP_EIGVALSH => Op::Eigvalsh,
+        OP_SVD => Op::Svd,
+        OP_SVD_FULL => Op::SvdFull,
+        OP_SVDVALS => Op::Svdvals,
+        OP_PINV => Op::Pinv,
+        OP_POLAR => Op::Polar,
         OP_BAND_SOLVE => Op::BandSolve,
         OP_BAND_FACTOR => Op::BandFactor,
         OP_BAND_SUBSTITUTE => Op::BandSubstitute,

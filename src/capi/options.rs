@@ -42,6 +42,8 @@ pub(super) struct RawOptions {
     tolerance: f64,
     /// the diagonals of a band that are below its main one
     lower: i32,
+    /// if not 0, the polar factor of a real, square matrix has determinant 1
+    proper: i32,
 }
 
 /// The size of the struct when it was introduced.
@@ -116,6 +118,7 @@ impl RawOptions {
         flags.set(Flags::CHECK_PIVOTS, self.check_pivots != 0);
         flags.set(Flags::EQUILIBRATE, self.equilibrate != 0);
         flags.set(Flags::UPPER, self.upper != 0);
+        flags.set(Flags::PROPER, self.proper != 0);
         flags & op.flags()
     }
 }

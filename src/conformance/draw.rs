@@ -122,6 +122,8 @@ impl Draw {
             false => dense(system, dims),
         };
         let (a, b): (Vec<_>, Vec<_>) = (0..self.distinct()).map(draw).unzip();
+        // Only a real, square matrix may ask for a proper rotation.
+        let flags = if task.is_complex || dims.m != dims.n { flags - Flags::PROPER } else { flags };
         given_as(task, flags, dims, &a.concat(), &b.concat()).select(0..systems)
     }
 }

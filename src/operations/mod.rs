@@ -7,12 +7,16 @@ mod lu;
 mod band;
 #[cfg(feature = "cholesky")]
 mod cholesky;
+#[cfg(feature = "eigh")]
+mod eigh;
 #[cfg(feature = "lstsq")]
 mod lstsq;
 #[cfg(feature = "qr")]
 mod qr;
-#[cfg(feature = "cholesky")]
+#[cfg(feature = "svd")]
+mod svd;
+#[cfg(any(feature = "cholesky", feature = "eigh"))]
 mod triangle;
 
-#[cfg(feature = "cholesky")]
+#[cfg(any(feature = "cholesky", feature = "eigh"))]
 pub use triangle::Triangle;

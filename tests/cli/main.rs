@@ -10,4 +10,5 @@ mod methods;
 mod npy;
 mod rectangular;
 mod skipped;
+mod spectral;
 mod text;

@@ -24,6 +24,7 @@ program generics
   call complex_numbers()
   call positive_definite()
   call bands()
+  call spectra()
   call sections()
   call masks()
   call options()
@@ -162,6 +163,36 @@ contains
     b = sides
     call lanesolve_gbtrs(device, 1, factors, pivots, b, status)
     call expect(same([b], [solutions]), "gbtrs")
+  end subroutine
+
+  subroutine spectra()
+    complex, parameter :: i = (0, 1)
+    ! The rows (0, 0), (0, -4) and (2, 0).
+    double precision, parameter :: tall(3, 2, 1) = reshape([0, 0, 2, 0, -4, 0], [3, 2, 1])
+    complex(kind(1d0)) :: h(2, 2, 1), vectors(2, 2, 1)
+    double precision :: values(2, 1), u(3, 3, 1), vh(2, 2, 1), inverse(2, 3, 1), p(2, 2, 3), q(2, 2, 3)
+
+    h = reshape([complex :: 9, 99, 12 * i, 16], [2, 2, 1])
+    call lanesolve_heev(device, h, values, vectors, status(:1), upper=.true.)
+    call expect(all(abs([vectors] - [complex :: 4, 3 * i, 3 * i, 4] / 5d0) < 1d-14), "heev")
+    call lanesolve_heev(device, matrices(:, :, :1) - 1, values, status(:1))
+    call expect(same([values], [-1d0, 4d0]), "heev without vectors")
+
+    call lanesolve_gesvd(device, tall, u(:, :2, :), values, vh, status(:1))
+    call expect(same([u(:, :2, 1), vh], [0, -1, 0, 0, 0, 1, 0, 1, 1, 0] * 1d0), "gesvd")
+    call lanesolve_gesvd_full(device, tall, u, values, vh, status(:1))
+    call expect(same(abs(u(:, 3, 1)), [1d0, 0d0, 0d0]), "gesvd_full")
+    call lanesolve_gesvd(device, 2 * tall, values, status(:1))
+    call expect(same([values], [8d0, 4d0]), "gesvd without vectors")
+    call lanesolve_gepinv(device, tall, inverse, status(:1))
+    call expect(same([inverse], [0, 0, 0, -1, 2, 0] / 4d0), "gepinv")
+    call lanesolve_gepinv(device, tall, inverse, status(:1), tolerance=0.6d0)
+    call expect(same([inverse], [0, 0, 0, -1, 0, 0] / 4d0), "gepinv with a tolerance")
+
+    call lanesolve_gepolar(device, matrices, q, p, status)
+    call expect(same([q(:, :, 3)], [-3, 5, 5, 3] / sqrt(34d0)), "gepolar")
+    call lanesolve_gepolar(device, matrices, q, p, status, proper=.true.)
+    call expect(same([q(:, :, 3)], [5, 1, -1, 5] / sqrt(26d0)), "a proper rotation")
   end subroutine
 
   subroutine sections()

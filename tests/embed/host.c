@@ -274,6 +274,40 @@ static void safeguards(void) {
     EXPECT(codes[1] == 0 && out[2] == 1 && out[3] == 1);
 }
 
+static void spectra(void) {
+    const double matrices[8] = {2, 0, 0, -4, 8, 0, 0, 1};
+    double out[8], left[8], right[8], numbers[4];
+    int32_t codes[2];
+    lanesolve_view a = doubles(matrices, 2, 2), x = doubles(out, 2, 2), status = integers(codes, 1);
+    lanesolve_view u = doubles(left, 2, 2), vh = doubles(right, 2, 2), values = doubles(numbers, 2, 1);
+    lanesolve_options options = {.size = sizeof options};
+#define RUN(operation, ...)                                                                        \
+    lanesolve_run(device, operation, (lanesolve_view[]){__VA_ARGS__, status},                      \
+                  sizeof((lanesolve_view[]){__VA_ARGS__, status}) / sizeof status, &options, NULL)
+
+    RUNS(RUN(LANESOLVE_OP_EIGH, a, values, x));
+    EXPECT(numbers[0] == -4 && numbers[1] == 2 && out[0] == 0 && out[1] == 1);
+    RUNS(RUN(LANESOLVE_OP_SVDVALS, a, values));
+    EXPECT(numbers[0] == 4 && numbers[3] == 1);
+    RUNS(RUN(LANESOLVE_OP_EIGVALSH, a, values));
+    EXPECT(numbers[0] == -4 && numbers[3] == 8);
+    for (int op = LANESOLVE_OP_SVD; op <= LANESOLVE_OP_SVD_FULL; op++) {
+        left[2] = right[1] = numbers[0] = 9;
+        RUNS(RUN(op, a, u, values, vh));
+        EXPECT(left[2] == -1 && numbers[0] == 4 && right[1] == 1);
+    }
+    RUNS(RUN(LANESOLVE_OP_PINV, a, x));
+    EXPECT(out[3] == -0.25 && out[7] == 1);
+    RUNS(RUN(LANESOLVE_OP_POLAR, a, x, vh));
+    EXPECT(out[0] == 1 && out[3] == -1 && right[0] == 2);
+
+    options.proper = 1;
+    RUNS(RUN(LANESOLVE_OP_POLAR, a, x, vh));
+    EXPECT(out[0] == -1 && out[3] == -1 && right[0] == -2);
+    a = doubles(matrices, 1, 2), x = doubles(out, 1, 2);
+    REFUSED(RUN(LANESOLVE_OP_POLAR, a, x, vh), "real, square");
+}
+
 static void masks(void) {
     double out[4] = {9, 9, 9, 9};
     int32_t active[3] = {-1, 0, 0}, codes[2] = {9, 9};
@@ -359,6 +393,7 @@ int main(void) {
     repeated_calls();
     numbered_operations();
     safeguards();
+    spectra();
     masks();
     factor_layouts();
     summaries();

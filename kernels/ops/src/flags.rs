@@ -10,6 +10,8 @@ bitflags::bitflags! {
         const EQUILIBRATE = 2;
         /// A Hermitian matrix, or its factor, is in the upper triangle instead of the lower.
         const UPPER = 4;
+        /// The polar factor of a real, square matrix is a rotation, and never a reflection.
+        const PROPER = 8;
     }
 }
 

@@ -182,6 +182,27 @@ methods! {
         /// The factors of such a matrix, as a band.
         TridiagonalFactor (DL, D, DU, x("factors", FILLED), pivots(Access::Write)) = band_factor;
     }
+    /// The eigenvalues of a Hermitian matrix.
+    Eigh(Some("eigh"), Flags::UPPER, Limits::Square(64)) {
+        /// A = V Λ Vᴴ, with the values ascending.
+        Eigh (a("a"), VALUES, output("vectors", Role::Y, SQUARE)) = |dims| spectral(dims, 9);
+        /// Only the values.
+        Eigvalsh (a("a"), VALUES) = |dims| spectral(dims, 1);
+    }
+    /// The singular value decomposition.
+    Svd(Some("svd"), Flags::empty(), Limits::Rectangular { longer: 64, shorter: 64 }) {
+        /// A = U Σ Vᴴ, with the values descending, and a pair of vectors for each.
+        Svd (rectangle(), u([M, Shorter]), VALUES, vh([Shorter, N])) = |dims| spectral(dims, 21);
+        /// The same, with square U and V.
+        SvdFull (rectangle(), u([M, M]), VALUES, vh(SQUARE)) = |dims| spectral(dims, 21);
+        /// Only the values.
+        Svdvals (rectangle(), VALUES) = |dims| spectral(dims, 3);
+        /// Moore and Penrose's pseudo-inverse.
+        Pinv (rectangle(), x("inverse", [N, M])) = |dims| spectral(dims, 23);
+        /// A = Q P, where Q has orthonormal columns or rows, and P is Hermitian.
+        Polar (rectangle(), x("rotation", [M, N]), output("stretch", Role::Y, SQUARE))
+            = |dims| spectral(dims, 25);
+    }
 }
 
 impl Op {
@@ -216,7 +237,8 @@ impl Op {
     /// of stored factors.
     #[inline]
     pub fn flags(self) -> Flags {
-        let flags = self.method().flags();
+        let mut flags = self.method().flags();
+        flags.set(Flags::PROPER, self == Self::Polar);
         if self.reads_factors() { flags - Flags::SAFEGUARDS } else { flags }
     }
 
@@ -259,6 +281,7 @@ const STATUS: Operand = output("status", Role::Status, NUMBER);
 const RANK: Operand = output("rank", Role::Pivots, NUMBER);
 
 const RECTANGULAR: Limits = Limits::Rectangular { longer: 256, shorter: 64 };
+const VALUES: Operand = real(x("values", [Shorter, Fixed(1)]));
 
 const fn output(name: &'static str, role: Role, extents: [Extent; 2]) -> Operand {
     Operand { name, role, access: Access::Write, extents, is_real: false, is_factored: false }
@@ -307,6 +330,14 @@ const fn b(extents: [Extent; 2]) -> Operand {
 
 const fn x(name: &'static str, extents: [Extent; 2]) -> Operand {
     output(name, Role::X, extents)
+}
+
+const fn u(extents: [Extent; 2]) -> Operand {
+    output("u", Role::Y, extents)
+}
+
+const fn vh(extents: [Extent; 2]) -> Operand {
+    output("vh", Role::Z, extents)
 }
 
 const fn pivots(access: Access) -> Operand {
@@ -370,6 +401,12 @@ fn band_sweeps(Dims { m, n, nrhs, lower }: Dims) -> u64 {
 #[inline]
 fn band_solve(dims: Dims) -> u64 {
     band_sweeps(dims).saturating_add(band_factor(dims))
+}
+
+/// So many times the cube, and the rotations of the QR iteration, which outweigh it in a tiny matrix.
+#[inline]
+fn spectral(Dims { m, n, .. }: Dims, cubes: u64) -> u64 {
+    (m.min(n) as u64).pow(2) * (cubes * m.max(n) as u64 + 60)
 }
 
 #[cfg(test)]

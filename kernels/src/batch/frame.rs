@@ -55,7 +55,8 @@ impl<'k, T: Real> Held<'k, T> {
     pub(crate) fn operand(self, role: Role, size: [Index<'k>; 2]) -> Part<'k, T> {
         let k = size[0].builder();
         let (first_row, first_column) = (k.constant(0), k.constant(0));
-        Part { held: self, role, size, first_row, first_column, is_adjoint: k.constant(false) }
+        let (other_role, is_adjoint) = ((k.constant(false), role), k.constant(false));
+ Part { held: self, role, other_role, size, first_row, first_column, is_adjoint }
     }
 
     /// The same memory, with the rows and columns that `change` gives it.
@@ -74,6 +75,8 @@ impl<'k, T: Real> Held<'k, T> {
 pub(crate) struct Part<'k, T> {
     held: Held<'k, T>,
     role: Role,
+    /// A condition, and the role that it has instead if that holds.
+    other_role: (Value<'k, bool>, Role),
     /// The rows and columns on chip.
     size: [Index<'k>; 2],
     first_row: Index<'k>,
@@ -91,6 +94,11 @@ impl<'k, T: Real> Part<'k, T> {
     /// What lies on chip starts after so many of the operand's rows.
     pub(crate) fn after_rows(self, count: Index<'k>) -> Self {
         Self { first_row: count, ..self }
+    }
+
+    /// If `condition` holds, it is the operand in this `role` instead.
+    pub(crate) fn role_if(self, condition: Value<'k, bool>, role: Role) -> Self {
+        Self { other_role: (condition, role), ..self }
     }
 
     /// What lies on chip are this many of the operand's columns, from `first` on.
@@ -244,9 +252,10 @@ impl<'k, T: Real> Frame<'k, T> {
 
     fn view(
         &self,
-        Part { held, role, first_row, first_column, is_adjoint, .. }: Part<'k, T>,
+        Part { held, role, other_role, first_row, first_column, is_adjoint, .. }: Part<'k, T>,
     ) -> View<'k, T> {
-        let view = self.launch.view(role).of_parts(1 + u32::from(held.is_complex()));
+        let view = self.launch.view(role).or(other_role.0, self.launch.view(other_role.1));
+ let view = view.of_parts(1 + u32::from(held.is_complex()));
         let view = view.with_hint(no_hoisting_on_amd).skip_columns(first_column);
         let view = view.transposed().skip_columns(first_row.cast()).transposed();
         view.or(is_adjoint, view.transposed())

@@ -17,7 +17,7 @@ mod summary;
 mod view;
 
 use frame::Chip;
-pub(crate) use frame::Frame;
+pub(crate) use frame::{Frame, Held};
 pub(crate) use gpu::list_kernel;
 use lanesolve_llvm::{Block, Builder, Kernel, Real, Target};
 use lanesolve_ops::{Key, Op, Scalar};
@@ -87,7 +87,9 @@ impl Plan {
     fn kernel_in<T: Real>(self, target: &'static Target, body: fn(&Frame<'_, T>)) -> Kernel {
         let (ops, layout) =
             (self.program.ops, target.warp_lanes().map(|it| gpu::Layout::new(self, it)));
-        let block = layout.map_or(Block::vector::<T>(1), |it| Block::team(it.systems * it.lanes));
+        let vector =
+            if self.is_interleaved { Block::vector::<f32>(1) } else { Block::vector::<T>(1) };
+        let block = layout.map_or(vector, |it| Block::team(it.systems * it.lanes));
         let ([min_m, min_n], [max_m, max_n]) = (self.least, self.most);
         let key = Key {
             scalar: self.scalar,

@@ -96,13 +96,21 @@ pub(crate) struct Plan {
     /// The lanes of a team on a GPU, as a power of two. A team gets more where a warp would
     /// otherwise hold more systems than shared memory does. On the CPU a team is one lane.
     pub(crate) lanes: u32,
+    /// See [`Plan::interleaved`].
+    pub(super) is_interleaved: bool,
 }
 
 impl Plan {
     /// The kernel for one size, in which every loop is unrolled. With one lane, its matrices are in
     /// registers.
     pub(crate) fn exact(program: Program, scalar: Scalar, size: [u32; 2], lanes: u32) -> Self {
-        Self { program, scalar, least: size, most: size, lanes }
+        Self { program, scalar, least: size, most: size, lanes, is_interleaved: false }
+    }
+
+    /// The same kernel, but in `f64` a CPU's block fills two vectors. That suits a long chain of
+    /// square roots and divisions, whose latency each vector then hides for the other.
+    pub(crate) fn interleaved(self) -> Self {
+        Self { is_interleaved: true, ..self }
     }
 
     /// The kernel for tall matrices with `columns` columns, whose loops over those are unrolled.
@@ -141,6 +149,7 @@ impl Plan {
             least: [if is_square { *sides.start() } else { 1 }; 2],
             most: [*sides.end(); 2],
             lanes: (sides.end() / 2).next_power_of_two(),
+            is_interleaved: false,
         };
         classes(&bounds).map(plan).collect()
     }

@@ -335,6 +335,13 @@ impl ops::BitOr for Value<'_, bool> {
     }
 }
 
+impl ops::BitXor for Value<'_, bool> {
+    type Output = Self;
+    fn bitxor(self, other: Self) -> Self {
+        self.bitwise(other, Op::Xor)
+    }
+}
+
 impl Builder {
     /// A Rust value as a value of the kernel.
     pub fn constant<T: Scalar>(&self, value: T) -> Value<'_, T> {

@@ -9,6 +9,7 @@ mod lstsq;
 mod lu;
 mod masks;
 mod qr;
+mod spectral;
 mod summary;
 mod sweeps;
 
@@ -41,5 +42,6 @@ fn typed<T: Real>() -> Vec<Case> {
     if cfg!(feature = "lstsq") {
         table.extend(lstsq::cases::<T>());
     }
+    table.extend(spectral::cases::<T>());
     table.into_iter().map(|(name, body)| Case::new(format!("{name}/{}", T::NAME), body)).collect()
 }

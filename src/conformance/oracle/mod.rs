@@ -7,6 +7,7 @@ mod lstsq;
 pub(super) mod lu;
 mod qr;
 mod rounded;
+mod spectral;
 
 use anyhow::{Context, Result};
 use lanesolve_ops::{Method, Op};
@@ -36,6 +37,10 @@ fn oracle<T: Real>(op: Op) -> Oracle<T> {
         }
         Method::Qr => Oracle { prepare: |_| {}, judge: qr::judge, tolerate: nothing },
         Method::LeastSquares => Oracle { prepare: |_| {}, judge: lstsq::judge, tolerate: nothing },
+        Method::Eigh => {
+            Oracle { prepare: spectral::keep_triangle, judge: spectral::judge, tolerate: nothing }
+        }
+        Method::Svd => Oracle { prepare: |_| {}, judge: spectral::judge, tolerate: nothing },
     }
 }
 

@@ -36,6 +36,13 @@ pub(super) const ROUTINES: &[Routine] = &[
         ..row("gbtrs", ALL, &[BandSubstitute], "Solves A X = B with the factors of a band.") },
     row("gtsv", ALL, &[TridiagonalSolve], "Solves A X = B for a tridiagonal A. X overwrites b."),
     row("gttrf", ALL, &[TridiagonalFactor], "Factors a tridiagonal A, for lanesolve_gbtrs."),
+    row("heev", ALL, &[Eigh], "Finds the eigenvalues and vectors of a symmetric or Hermitian A."),
+    row("heev", ALL, &[Eigvalsh], "Without the argument vectors, finds only the values."),
+    row("gesvd", ALL, &[Svd], "Factors A = U S V^H, with a pair of vectors for each value."),
+    row("gesvd", ALL, &[Svdvals], "Without the arguments u and vh, finds only the values."),
+    row("gesvd_full", ALL, &[SvdFull], "Factors A = U S V^H, with square U and V."),
+    Routine { numbers: &["tolerance"], ..row("gepinv", ALL, &[Pinv], "Finds the pseudo-inverse.") },
+    row("gepolar", ALL, &[Polar], "Factors A = Q P, into a rotation and a stretch."),
 ];
 
 pub(super) struct Routine {

@@ -1,5 +1,7 @@
 //! The subcommands that take a batch from files to files: the arguments of each, and its [`Job`].
 
+mod spectral;
+
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -57,6 +59,14 @@ pub(crate) enum Command {
     Qr(Qr),
     /// Find the X of least norm that minimises A X - B, for each system
     Lstsq(LeastSquares),
+    /// Compute the eigenvalues of each symmetric or Hermitian matrix, in ascending order
+    Eigh(spectral::Eigh),
+    /// Compute the singular values of each matrix, in descending order
+    Svd(spectral::Svd),
+    /// Compute the pseudo-inverse of each matrix
+    Pinv(spectral::Pinv),
+    /// Compute the rotation Q of each matrix A = Q P
+    Polar(spectral::Polar),
 }
 
 impl Command {
@@ -85,6 +95,10 @@ impl Command {
             Self::CholeskyLogdet(it) => it.job("cholesky-logdet", Op::CholeskyLogDeterminant),
             Self::Qr(it) => it.job(),
             Self::Lstsq(it) => it.job(),
+            Self::Eigh(it) => it.job(),
+            Self::Svd(it) => it.job(),
+            Self::Pinv(it) => it.job(),
+            Self::Polar(it) => it.job(),
         }
     }
 }
