@@ -48,6 +48,13 @@ def rival(linalg: Any, name: str) -> Callable[..., Any]:
     return by_qr if name == "lstsq" and "torch" not in linalg.__name__ else getattr(linalg, name)
 
 
+def symmetric(rng: np.random.Generator, batch: tuple[int, ...], n: int) -> Arrays:
+    (a,) = matrices(rng, batch, n)
+    return (a + a.mT,)
+
+
+SPECTRAL: dict[int, float | None] = {2: 10, 3: 10, 4: 6, 8: 2.5, 16: 1, 32: 1, 64: 1}
+
 WORKLOADS = {
     "solve": Workload(systems, {3: 12, 8: 8, 16: 5, 32: 4}, over_fastest=3),
     "inv": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
@@ -55,4 +62,6 @@ WORKLOADS = {
     "qr": Workload(matrices, {3: 3, 8: 3, 16: 3, 32: None}, comparable=lambda result: result[0]),
     "lstsq": Workload(fits, {3: 3, 8: 3, 16: 3, 32: None}, comparable=lambda result: result[0]),
     "det": Workload(matrices, dict.fromkeys([3, 8, 16, 32])),
+    "eigh": Workload(symmetric, SPECTRAL, comparable=lambda result: result[0]),
+    "svd": Workload(matrices, SPECTRAL, comparable=lambda result: result[1]),
 }

@@ -24,7 +24,13 @@ equilibrate
 
 from numpy.linalg import LinAlgError
 
-from ._errors import BatchError, ConvergenceError, NotPositiveDefiniteError, SingularMatrixError
+from ._errors import (
+    BatchError,
+    ConvergenceError,
+    NotPositiveDefiniteError,
+    SingularMatrixError,
+    SpectrumError,
+)
 from ._methods.band import solve_banded, solve_banded_ex, solve_tridiagonal, solve_tridiagonal_ex
 from ._methods.cholesky import (
     cho_solve,
@@ -39,27 +45,38 @@ from ._methods.cholesky import (
     solve_definite_ex,
 )
 from ._methods.determinant import SlogdetResult, det, det_ex, rcond, rcond_ex, slogdet, slogdet_ex
+from ._methods.eigh import EighResult, eigh, eigh_ex, eigvalsh, eigvalsh_ex
 from ._methods.factors import lu_factor, lu_factor_ex, lu_solve, lu_solve_ex
 from ._methods.lstsq import LstsqResult, lstsq, lstsq_ex
+from ._methods.polar import PolarResult, pinv, pinv_ex, polar, polar_ex
 from ._methods.qr import QRResult, qr, qr_ex
 from ._methods.solve import inv, inv_ex, solve, solve_ex
+from ._methods.svd import SVDResult, svd, svd_ex, svdvals, svdvals_ex
 from ._native import VERSION as __version__  # noqa: F401
 
 __all__ = [
     "BatchError",
     "ConvergenceError",
+    "EighResult",
     "LinAlgError",
     "LstsqResult",
     "NotPositiveDefiniteError",
+    "PolarResult",
     "QRResult",
+    "SVDResult",
     "SingularMatrixError",
     "SlogdetResult",
+    "SpectrumError",
     "cho_solve",
     "cho_solve_ex",
     "cholesky",
     "cholesky_ex",
     "det",
     "det_ex",
+    "eigh",
+    "eigh_ex",
+    "eigvalsh",
+    "eigvalsh_ex",
     "inv",
     "inv_definite",
     "inv_definite_ex",
@@ -72,6 +89,10 @@ __all__ = [
     "lu_factor_ex",
     "lu_solve",
     "lu_solve_ex",
+    "pinv",
+    "pinv_ex",
+    "polar",
+    "polar_ex",
     "qr",
     "qr_ex",
     "rcond",
@@ -86,4 +107,8 @@ __all__ = [
     "solve_ex",
     "solve_tridiagonal",
     "solve_tridiagonal_ex",
+    "svd",
+    "svd_ex",
+    "svdvals",
+    "svdvals_ex",
 ]

@@ -93,3 +93,17 @@ class ConvergenceError(BatchError):
     """An iteration did not converge for some matrices of a batch."""
 
     problem = "The iteration did not converge"
+
+
+class SpectrumError(ConvergenceError):
+    """Eigenvalues or singular values were not found, as happens if a matrix is not finite.
+
+    >>> try:
+    ...     la.eigh([[[4]], [[np.nan]]])
+    ... except np.linalg.LinAlgError as error:
+    ...     print(error)
+    Not finite, or did not converge: 1 of 2 systems failed, at [1]
+    """
+
+    problem = "Not finite, or did not converge"
+    covers_non_finite = True

@@ -49,6 +49,18 @@ def fits(m, n):
     return lambda rng, dtype: (normal(rng, (2, m, n), dtype), normal(rng, (m, 2), dtype))
 
 
+def real_matrices(rng, dtype):
+    """One of them has a negative determinant."""
+    a = normal(rng, (3, 3), np.finfo(dtype).dtype)
+    return (np.stack([a, -a]),)
+
+
+def full_svd(a):
+    """The last vector of a complex matrix has no sign that the rule fixes, so it is left out."""
+    u, values, vh = la.svd(a)
+    return (u, values, vh) if "float" in str(a.dtype) else (u[..., :2], values, vh)
+
+
 def through_factors(trans):
     return lambda a, b: la.lu_solve(la.lu_factor(a), b, trans)
 
@@ -78,6 +90,14 @@ CASES = {
     "qr r": (lambda a: la.qr(a, "r"), rectangles(3, 2)),
     "qr raw": (lambda a: la.qr(a, "raw"), rectangles(3, 3)),
     "lstsq": (lambda a, b: la.lstsq(a, b)[:2], fits(4, 2)),
+    "eigh": (la.eigh, rectangles(3, 3)),
+    "eigvalsh of the upper triangle": (lambda a: la.eigvalsh(a, "U"), rectangles(3, 3)),
+    "svd of wide matrices": (lambda a: la.svd(a, full_matrices=False), rectangles(2, 3)),
+    "full svd": (full_svd, rectangles(3, 2)),
+    "svdvals": (la.svdvals, rectangles(3, 3)),
+    "pinv with a cutoff": (lambda a: la.pinv(a, 0.5), rectangles(3, 4)),
+    "polar": (la.polar, rectangles(3, 2)),
+    "proper polar": (lambda a: la.polar(a, proper=True), real_matrices),
 }
 
 

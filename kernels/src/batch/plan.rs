@@ -116,7 +116,8 @@ impl Plan {
     /// The kernel for tall matrices with `columns` columns, whose loops over those are unrolled.
     pub(crate) fn tall(program: Program, scalar: Scalar, columns: u32, lanes: u32) -> Self {
         let rows = program.ops[0].method().limits().most_beside(columns as usize) as u32;
-        Self { program, scalar, least: [columns + 1, columns], most: [rows, columns], lanes }
+        let (least, most) = ([columns + 1, columns], [rows, columns]);
+        Self { program, scalar, least, most, lanes, is_interleaved: false }
     }
 
     /// Kernels that take m and n at run time, and between them serve all that the method takes.

@@ -10,6 +10,7 @@ from .._native import FLAGS
 from .._operation import Call, Operation
 from .._run import DefiniteOptions, Options, run, run_on_columns
 from . import factors
+from ._triangle import folded, lower_part, turned
 
 
 def cholesky(
@@ -182,36 +183,20 @@ def _flags(upper: bool) -> int:
     return FLAGS["UPPER"] if upper else 0
 
 
-def _turned(call: Call, x: Array) -> Array:
-    """Takes the call's triangle to the lower one, or back."""
-    return adjoint(x) if call.settings.flags & FLAGS["UPPER"] else x
-
-
-def _lower(call: Call, x: Array, diagonal: float = 1.0) -> Array:
-    """The lower triangle of `x`, with this multiple of the real part of its diagonal."""
-    identity = constant(np.eye(int(x.shape[-1])), x)
-    return call.xp.tril(x, -1) + call.xp.where(identity != 0, diagonal * x.real, 0)
-
-
-def _folded(call: Call, g: Array) -> Array:
-    """The gradient for the triangle that was used, where that for the whole matrix is `g`."""
-    return _turned(call, _lower(call, g + adjoint(g), 0.5))
-
-
 def _factor_gradient(call: Call, g: Array) -> tuple[Array]:
     """Ā = L⁻ᴴ Φ(Lᴴ L̄) L⁻¹, where Φ takes the lower triangle and halves the diagonal."""
-    upper = adjoint(_turned(call, call.outputs[0]))
-    middle = _lower(call, upper @ call.xp.tril(_turned(call, g)), 0.5)
+    upper = adjoint(turned(call, call.outputs[0]))
+    middle = lower_part(call, upper @ call.xp.tril(turned(call, g)), 0.5)
     no_exchanges = constant(np.arange(int(upper.shape[-1])) + 1, upper.real)
     no_exchanges = call.xp.asarray(no_exchanges, dtype=call.xp.int32)
     (left,) = run(factors.SUBSTITUTE, (upper, no_exchanges, middle))
-    return (_folded(call, run(factors.SUBSTITUTE, (upper, no_exchanges, adjoint(left)))[0]),)
+    return (folded(call, run(factors.SUBSTITUTE, (upper, no_exchanges, adjoint(left)))[0]),)
 
 
 def _solve_gradient(call: Call, g: Array) -> tuple[Array | None, Array]:
     (a, _), (x,) = call.inputs, call.outputs
     (g_b,) = run(SOLVE, (a, g), flags=call.settings.flags)
-    return _folded(call, -g_b @ adjoint(x)) if call.needed[0] else None, g_b
+    return folded(call, -g_b @ adjoint(x)) if call.needed[0] else None, g_b
 
 
 def _substitute_gradient(call: Call, g: Array) -> tuple[Array | None, Array]:
@@ -219,17 +204,17 @@ def _substitute_gradient(call: Call, g: Array) -> tuple[Array | None, Array]:
     (g_b,) = run(SUBSTITUTE, (factor, g), flags=call.settings.flags)
     if not call.needed[0]:
         return None, g_b
-    g_lower = -(g_b @ adjoint(x) + x @ adjoint(g_b)) @ _lower(call, _turned(call, factor))
-    return _turned(call, _lower(call, g_lower)), g_b
+    g_lower = -(g_b @ adjoint(x) + x @ adjoint(g_b)) @ lower_part(call, turned(call, factor))
+    return turned(call, lower_part(call, g_lower)), g_b
 
 
 def _inverse_gradient(call: Call, g: Array) -> tuple[Array]:
-    return (_folded(call, -call.outputs[0] @ g @ call.outputs[0]),)
+    return (folded(call, -call.outputs[0] @ g @ call.outputs[0]),)
 
 
 def _log_determinant_gradient(call: Call, g: Array) -> tuple[Array]:
     (inverse,) = run(INVERSE, (call.inputs[0],), flags=call.settings.flags)
-    return (_folded(call, g[..., None, None] * inverse),)
+    return (folded(call, g[..., None, None] * inverse),)
 
 
 FACTOR = Operation("CholeskyFactor", _factor_gradient)

@@ -1,0 +1,160 @@
+"""The functions U f(Σ) Vᴴ of a matrix U Σ Vᴴ: the polar decomposition and the pseudo-inverse.
+
+Their derivatives exist at repeated values, where those of U and V do not, so they have rules of
+their own.
+"""
+
+import math
+import sys
+from typing import Literal, NamedTuple, Unpack
+
+from .._arrays import Array, ArrayLike, adjoint, as_array
+from .._errors import SpectrumError
+from .._native import FLAGS
+from .._operation import Call, OnFailure, Operation
+from .._run import Options, run
+from ._vectors import gaps, over, skew, sums, symmetric
+from .svd import REDUCED
+
+
+class PolarResult(NamedTuple):
+    """A matrix as `rotation @ stretch`, or the other way round."""
+
+    rotation: Array
+    stretch: Array
+
+
+def polar(
+    a: ArrayLike,
+    side: Literal["right", "left"] = "right",
+    *,
+    proper: bool = False,
+    **options: Unpack[Options],
+) -> PolarResult:
+    """The polar decomposition of each matrix, as in `scipy.linalg.polar`.
+
+    The stretch is on this `side` of the rotation. With `proper`, which needs real and square
+    matrices, the rotation is never a reflection; the stretch then has a negative value instead.
+
+    >>> a = np.diag([3, 2, -1])
+    >>> print(la.polar(a).rotation.diagonal(), la.polar(a, proper=True).rotation.diagonal())
+    [ 1.  1. -1.] [1. 1. 1.]
+    """
+    return _polar(a, side, proper, SpectrumError, options)[0]
+
+
+def polar_ex(
+    a: ArrayLike,
+    side: Literal["right", "left"] = "right",
+    *,
+    proper: bool = False,
+    **options: Unpack[Options],
+) -> tuple[PolarResult, Array]:
+    """`polar`, and the statuses of `svd_ex`.
+
+    >>> la.polar_ex([[[0]], [[np.nan]]])[1]
+    array([ 0, -1], dtype=int32)
+    """
+    result, (status,) = _polar(a, side, proper, "status", options)
+    return result, status
+
+
+def pinv(
+    a: ArrayLike,
+    rcond: float | None = None,
+    *,
+    rtol: float | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The pseudo-inverse of each matrix, as in `numpy.linalg.pinv`.
+
+    A singular value of at most `rtol` times the largest counts as zero. The default is max(m, n)
+    machine epsilons. `rcond` is another name for it.
+
+    >>> la.pinv([[1, 2], [2, 4]]) * 25
+    array([[1., 2.],
+           [2., 4.]])
+    """
+    return run(PINV, (a,), SpectrumError, options, tolerance=_tolerance(rcond, rtol))[0]
+
+
+def pinv_ex(
+    a: ArrayLike,
+    rcond: float | None = None,
+    *,
+    rtol: float | None = None,
+    **options: Unpack[Options],
+) -> tuple[Array, Array]:
+    """`pinv`, and the statuses of `svd_ex`.
+
+    >>> la.pinv_ex([[[0]], [[1e-310]]])[1]
+    array([ 0, -1], dtype=int32)
+    """
+    inverse, status = run(PINV, (a,), "status", options, tolerance=_tolerance(rcond, rtol))
+    return inverse, status
+
+
+def _polar(
+    a: ArrayLike, side: str, proper: bool, on_failure: OnFailure, options: Options
+) -> tuple[PolarResult, list[Array]]:
+    if side not in ("right", "left"):
+        raise ValueError(f"side must be 'right' or 'left', not {side!r}")
+    flags, a = FLAGS["PROPER"] if proper else 0, as_array(a)
+    if side == "right" or a.ndim < 2:
+        rotation, stretch, *rest = run(POLAR, (a,), on_failure, options, flags=flags)
+        return PolarResult(rotation, stretch), rest
+    # If Aᵀ = Q P, then A = Pᵀ Qᵀ.
+    rotation, stretch, *rest = run(POLAR, (a.swapaxes(-1, -2),), on_failure, options, flags=flags)
+    return PolarResult(rotation.swapaxes(-1, -2), stretch.swapaxes(-1, -2)), rest
+
+
+def _tolerance(rcond: float | None, rtol: float | None) -> float:
+    """To the library, 0 means the default."""
+    if rcond is not None and rtol is not None:
+        raise ValueError("rcond and rtol are the same thing, so give only one")
+    given = rtol if rcond is None else rcond
+    if given is not None and not 0 <= given < math.inf:
+        raise ValueError(f"the tolerance is {given}, but must be finite and not negative")
+    return 0.0 if given is None else max(float(given), sys.float_info.min)
+
+
+def _pulled_back(u: Array, vh: Array, g: Array, weights: tuple[Array, Array, Array]) -> Array:
+    """The gradient of U f(Σ) Vᴴ. The `weights` are matrices of (f(x) - f(y)) / (x - y) and of
+    (f(x) + f(y)) / (x + y), and a row of f(x) / x, for the values x and y."""
+    inside, (of_gaps, of_sums, of_values) = adjoint(u) @ g @ adjoint(vh), weights
+    gradient = u @ (symmetric(inside) * of_gaps + skew(inside) * of_sums) @ vh
+    if u.shape[-2] > u.shape[-1]:
+        return gradient + ((g @ adjoint(vh) - u @ inside) * of_values) @ vh
+    if vh.shape[-1] > vh.shape[-2]:
+        return gradient + (u * of_values) @ (adjoint(u) @ g - inside @ vh)
+    return gradient
+
+
+def _polar_gradient(call: Call, g_rotation: Array, g_stretch: Array) -> tuple[Array]:
+    """The stretch is Qᴴ A, and Q has f(x) = 1."""
+    xp, (a,), (rotation, _) = call.xp, call.inputs, call.outputs
+    u, values, vh = run(REDUCED, (a,))
+    if call.settings.flags & FLAGS["PROPER"]:
+        is_flipped = (u * (rotation @ vh.mT)).sum(-2) < 0
+        u, values = xp.where(is_flipped[..., None, :], -u, u), xp.where(is_flipped, -values, values)
+    weights = 0, over(xp, sums(values), values), over(xp, values[..., None, :], values)
+    g = g_rotation + a @ adjoint(g_stretch)
+    return (rotation @ g_stretch + _pulled_back(u, vh, g, weights),)
+
+
+def _pinv_gradient(call: Call, g: Array) -> tuple[Array]:
+    """The adjoint of the pseudo-inverse has f(x) = 1 / x above the cutoff, and 0 below it."""
+    xp, (a,) = call.xp, call.inputs
+    u, values, vh = run(REDUCED, (a,))
+    usual = max(int(side) for side in a.shape[-2:]) * xp.finfo(values.dtype).eps
+    is_kept = values > (call.settings.tolerance or usual) * values[..., :1]
+    f = xp.where(is_kept, 1 / xp.where(is_kept, values, 1), 0)
+    products = f[..., :, None] * f[..., None, :]
+    is_across = is_kept[..., :, None] != is_kept[..., None, :]
+    of_gaps = xp.where(is_across, gaps(f) / xp.where(is_across, gaps(values), 1), -products)
+    of_sums = xp.where(is_across, sums(f) / xp.where(is_across, sums(values), 1), products)
+    return (_pulled_back(u, vh, adjoint(g), (of_gaps, of_sums, (f * f)[..., None, :])),)
+
+
+POLAR = Operation("Polar", _polar_gradient)
+PINV = Operation("Pinv", _pinv_gradient)
