@@ -79,6 +79,8 @@ pub(crate) enum Section {
     Cholesky,
     /// The same for complex LU
     Complex,
+    /// Eigenvectors and the SVD in f64, against Eigen, its closed form, LAPACK and faer
+    Spectral,
     /// The command line on a 1 GB .npy file, against NumPy
     Files,
 }

@@ -127,14 +127,19 @@ impl Peers {
         if let Some(&library) = self.solvers.get() {
             return Ok(library);
         }
+        let library = self.rust("solvers")?;
+        Ok(*self.solvers.get_or_init(|| library))
+    }
+
+    /// The library of the crate in the folder `name`.
+    pub fn rust(&self, name: &str) -> Result<Library> {
         // They are compiled for this CPU, so they share nothing with lanesolve, which is built as
         // it ships. Built with clang, the C++ ones are slower.
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args(["build", "--release", "--package", "peer-solvers", "--target-dir"]);
+        cargo.args(["build", "--release", "--quiet", "--package", &format!("peer-{name}"), "--target-dir"]);
         cargo.arg(&self.folder).current_dir(SOURCES);
         output(cargo.env("RUSTFLAGS", "-C target-cpu=native").env("CXX", "g++"))?;
-        let library = Library::load(&self.folder.join("release/libpeer_solvers.so"))?;
-        Ok(*self.solvers.get_or_init(|| library))
+        Library::load(&self.folder.join(format!("release/libpeer_{name}.so")))
     }
 }
 

@@ -23,7 +23,8 @@ const TURN_FLOPS: u64 = 20_000_000;
 pub struct Rivalry {
     pub op: Op,
     pub is_complex: bool,
-    /// The file in `cpp`, and the name and the export of each rival in it.
+    /// The file in `cpp`, and the name and the export of each rival in it. faer is in the crate
+    /// that is named after the file instead.
     pub rivals: (&'static str, &'static [(&'static str, &'static str)]),
     /// A part of entry (i, j) of an input, given a random number from -1 to 1. It is asked for the
     /// real part and for the imaginary part alike.
@@ -34,14 +35,14 @@ pub struct Rivalry {
 
 /// The operands of a rival's call, by their roles.
 #[repr(C)]
-struct Work {
-    m: usize,
-    n: usize,
-    systems: usize,
-    operands: [*mut c_void; Role::ALL.len()],
+pub struct Work {
+    pub m: usize,
+    pub n: usize,
+    pub systems: usize,
+    pub operands: [*mut c_void; Role::ALL.len()],
 }
 
-type Rival = unsafe extern "C" fn(&Work);
+pub type Rival = unsafe extern "C" fn(&Work);
 
 #[derive(Clone, Copy)]
 enum Way {
@@ -147,9 +148,12 @@ impl Rivalry {
         scalar: Scalar,
         dims: Dims,
     ) -> Result<Vec<(&'static str, Way)>> {
-        let library = bench.peers.cpp(self.rivals.0, &["eigen3", "openblas"])?;
         let mut ways = vec![("lanesolve", Way::Ours)];
         for &(name, export) in self.rivals.1 {
+            let library = match name {
+                "faer" => bench.peers.rust(self.rivals.0)?,
+                _ => bench.peers.cpp(self.rivals.0, &["eigen3", "openblas"])?,
+            };
             // SAFETY: `RIVAL` in rivalry.h gives an export this type.
             let find: extern "C" fn(u32, usize, usize) -> Option<Rival> =
                 unsafe { library.export(export) }?;

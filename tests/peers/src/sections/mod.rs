@@ -13,6 +13,7 @@ mod methods;
 mod mkl;
 mod reuse;
 pub mod solve;
+mod spectral;
 pub mod variants;
 
 use anyhow::Result;
@@ -41,6 +42,7 @@ pub fn run<T: Real>(section: Section, bench: &mut Bench<T>) -> Result<Vec<Table>
         Section::Band => band::tables(bench),
         Section::Cholesky => methods::cholesky(bench),
         Section::Complex => methods::complex(bench),
+        Section::Spectral => spectral::tables(bench),
         Section::Files => unreachable!("it does not depend on the type"),
     }
 }
