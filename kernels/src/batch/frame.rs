@@ -56,7 +56,7 @@ impl<'k, T: Real> Held<'k, T> {
         let k = size[0].builder();
         let (first_row, first_column) = (k.constant(0), k.constant(0));
         let (other_role, is_adjoint) = ((k.constant(false), role), k.constant(false));
- Part { held: self, role, other_role, size, first_row, first_column, is_adjoint }
+        Part { held: self, role, other_role, size, first_row, first_column, is_adjoint }
     }
 
     /// The same memory, with the rows and columns that `change` gives it.
@@ -255,7 +255,7 @@ impl<'k, T: Real> Frame<'k, T> {
         Part { held, role, other_role, first_row, first_column, is_adjoint, .. }: Part<'k, T>,
     ) -> View<'k, T> {
         let view = self.launch.view(role).or(other_role.0, self.launch.view(other_role.1));
- let view = view.of_parts(1 + u32::from(held.is_complex()));
+        let view = view.of_parts(1 + u32::from(held.is_complex()));
         let view = view.with_hint(no_hoisting_on_amd).skip_columns(first_column);
         let view = view.transposed().skip_columns(first_row.cast()).transposed();
         view.or(is_adjoint, view.transposed())

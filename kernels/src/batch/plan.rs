@@ -139,7 +139,14 @@ impl Plan {
             Limits::Rectangular { longer, .. } => (longer as u32, false),
             Limits::Band { order, widest, .. } => {
                 let most = [2 * widest as u32 + 1, order as u32];
-                return vec![Self { program, scalar, least: [1, 1], most, lanes: 1 }];
+                return vec![Self {
+                    program,
+                    scalar,
+                    least: [1, 1],
+                    most,
+                    lanes: 1,
+                    is_interleaved: false,
+                }];
             }
         };
         let inner = bounds.iter().copied().filter(|&bound| bound < limit);

@@ -80,7 +80,7 @@ impl<'k, T: Real> Diagonals<'_, 'k, T> {
         bases: &[Basis<'_, 'k, T>],
     ) {
         let (Self { team, n, d, .. }, k) = (*self, self.team.k);
-        let row = Entries::new(d.as_row(), false);
+        let row = Entries::new(d.as_row(), None);
         team.sync();
         team.each(team.range(0, n - 1), |j| {
             let (least, place) = (k.var(key(d.get(j))), k.var(j));

@@ -137,7 +137,7 @@ def _polar_gradient(call: Call, g_rotation: Array, g_stretch: Array) -> tuple[Ar
     if call.settings.flags & FLAGS["PROPER"]:
         is_flipped = (u * (rotation @ vh.mT)).sum(-2) < 0
         u, values = xp.where(is_flipped[..., None, :], -u, u), xp.where(is_flipped, -values, values)
-    weights = 0, over(xp, sums(values), values), over(xp, values[..., None, :], values)
+    weights = 0, 2 * over(xp, sums(values), values), over(xp, values[..., None, :], values)
     g = g_rotation + a @ adjoint(g_stretch)
     return (rotation @ g_stretch + _pulled_back(u, vh, g, weights),)
 

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple, Unpack
 
-from .._arrays import Array, ArrayLike, adjoint
+import numpy as np
+
+from .._arrays import Array, ArrayLike, adjoint, constant
 from .._errors import SpectrumError
-from .._operation import Call, Operation
+from .._operation import Call, OnFailure, Operation
 from .._run import Options, run
 from ._vectors import diagonal, gaps, over, skew, sums, through_signs
 
@@ -31,7 +33,7 @@ def svd(
     """
     if not compute_uv:
         return svdvals(a, **options)
-    return SVDResult(*run(FULL if full_matrices else REDUCED, (a,), SpectrumError, options))
+    return _svd(a, full_matrices, SpectrumError, options)[0]
 
 
 def svd_ex(
@@ -42,8 +44,8 @@ def svd_ex(
     >>> la.svd_ex([[[1, 2], [2, 4]], [[550, 1], [np.inf, np.inf]]])[1]
     array([ 0, -1], dtype=int32)
     """
-    u, values, vh, status = run(FULL if full_matrices else REDUCED, (a,), "status", options)
-    return SVDResult(u, values, vh), status
+    result, (status,) = _svd(a, full_matrices, "status", options)
+    return result, status
 
 
 def svdvals(a: ArrayLike, **options: Unpack[Options]) -> Array:
@@ -63,6 +65,16 @@ def svdvals_ex(a: ArrayLike, **options: Unpack[Options]) -> tuple[Array, Array]:
     """
     values, status = run(VALUES, (a,), "status", options)
     return values, status
+
+
+def _svd(
+    a: ArrayLike, is_full: bool, on_failure: OnFailure, options: Options
+) -> tuple[SVDResult, list[Array]]:
+    u, values, vh, *rest = run(FULL if is_full else REDUCED, (a,), on_failure, options)
+    if is_full and values.shape[-1] == 0:
+        # No kernel runs on an empty matrix, but its other side still needs a basis.
+        u, vh = (x + constant(np.eye(int(x.shape[-1])), x) for x in (u, vh))
+    return SVDResult(u, values, vh), rest
 
 
 def _pulled_back(call: Call, u: Array, v: Array, g_u: Array, g_values: Array, g_v: Array) -> Array:
