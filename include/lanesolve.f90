@@ -194,6 +194,42 @@ module lanesolve
   private :: tridiagonal_factor_f32, tridiagonal_factor_f64, tridiagonal_factor_c32, &
     tridiagonal_factor_c64
 
+  ! Finds the eigenvalues and vectors of a symmetric or Hermitian A.
+  ! Without the argument vectors, finds only the values.
+  interface lanesolve_heev
+    module procedure eigh_f32, eigh_f64, eigh_c32, eigh_c64, eigvalsh_f32, eigvalsh_f64, &
+      eigvalsh_c32, eigvalsh_c64
+  end interface
+  private :: eigh_f32, eigh_f64, eigh_c32, eigh_c64, eigvalsh_f32, eigvalsh_f64, eigvalsh_c32, &
+    eigvalsh_c64
+
+  ! Factors A = U S V^H, with a pair of vectors for each value.
+  ! Without the arguments u and vh, finds only the values.
+  interface lanesolve_gesvd
+    module procedure svd_f32, svd_f64, svd_c32, svd_c64, svdvals_f32, svdvals_f64, svdvals_c32, &
+      svdvals_c64
+  end interface
+  private :: svd_f32, svd_f64, svd_c32, svd_c64, svdvals_f32, svdvals_f64, svdvals_c32, &
+    svdvals_c64
+
+  ! Factors A = U S V^H, with square U and V.
+  interface lanesolve_gesvd_full
+    module procedure svd_full_f32, svd_full_f64, svd_full_c32, svd_full_c64
+  end interface
+  private :: svd_full_f32, svd_full_f64, svd_full_c32, svd_full_c64
+
+  ! Finds the pseudo-inverse.
+  interface lanesolve_gepinv
+    module procedure pinv_f32, pinv_f64, pinv_c32, pinv_c64
+  end interface
+  private :: pinv_f32, pinv_f64, pinv_c32, pinv_c64
+
+  ! Factors A = Q P, into a rotation and a stretch.
+  interface lanesolve_gepolar
+    module procedure polar_f32, polar_f64, polar_c32, polar_c64
+  end interface
+  private :: polar_f32, polar_f64, polar_c32, polar_c64
+
   interface view_of
     module procedure view_of_c32_1, view_of_c32_2, view_of_c32_3, view_of_c64_1, view_of_c64_2, &
       view_of_c64_3, view_of_f32_1, view_of_f32_2, view_of_f32_3, view_of_f64_1, view_of_f64_2, &
@@ -234,7 +270,7 @@ module lanesolve
     type(c_ptr) :: mask = c_null_ptr
     integer(c_int32_t) :: upper = 0, rows = 0
     real(c_double) :: tolerance = 0
-    integer(c_int32_t) :: lower = 0
+    integer(c_int32_t) :: lower = 0, proper = 0
   end type
 
   integer(c_int), parameter :: LANESOLVE_PLAIN = 0
@@ -261,6 +297,13 @@ module lanesolve
   integer(c_int), parameter :: LANESOLVE_OP_QR_TRIANGLE = 32
   integer(c_int), parameter :: LANESOLVE_OP_QR_PACKED = 33
   integer(c_int), parameter :: LANESOLVE_OP_LEAST_SQUARES = 34
+  integer(c_int), parameter :: LANESOLVE_OP_EIGH = 40
+  integer(c_int), parameter :: LANESOLVE_OP_EIGVALSH = 41
+  integer(c_int), parameter :: LANESOLVE_OP_SVD = 42
+  integer(c_int), parameter :: LANESOLVE_OP_SVD_FULL = 43
+  integer(c_int), parameter :: LANESOLVE_OP_SVDVALS = 44
+  integer(c_int), parameter :: LANESOLVE_OP_PINV = 45
+  integer(c_int), parameter :: LANESOLVE_OP_POLAR = 46
   integer(c_int), parameter :: LANESOLVE_OP_BAND_SOLVE = 50
   integer(c_int), parameter :: LANESOLVE_OP_BAND_FACTOR = 51
   integer(c_int), parameter :: LANESOLVE_OP_BAND_SUBSTITUTE = 52
@@ -2663,6 +2706,468 @@ contains
 
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
       view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigh_f32(device, a, values, vectors, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :), vectors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGH], [view_of(a), view_of(values), view_of(vectors), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigh_f64(device, a, values, vectors, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :), vectors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGH], [view_of(a), view_of(values), view_of(vectors), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigh_c32(device, a, values, vectors, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    complex(c_float), intent(inout), target :: vectors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGH], [view_of(a), view_of(values), view_of(vectors), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigh_c64(device, a, values, vectors, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    complex(c_double), intent(inout), target :: vectors(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGH], [view_of(a), view_of(values), view_of(vectors), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigvalsh_f32(device, a, values, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGVALSH], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigvalsh_f64(device, a, values, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGVALSH], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigvalsh_c32(device, a, values, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGVALSH], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine eigvalsh_c64(device, a, values, status, mask, upper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: upper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(upper)) options%upper = merge(1, 0, upper)
+    call run(device, [LANESOLVE_OP_EIGVALSH], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_f32(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: u(:, :, :), values(:, :), vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD], [view_of(a), view_of(u), view_of(values), view_of(vh), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_f64(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: u(:, :, :), values(:, :), vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD], [view_of(a), view_of(u), view_of(values), view_of(vh), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_c32(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: u(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    complex(c_float), intent(inout), target :: vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD], [view_of(a), view_of(u), view_of(values), view_of(vh), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_c64(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: u(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    complex(c_double), intent(inout), target :: vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD], [view_of(a), view_of(u), view_of(values), view_of(vh), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svdvals_f32(device, a, values, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVDVALS], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svdvals_f64(device, a, values, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVDVALS], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svdvals_c32(device, a, values, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVDVALS], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svdvals_c64(device, a, values, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVDVALS], [view_of(a), view_of(values), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_full_f32(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: u(:, :, :), values(:, :), vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD_FULL], [view_of(a), view_of(u), view_of(values), &
+      view_of(vh), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_full_f64(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: u(:, :, :), values(:, :), vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD_FULL], [view_of(a), view_of(u), view_of(values), &
+      view_of(vh), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_full_c32(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: u(:, :, :)
+    real(c_float), intent(inout), target :: values(:, :)
+    complex(c_float), intent(inout), target :: vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD_FULL], [view_of(a), view_of(u), view_of(values), &
+      view_of(vh), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine svd_full_c64(device, a, u, values, vh, status, mask, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: u(:, :, :)
+    real(c_double), intent(inout), target :: values(:, :)
+    complex(c_double), intent(inout), target :: vh(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    call run(device, [LANESOLVE_OP_SVD_FULL], [view_of(a), view_of(u), view_of(values), &
+      view_of(vh), view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine pinv_f32(device, a, inverse, status, mask, tolerance, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: inverse(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_PINV], [view_of(a), view_of(inverse), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine pinv_f64(device, a, inverse, status, mask, tolerance, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: inverse(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_PINV], [view_of(a), view_of(inverse), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine pinv_c32(device, a, inverse, status, mask, tolerance, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: inverse(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_PINV], [view_of(a), view_of(inverse), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine pinv_c64(device, a, inverse, status, mask, tolerance, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: inverse(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    real(c_double), intent(in), optional :: tolerance
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(tolerance)) options%tolerance = tolerance
+    call run(device, [LANESOLVE_OP_PINV], [view_of(a), view_of(inverse), view_of(status)], &
+      options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine polar_f32(device, a, rotation, stretch, status, mask, proper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_float), intent(in), target :: a(:, :, :)
+    real(c_float), intent(inout), target :: rotation(:, :, :), stretch(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: proper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(proper)) options%proper = merge(1, 0, proper)
+    call run(device, [LANESOLVE_OP_POLAR], [view_of(a), view_of(rotation), view_of(stretch), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine polar_f64(device, a, rotation, stretch, status, mask, proper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    real(c_double), intent(in), target :: a(:, :, :)
+    real(c_double), intent(inout), target :: rotation(:, :, :), stretch(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: proper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(proper)) options%proper = merge(1, 0, proper)
+    call run(device, [LANESOLVE_OP_POLAR], [view_of(a), view_of(rotation), view_of(stretch), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine polar_c32(device, a, rotation, stretch, status, mask, proper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_float), intent(in), target :: a(:, :, :)
+    complex(c_float), intent(inout), target :: rotation(:, :, :), stretch(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: proper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(proper)) options%proper = merge(1, 0, proper)
+    call run(device, [LANESOLVE_OP_POLAR], [view_of(a), view_of(rotation), view_of(stretch), &
+      view_of(status)], options, mask, stream, stat, errmsg)
+  end subroutine
+
+  subroutine polar_c64(device, a, rotation, stretch, status, mask, proper, stream, stat, errmsg)
+    type(c_ptr), intent(in) :: device
+    complex(c_double), intent(in), target :: a(:, :, :)
+    complex(c_double), intent(inout), target :: rotation(:, :, :), stretch(:, :, :)
+    integer(c_int32_t), intent(inout), target :: status(:)
+    logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: proper
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(lanesolve_options) :: options
+
+    if (present(proper)) options%proper = merge(1, 0, proper)
+    call run(device, [LANESOLVE_OP_POLAR], [view_of(a), view_of(rotation), view_of(stretch), &
+      view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
   type(lanesolve_view) function view_of_c32_1(a) result(view)

@@ -153,6 +153,7 @@ typedef struct lanesolve_options {
     int32_t rows;               /* if not 0, lanesolve_prepare is for matrices with so many rows, and n columns */
     double tolerance;           /* if not 0, singular values up to this times the largest count as zero */
     int32_t lower;              /* the diagonals of a band that are below its main one */
+    int32_t proper;             /* if not 0, the polar factor of a real, square matrix has determinant 1 */
 } lanesolve_options;
 
 /* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
@@ -235,6 +236,13 @@ enum {
     LANESOLVE_OP_QR_TRIANGLE = 32,              /* a, r, status */
     LANESOLVE_OP_QR_PACKED = 33,                /* a, packed, tau, status; as LAPACK's geqrf */
     LANESOLVE_OP_LEAST_SQUARES = 34,            /* a, b, x, residuals, rank, status; residuals is 1 x nrhs and real */
+    LANESOLVE_OP_EIGH = 40,                     /* a, values, vectors, status */
+    LANESOLVE_OP_EIGVALSH = 41,                 /* a, values, status */
+    LANESOLVE_OP_SVD = 42,                      /* a, u, values, vh, status */
+    LANESOLVE_OP_SVD_FULL = 43,                 /* a, u, values, vh, status; with square u and vh */
+    LANESOLVE_OP_SVDVALS = 44,                  /* a, values, status */
+    LANESOLVE_OP_PINV = 45,                     /* a, inverse, status */
+    LANESOLVE_OP_POLAR = 46,                    /* a, rotation, stretch, status */
     LANESOLVE_OP_BAND_SOLVE = 50,               /* band, b, x, status; band is (lower + upper + 1) x n */
     LANESOLVE_OP_BAND_FACTOR = 51,              /* band, factors, pivots, status; both (2 lower + upper + 1) x n */
     LANESOLVE_OP_BAND_SUBSTITUTE = 52,          /* factors, pivots, b, x, status */

@@ -31,7 +31,7 @@ def test_the_package_docstring():
     assert failures(la.__doc__, "lanesolve") == (0, 2)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/spectral.md"])
 def test_page(page):
     blocks = re.findall(r"^```(python|pycon)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     assert blocks

@@ -136,7 +136,14 @@ impl Peers {
         // They are compiled for this CPU, so they share nothing with lanesolve, which is built as
         // it ships. Built with clang, the C++ ones are slower.
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args(["build", "--release", "--quiet", "--package", &format!("peer-{name}"), "--target-dir"]);
+        cargo.args([
+            "build",
+            "--release",
+            "--quiet",
+            "--package",
+            &format!("peer-{name}"),
+            "--target-dir",
+        ]);
         cargo.arg(&self.folder).current_dir(SOURCES);
         output(cargo.env("RUSTFLAGS", "-C target-cpu=native").env("CXX", "g++"))?;
         Library::load(&self.folder.join(format!("release/libpeer_{name}.so")))
