@@ -25,6 +25,7 @@ program generics
   call positive_definite()
   call bands()
   call spectra()
+  call rectangles()
   call sections()
   call masks()
   call options()
@@ -193,6 +194,35 @@ contains
     call expect(same([q(:, :, 3)], [-3, 5, 5, 3] / sqrt(34d0)), "gepolar")
     call lanesolve_gepolar(device, matrices, q, p, status, proper=.true.)
     call expect(same([q(:, :, 3)], [5, 1, -1, 5] / sqrt(26d0)), "a proper rotation")
+  end subroutine
+
+  ! A has the rows (0, 4), (2, 0) and (0, 0).
+  subroutine rectangles()
+    complex, parameter :: i = (0, 1)
+    double precision, parameter :: tall(3, 2, 1) = reshape([0, 2, 0, 4, 0, 0], [3, 2, 1])
+    double precision, parameter :: side(3, 1) = reshape([8, 2, 3], [3, 1])
+    double precision :: q(3, 3, 1), r(3, 2, 1), x(2, 1), residual(1)
+    complex :: several(2, 2, 1)
+    real :: residuals(1, 2, 1)
+    integer :: rank(1)
+
+    call lanesolve_qr(device, tall, q(:, :2, :), r(:2, :, :), status(:1))
+    call expect(same([matmul(q(:, :2, 1), r(:2, :, 1))], [tall]), "qr")
+    r = 9
+    call lanesolve_qr(device, tall, r(:2, :, :), status(:1))
+    call expect(same([r], [-2d0, 0d0, 9d0, 0d0, -4d0, 9d0]), "qr without q")
+    call lanesolve_qr_complete(device, tall, q, r, status(:1))
+    call expect(same([q(:, 3, 1), r(3, :, 1)], [0d0, 0d0, 1d0, 0d0, 0d0]), "qr_complete")
+    r = tall
+    call lanesolve_geqrf(device, r, x, status(:1))
+    call expect(same([r, x], [-2d0, 1d0, 0d0, 0d0, -4d0, 0d0, 1d0, 0d0]), "geqrf")
+
+    call lanesolve_gelsd(device, tall, side, x, residual, rank, status(:1))
+    call expect(same([x, residual], [1d0, 2d0, 9d0]) .and. rank(1) == 2, "gelsd")
+    call lanesolve_gelsd(device, i * real(tall), spread(i * real(side), 2, 2), several, residuals, &
+      rank, status(:1), tolerance=0.6d0)
+    call expect(all(abs([several] - [0, 2, 0, 2]) < 1e-5) .and. rank(1) == 1, "complex gelsd")
+    call expect(all(abs(residuals - 13) < 1e-4), "the residuals of a truncated solution")
   end subroutine
 
   subroutine sections()

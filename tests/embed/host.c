@@ -308,6 +308,45 @@ static void spectra(void) {
     REFUSED(RUN(LANESOLVE_OP_POLAR, a, x, vh), "real, square");
 }
 
+static void rectangles(void) {
+    const double tall[12] = {0, 4, 2, 0, 0, 0, 2, 0, 0, 0, 0, 0}, sides[6] = {8, 2, 3, 2, 8, 3};
+    double first[18], second[12];
+    int32_t ranks[2], codes[2];
+    lanesolve_view a = doubles(tall, 3, 2), status = integers(codes, 1);
+
+    lanesolve_view reduced[] = {a, doubles(first, 3, 2), doubles(second, 2, 2), status};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_QR, reduced, 4, NULL, NULL));
+    EXPECT(first[1] == -1 && first[2] == -1 && second[0] == -2 && second[3] == -4);
+    lanesolve_view complete[] = {a, doubles(first, 3, 3), doubles(second, 3, 2), status};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_QR_COMPLETE, complete, 4, NULL, NULL));
+    EXPECT(first[8] == 1 && second[5] == 0 && second[6] == 2);
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_QR, complete, 4, NULL, NULL), "q has the shape");
+    lanesolve_view triangle[] = {a, doubles(first, 2, 2), status};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_QR_TRIANGLE, triangle, 3, NULL, NULL));
+    EXPECT(first[0] == -2 && first[2] == 0 && first[4] == 2);
+    lanesolve_view packed[] = {a, doubles(first, 3, 2), doubles(second, 2, 1), status};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_QR_PACKED, packed, 4, NULL, NULL));
+    EXPECT(first[2] == 1 && second[0] == 1 && second[1] == 0);
+
+    lanesolve_view b = doubles(sides, 3, 1), x = doubles(first, 2, 1);
+    lanesolve_view fit[] = {a, b, x, doubles(second, 1, 1), integers(ranks, 1), status};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_LEAST_SQUARES, fit, 6, NULL, NULL));
+    EXPECT(first[0] == 1 && first[1] == 2 && second[0] == 9 && ranks[0] == 2);
+    EXPECT(first[2] == 1 && first[3] == 0 && second[1] == 73 && ranks[1] == 1 && codes[1] == 0);
+    lanesolve_options options = {.size = sizeof options, .rows = 3, .tolerance = 0.6};
+    RUNS(lanesolve_run(device, LANESOLVE_OP_LEAST_SQUARES, fit, 6, &options, NULL));
+    EXPECT(first[0] == 0 && first[1] == 2 && ranks[0] == 1);
+    options.tolerance = NAN;
+    REFUSED(lanesolve_run(device, LANESOLVE_OP_LEAST_SQUARES, fit, 6, &options, NULL), "is NaN");
+
+    RUNS(lanesolve_prepare(device, LANESOLVE_OP_QR, LANESOLVE_F64, 100, 0, 2, &options, NULL));
+    REFUSED(lanesolve_prepare(device, LANESOLVE_OP_QR, LANESOLVE_F64, 100, 0, 2, NULL, NULL),
+            "100 x 100");
+    options.rows = -1;
+    REFUSED(lanesolve_prepare(device, LANESOLVE_OP_QR, LANESOLVE_F64, 2, 0, 2, &options, NULL),
+            "rows are -1");
+}
+
 static void masks(void) {
     double out[4] = {9, 9, 9, 9};
     int32_t active[3] = {-1, 0, 0}, codes[2] = {9, 9};
@@ -394,6 +433,7 @@ int main(void) {
     numbered_operations();
     safeguards();
     spectra();
+    rectangles();
     masks();
     factor_layouts();
     summaries();
