@@ -13,7 +13,7 @@ pub(crate) struct Options {
         long,
         value_name = "LIST",
         value_delimiter = ',',
-        default_value = "solve,dominant,calls,single,reuse,mkl,cliffs,large,operations,layouts,threads,flat,options"
+        default_value = "solve,dominant,calls,single,reuse,mkl,cliffs,large,operations,layouts,threads,flat,options,qr"
     )]
     pub(crate) sections: Vec<Section>,
     /// Only these of each section's orders n
@@ -81,6 +81,8 @@ pub(crate) enum Section {
     Complex,
     /// Eigenvectors and the SVD in f64, against Eigen, its closed form, LAPACK and faer
     Spectral,
+    /// The QR factorisation and least squares, against Eigen, OpenBLAS and a textbook loop
+    Qr,
     /// The command line on a 1 GB .npy file, against NumPy
     Files,
 }

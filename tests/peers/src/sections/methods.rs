@@ -37,6 +37,6 @@ pub fn complex<T: Real>(bench: &mut Bench<T>) -> Result<Vec<Table>> {
     Ok(vec![bench.table("complex", "Solve by complex LU", [3, 4, 8, 16, 32], row)?])
 }
 
-fn target(n: usize) -> Lead {
+pub(super) fn target(n: usize) -> Lead {
     Lead { times: if n <= 8 { 4.0 } else { 3.0 }, passes: 1.3 }
 }

@@ -11,6 +11,7 @@ pub mod calls;
 pub mod files;
 mod methods;
 mod mkl;
+mod qr;
 mod reuse;
 pub mod solve;
 mod spectral;
@@ -43,6 +44,7 @@ pub fn run<T: Real>(section: Section, bench: &mut Bench<T>) -> Result<Vec<Table>
         Section::Cholesky => methods::cholesky(bench),
         Section::Complex => methods::complex(bench),
         Section::Spectral => spectral::tables(bench),
+        Section::Qr => qr::tables(bench),
         Section::Files => unreachable!("it does not depend on the type"),
     }
 }
