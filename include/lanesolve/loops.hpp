@@ -32,6 +32,11 @@ template <int K> LANESOLVE_FN_ Fixed<K + 1> next(Fixed<K>) { return {}; }
 LANESOLVE_FN_ int from_end(int n, int k) { return n - 1 - k; }
 template <int N, int K> LANESOLVE_FN_ Fixed<N - 1 - K> from_end(Fixed<N>, Fixed<K>) { return {}; }
 
+// For a call from one lambda to another, which clang would otherwise be free not to inline.
+template <class F, class... Args> LANESOLVE_FN_ auto call(const F &body, Args... args) {
+    return body(args...);
+}
+
 // Calls body with each Fixed from First to Last - 1.
 template <int First, int Last, class F>
 LANESOLVE_FN_ void unroll(Fixed<First>, Fixed<Last>, [[maybe_unused]] const F &body) {
@@ -56,7 +61,7 @@ template <class Last, class F> LANESOLVE_FN_ void each(Last last, const F &body)
     each(Fixed<0>{}, last, body);
 }
 template <class Last, class F> LANESOLVE_FN_ void each_backwards(Last last, const F &body) {
-    each(last, [&](auto k) { body(from_end(last, k)); });
+    each(last, [&](auto k) { detail::call(body, from_end(last, k)); });
 }
 
 } // namespace detail

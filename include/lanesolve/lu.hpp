@@ -28,7 +28,7 @@ LANESOLVE_FN_ int eliminate(const G &group, A &a, B &b, const F &after_step) {
         status = judge_pivot<T>(status, k, a(k, k));
         const auto pivot = Divisor<T>::of(a(k, k));
         rows.update(k, pivot, [&](int i, T l) { subtract_row(b, i, l, k); });
-        after_step(k, p, pivot);
+        detail::call(after_step, k, p, pivot);
     });
     group.sync();
     return status;

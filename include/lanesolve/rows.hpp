@@ -90,7 +90,7 @@ template <class G, class A, bool keeps_l> struct RowsInPlace {
             const T l = pivot.divide(a(i, k));
             if constexpr (keeps_l) a(i, k) = l;
             subtract_pivot_row(i, l, k);
-            also(i, l);
+            detail::call(also, i, l);
         });
     }
 };
@@ -147,7 +147,7 @@ template <class G, class A, bool keeps_l, int N, int Lanes> struct RowsInRegiste
             each_slot([&](int s) { rows[s][j] = subtract_product(rows[s][j], rows[s][k], u); });
         });
         each_slot([&](int s) {
-            if (k + 1 < N && positions[s] > k) also(positions[s], rows[s][k]);
+            if (k + 1 < N && positions[s] > k) detail::call(also, positions[s], rows[s][k]);
         });
     }
 };
