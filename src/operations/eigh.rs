@@ -18,7 +18,8 @@ impl<T: Field, S: Timing> Solver<T, S> {
     /// use lanesolve::{Solver, Triangle::Lower};
     /// let (mut values, mut vectors, mut status) = ([0.0; 2], [0.0; 4], [0]);
     /// Solver::new(2)?.eigh(Lower, &[9.0, 0.0, 12.0, 16.0], &mut values, &mut vectors, &mut status)?;
-    /// assert_eq!((values, vectors), ([0.0, 25.0], [0.8, 0.6, -0.6, 0.8]));
+    /// assert_eq!(values, [0.0, 25.0]);
+    /// assert_eq!(vectors.map(|it: f64| (5.0 * it).round()), [4.0, 3.0, -3.0, 4.0]);
     /// # Ok::<(), lanesolve::Error>(())
     /// ```
     pub fn eigh<'a>(

@@ -89,7 +89,8 @@ static void factor_layouts(void) {
 
     REFUSED(lanesolve_factor_layouts(device, &a, &lu, &pivots, NULL), "room is null");
     a.systems = SIZE_MAX;
-    REFUSED(lanesolve_factor_layouts(device, &a, &lu, &pivots, &room), "beyond any possible memory");
+    REFUSED(lanesolve_factor_layouts(device, &a, &lu, &pivots, &room),
+            "beyond any possible memory");
 }
 
 static void summaries(void) {
@@ -171,7 +172,8 @@ static void overlaps(void) {
     EXPECT(data[2] == 1 && data[5] == 2 && data[8] == 1 && data[11] == 2);
 }
 
-/* A call with the shapes of an earlier one is still checked for all that depends on its addresses. */
+/* A call with the shapes of an earlier one is still checked for all that depends on its addresses.
+ */
 static void repeated_calls(void) {
     double data[20] = {1, 3, 2, 2, 1, 3, 2, 2, 7, 6, 14, 12};
     int32_t codes[2];
@@ -279,7 +281,8 @@ static void spectra(void) {
     double out[8], left[8], right[8], numbers[4];
     int32_t codes[2];
     lanesolve_view a = doubles(matrices, 2, 2), x = doubles(out, 2, 2), status = integers(codes, 1);
-    lanesolve_view u = doubles(left, 2, 2), vh = doubles(right, 2, 2), values = doubles(numbers, 2, 1);
+    lanesolve_view u = doubles(left, 2, 2), vh = doubles(right, 2, 2),
+                   values = doubles(numbers, 2, 1);
     lanesolve_options options = {.size = sizeof options};
 #define RUN(operation, ...)                                                                        \
     lanesolve_run(device, operation, (lanesolve_view[]){__VA_ARGS__, status},                      \

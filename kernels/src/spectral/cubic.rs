@@ -1,12 +1,12 @@
 //! A first shift for the last three rows that the QR iteration has left, from their characteristic
-//! polynomial. With it they nearly always take two sweeps, where Wilkinson's alone takes about four.
+//! polynomial. It is close enough for a second sweep to finish, where Wilkinson's shift alone needs more.
 //!
 //! The closed form loses half the digits of two roots that meet, but never those of the third. And
 //! as a shift, it can only affect the speed.
 
 use lanesolve_llvm::{Real, Value};
 
-/// The coefficients of 2 cos(arccos(r) / 3) for r from 0 to 1, fitted to within 10⁻⁶.
+/// The coefficients of 2 cos(arccos(r) / 3) for r from 0 to 1, fitted to about 10⁻⁶.
 const TRISECTION: [f64; 6] =
     [1.732_051_950, 0.333_245_377, -0.095_108_405, 0.043_957_648, -0.018_109_862, 0.003_964_162];
 

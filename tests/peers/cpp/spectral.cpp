@@ -37,8 +37,10 @@ template <int N, bool IS_DIRECT = false> void eigen_eigh(const Work &work) {
   Square<N> a;
   for (size_t s = 0; s < work.systems; ++s) {
     a = square<N>(work, work.a, s);
-    if constexpr (IS_DIRECT) solver.computeDirect(a);
-    else solver.compute(a);
+    if constexpr (IS_DIRECT)
+      solver.computeDirect(a);
+    else
+      solver.compute(a);
     values<N>(work, s) = solver.eigenvalues();
     square<N>(work, work.y, s) = solver.eigenvectors();
   }
@@ -66,8 +68,10 @@ template <bool DIVIDES> void lapack_eigh(const Work &work) {
   for (size_t s = 0; s < work.systems; ++s) {
     double *v = at(work.y, s, n * n), *x = at(work.x, s, n);
     std::copy_n(at(work.a, s, n * n), n * n, v);
-    if (DIVIDES) dsyevd_("V", "L", &n, v, &n, x, words, &WORDS, integers, &WORDS, &info, 1, 1);
-    else dsyev_("V", "L", &n, v, &n, x, words, &WORDS, &info, 1, 1);
+    if (DIVIDES)
+      dsyevd_("V", "L", &n, v, &n, x, words, &WORDS, integers, &WORDS, &info, 1, 1);
+    else
+      dsyev_("V", "L", &n, v, &n, x, words, &WORDS, &info, 1, 1);
   }
 }
 
@@ -78,15 +82,18 @@ template <bool DIVIDES> void lapack_svd(const Work &work) {
     double *a = copy.data(), *x = at(work.x, s, n);
     double *u = at(work.y, s, n * n), *vh = at(work.z, s, n * n);
     std::copy_n(at(work.a, s, n * n), n * n, a);
-    if (DIVIDES) dgesdd_("S", &n, &n, a, &n, x, u, &n, vh, &n, words, &WORDS, integers, &info, 1);
-    else dgesvd_("S", "S", &n, &n, a, &n, x, u, &n, vh, &n, words, &WORDS, &info, 1, 1);
+    if (DIVIDES)
+      dgesdd_("S", &n, &n, a, &n, x, u, &n, vh, &n, words, &WORDS, integers, &info, 1);
+    else
+      dgesvd_("S", "S", &n, &n, a, &n, x, u, &n, vh, &n, words, &WORDS, &info, 1, 1);
   }
 }
 
 } // namespace
 
 #define EXPORT(name, ...)                                                                          \
-  extern "C" __attribute__((visibility("default"))) Rival name(uint32_t scalar, size_t m, size_t n) { \
+  extern "C" __attribute__((visibility("default"))) Rival name(uint32_t scalar, size_t m,          \
+                                                               size_t n) {                         \
     return scalar == 1 && m == n ? Rival(__VA_ARGS__) : nullptr;                                   \
   }
 

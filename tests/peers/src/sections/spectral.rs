@@ -47,6 +47,7 @@ fn target(n: usize) -> Lead {
         5..=8 => 2.0,
         _ => 1.0,
     };
+    // Being near the speed of memory excuses nothing here.
     Lead { times, passes: 0.0 }
 }
 
