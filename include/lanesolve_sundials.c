@@ -37,7 +37,8 @@ typedef struct {
     void *owned;
 } Blocks;
 
-static const char OTHER_MATRIX[] = "the matrix is not from SUNMatrix_Lanesolve, or has another size";
+static const char OTHER_MATRIX[] =
+    "the matrix is not from SUNMatrix_Lanesolve, or has another size";
 static const char OTHER_VECTOR[] = "the vector's length is not the blocks times their order";
 static const char NO_MEMORY[] = "out of memory";
 
@@ -46,7 +47,9 @@ static SUNMatrix_ID matrix_id(SUNMatrix a) {
     return SUNMATRIX_CUSTOM;
 }
 
-static Blocks *blocks_of(SUNMatrix a) { return a && a->ops->getid == matrix_id ? a->content : NULL; }
+static Blocks *blocks_of(SUNMatrix a) {
+    return a && a->ops->getid == matrix_id ? a->content : NULL;
+}
 
 static size_t entries(const Blocks *a) { return a->blocks * a->n * a->n; }
 
@@ -61,7 +64,8 @@ static int fits(const Blocks *a, N_Vector x) {
 }
 
 static SUNMatrix clone(SUNMatrix a) {
-    return SUNMatrix_Lanesolve((sunindextype)blocks_of(a)->blocks, (sunindextype)blocks_of(a)->n, a->sunctx);
+    return SUNMatrix_Lanesolve((sunindextype)blocks_of(a)->blocks, (sunindextype)blocks_of(a)->n,
+                               a->sunctx);
 }
 
 static void destroy(SUNMatrix a) {
@@ -291,6 +295,7 @@ SUNLinearSolver SUNLinSol_Lanesolve(N_Vector y, SUNMatrix a, SUNContext context)
 }
 
 SUNLinearSolver SUNLinSol_LanesolveDevice(N_Vector y, SUNMatrix a, const char *selector,
-                                          SUNMemoryHelper helper, void *stream, SUNContext context) {
+                                          SUNMemoryHelper helper, void *stream,
+                                          SUNContext context) {
     return new_solver(y, a, selector, helper, stream, context);
 }

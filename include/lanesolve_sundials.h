@@ -2,7 +2,8 @@
  * lanesolve_sundials.c with your program, or link the CMake target lanesolve::sundials.
  *
  * Block s works on the entries s * n to s * n + n - 1 of a vector. The blocks follow each other in
- * memory, each by columns, as in SUNDIALS' matrix for MAGMA. A constructor returns null if it fails. */
+ * memory, each by columns, as in SUNDIALS' matrix for MAGMA. A constructor returns null if it
+ * fails. */
 #ifndef LANESOLVE_SUNDIALS_H
 #define LANESOLVE_SUNDIALS_H
 

@@ -7,7 +7,8 @@
 
 enum { SPECIES = 20, ROUNDS = 5 };
 
-/* A chain: species i turns into the next at its own rate, which the sum of all squares speeds up. */
+/* A chain: species i turns into the next at its own rate, which the sum of all squares speeds up.
+ */
 static double chain_rate(int i) { return (double)(1 << i) / 8; }
 
 static double chain_boost(const double *y) {

@@ -79,7 +79,8 @@ static int all_jacobians(sunrealtype t, N_Vector y, N_Vector rates, SUNMatrix ma
     return 0;
 }
 
-/* Every cell starts with only its first species. The pace halves over each 100 cells, four times. */
+/* Every cell starts with only its first species. The pace halves over each 100 cells, four times.
+ */
 static Cells *start(Kinetics kinetics, int cells, int uses_band, double relative, double absolute) {
     const int n = kinetics.species;
     Cells *it = malloc(sizeof *it);

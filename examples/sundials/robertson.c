@@ -13,8 +13,8 @@ static const struct {
 enum { CELLS = 10000 };
 
 int main(void) {
-    Cells *ours = start(ROBERTSON, CELLS, 0, 1e-7, 1e-20);
-    Cells *band = start(ROBERTSON, CELLS, 1, 1e-7, 1e-20);
+    Cells *ours = start(ROBERTSON, CELLS, 0, 1e-6, 1e-20);
+    Cells *band = start(ROBERTSON, CELLS, 1, 1e-6, 1e-20);
     double error = 0, apart = 0;
     for (int known = 0; known < 2; known++)
         for (int halvings = 0; halvings < 4; halvings++) {

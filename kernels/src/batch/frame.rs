@@ -22,7 +22,7 @@ use crate::team::Team;
 /// A block, on either kind of target.
 pub(super) enum Chip<'k, T> {
     Cpu(cpu::Rooms<'k>),
-    Gpu(gpu::Rooms<'k, T>),
+    Gpu(Box<gpu::Rooms<'k, T>>),
 }
 
 /// The memory of a room.

@@ -110,7 +110,7 @@ impl Plan {
             };
             gpu::Systems::when_any(launch, layout.systems, |systems| {
                 let (rooms, team) = gpu::Rooms::new(layout, launch, systems);
-                body(&Frame { launch, team, plan: self, chip: Chip::Gpu(rooms) });
+                body(&Frame { launch, team, plan: self, chip: Chip::Gpu(Box::new(rooms)) });
             });
         });
         tagged(kernel, ops, key)

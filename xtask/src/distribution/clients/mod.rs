@@ -2,6 +2,7 @@
 //! tree, as a user would, and runs them. A missing tool fails the command, except for nvcc.
 
 mod in_kernel;
+mod sundials;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -26,6 +27,9 @@ pub(crate) struct Args {
     /// Check this installed tree, instead of installing a debug build in a temporary folder
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
+    /// Check the SUNDIALS modules with this installation of SUNDIALS too
+    #[arg(long, value_name = "DIR")]
+    sundials: Option<PathBuf>,
 }
 
 pub(crate) fn main(args: &Args) -> Result<()> {
@@ -53,6 +57,10 @@ pub(crate) fn main(args: &Args) -> Result<()> {
     tree.fortran()?;
     tree.guest()?;
     tree.cmake()?;
+    tree.sundials(None)?;
+    if let Some(other) = &args.sundials {
+        tree.sundials(Some(&other.canonicalize()?))?;
+    }
     tree.mpi()
 }
 

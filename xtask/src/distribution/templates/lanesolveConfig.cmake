@@ -1,6 +1,7 @@
 # lanesolve::lanesolve  the shared library
 # lanesolve::static     the static library
 # lanesolve::fortran    the Fortran module, compiled with your compiler, and the shared library
+# lanesolve::sundials   the SUNDIALS modules, compiled with your target, and the shared library
 # lanesolve::header     the header-only C++ library
 # lanesolve::device     the device library
 # lanesolve_DEVICE_DIR  the folder of the device library
@@ -22,6 +23,12 @@ if(NOT TARGET lanesolve::lanesolve)
     INTERFACE_INCLUDE_DIRECTORIES "${_lanesolve_prefix}/include"
     INTERFACE_LINK_LIBRARIES "${_lanesolve_system}")
   unset(_lanesolve_system)
+
+  add_library(lanesolve::sundials INTERFACE IMPORTED)
+  set_target_properties(lanesolve::sundials PROPERTIES
+    INTERFACE_SOURCES "${_lanesolve_prefix}/include/lanesolve_sundials.c"
+    INTERFACE_COMPILE_FEATURES c_std_11
+    INTERFACE_LINK_LIBRARIES lanesolve::lanesolve)
 
   add_library(lanesolve::header INTERFACE IMPORTED)
   set_target_properties(lanesolve::header PROPERTIES

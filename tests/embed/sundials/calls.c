@@ -2,7 +2,7 @@
  * argument, it puts the vectors on that simulated NVIDIA GPU. */
 #define _POSIX_C_SOURCE 200112L
 
-#include "driver.h"
+#include "../driver.h"
 
 #include <lanesolve_sundials.h>
 #include <nvector/nvector_serial.h>
