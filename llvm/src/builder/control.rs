@@ -13,6 +13,8 @@ pub struct Var<'k, T> {
     /// Kept only for its type, and for whether it is varying.
     initial: Value<'k, T>,
     slot: Raw,
+    /// The mask under which it was declared.
+    scope: Option<Raw>,
 }
 
 impl<'k, T: Scalar> Var<'k, T> {
@@ -21,7 +23,7 @@ impl<'k, T: Scalar> Var<'k, T> {
         let k = initial.k;
         let slot = k.in_prologue(|| k.ir.alloca(initial.raw.get_type(), bytes::<T>()));
         k.ir.store(initial.raw, slot, bytes::<T>());
-        Self { initial, slot }
+        Self { initial, slot, scope: k.mask.get() }
     }
 
     /// The current value.
@@ -34,7 +36,7 @@ impl<'k, T: Scalar> Var<'k, T> {
     #[track_caller]
     pub fn set(self, value: impl Operand<'k, T>) {
         let Value { k, varying, .. } = self.initial;
-        let value = match k.mask() {
+        let value = match k.mask_within(self.scope) {
             Some(active) if varying => active.select(value, self.get()),
             _ => value.value(k),
         };
@@ -176,6 +178,12 @@ impl Builder {
     /// The lanes that are active, unless all are or the target has no masks.
     pub(crate) fn mask(&self) -> Option<Value<'_, bool>> {
         self.mask.get().map(|mask| Value::new(self, mask, true))
+    }
+
+    /// The mask for a write to a lane's own storage, which was declared under the mask `scope`. Under
+    /// that same mask it needs none, since the inactive lanes have no such storage to keep.
+    pub(super) fn mask_within(&self, scope: Option<Raw>) -> Option<Value<'_, bool>> {
+        self.mask().filter(|mask| Some(mask.raw) != scope)
     }
 
     fn masks(&self, condition: Value<'_, bool>) -> bool {

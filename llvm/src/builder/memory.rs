@@ -23,6 +23,8 @@ pub struct Ptr<'k, T> {
     pub(super) mode: Addressing<'k>,
     /// Each lane has its own copy. On a CPU vector an element is then a whole vector.
     pub(super) private: bool,
+    /// The mask under which a private array was declared.
+    pub(super) scope: Option<Raw>,
     pub(super) ty: PhantomData<T>,
 }
 
@@ -49,7 +51,7 @@ const SHARED_SPACE: u16 = 3;
 
 impl<'k, T: Number> Ptr<'k, T> {
     pub(crate) fn new(k: &'k Builder, base: Raw) -> Self {
-        Self { k, base, mode: Addressing::Uniform, private: false, ty: PhantomData }
+        Self { k, base, mode: Addressing::Uniform, private: false, scope: None, ty: PhantomData }
     }
 
     /// The builder of the kernel that this pointer belongs to.
@@ -82,7 +84,7 @@ impl<'k, T: Number> Ptr<'k, T> {
     /// The same address, as one of another type.
     #[track_caller]
     pub fn cast<U: Number>(self) -> Ptr<'k, U> {
-        let Self { k, base, mut mode, private, .. } = self;
+        let Self { k, base, mut mode, private, scope, .. } = self;
         if let Some(offsets) = self.offsets().filter(|_| T::BITS != U::BITS) {
             assert!(
                 T::BITS > U::BITS,
@@ -92,7 +94,7 @@ impl<'k, T: Number> Ptr<'k, T> {
         }
         let interleaved = private && k.vector_lanes().is_some();
         assert!(!interleaved || T::BITS == U::BITS, "a CPU vector's private array keeps its width");
-        Ptr { k, base, mode, private, ty: PhantomData }
+        Ptr { k, base, mode, private, scope, ty: PhantomData }
     }
 
     /// `other` if `condition` holds, and otherwise this pointer. All three must be uniform, and the
@@ -196,7 +198,8 @@ impl<'k, T: Number> Ptr<'k, T> {
 
 impl Builder {
     /// An array of `len` elements in each lane, not initialised. If all its indices are known
-    /// during generation, it lives in registers.
+    /// during generation, it lives in registers. If it is declared in a branch or a loop, its
+    /// contents last until the end of that body.
     ///
     /// # Panics
     ///
@@ -215,7 +218,7 @@ impl Builder {
             let align = self.vector_lanes().map_or(element_bytes, |_| HOST_SHARED_ALIGN as u32);
             self.in_prologue(|| self.ir.alloca(ty, align))
         };
-        Ptr { private: true, ..Ptr::new(self, base) }
+        Ptr { private: true, scope: self.mask.get(), ..Ptr::new(self, base) }
     }
 
     /// An array of `len` elements that the lanes of a block share, aligned to 16 bytes. It starts

@@ -105,7 +105,8 @@ impl<'k, T: Number> Ptr<'k, T> {
             let addresses = self.private_vectors();
             for (lane, &address) in (0..).zip(&addresses) {
                 let old = || self.load_vector(address);
-                let new = self.k.mask().map_or(value, |active| ir.select(active.raw, value, old()));
+                let mask = self.k.mask_within(self.scope);
+                let new = mask.map_or(value, |active| ir.select(active.raw, value, old()));
                 self.store_vector(
                     if addresses.len() == 1 { new } else { self.blend(old(), new, lane) },
                     address,
