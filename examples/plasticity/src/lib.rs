@@ -93,7 +93,8 @@ impl Update {
 /// Each array must hold `count` points. The rest is as for [`Stream::launch`].
 pub unsafe fn launch(stream: &Stream, count: usize, arrays: [Arg<'_>; 5]) -> Result<()> {
     let function = stream.device().function_named(BUNDLE, "update")?;
-    let blocks: u32 = count.div_ceil(function.kernel().block_lanes as usize).try_into()?;
+    let per_block = function.kernel().tag("points").expect("build.rs tags the kernel");
+    let blocks: u32 = count.div_ceil(per_block as usize).try_into()?;
     let args = [&[Arg::value(count as i64)], &arrays[..]].concat();
     // SAFETY: passed on from the caller.
     Ok(unsafe { stream.launch(&function, blocks, &args) }?)

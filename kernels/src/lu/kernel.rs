@@ -13,8 +13,7 @@ use crate::loops::Loops;
 use crate::matrix::Index;
 use crate::tile::{Goal, Sides};
 
-/// Solves for one right-hand side, which is eliminated along with the matrix. That saves the
-/// forward substitution, and L need not be kept.
+/// Solves for one right-hand side, which is [eliminated along with the matrix](Lu::eliminate_with).
 pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
     let (builder, tile) = (batch.tile.builder(), &batch.tile);
     let lu = Lu::new(tile.clone(), |per_row| batch.array(per_row));
@@ -24,11 +23,7 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
     batch.load_matrix();
     batch.with_one_column(|b| {
         batch.copy_matrix_to_tile();
-        let y = tile.matrix.column(tile.extra_column());
-        tile.each_row(|i| y.set(i, b.get(i)));
-        lu.eliminate(Goal::Solution);
-        tile.hold_factors();
-        status.set(lu.back_substitute(&[tile.hold_column(y)], &[b]));
+        status.set(lu.eliminate_with(b));
         builder.when_rare(checks_pivots, || {
             status
                 .set((lu.may_have_noisy_pivot() & status.get().eq(0)).select(noisy, status.get()));

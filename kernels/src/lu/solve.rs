@@ -14,7 +14,7 @@ use lanesolve_llvm::{Real, Value};
 use super::state::{Factors, Lu};
 use crate::matrix::{Index, Matrix, Vector};
 use crate::tile::Direction::{self, Backward, Forward};
-use crate::tile::{Inversion, Sides, Sweep, Triangle};
+use crate::tile::{Goal, Inversion, Sides, Sweep, Triangle};
 
 /// The diagonal of a triangle, and where the solution goes.
 #[derive(Clone, Copy)]
@@ -32,6 +32,23 @@ fn take_step<'k, T: Real>(sides: &mut dyn Sweep<'k, T>, k: Index<'k>) {
 }
 
 impl<'k, T: Real> Lu<'k, T> {
+    /// Gives the solution and the status of `self.factor().substitute(b)`, but leaves nothing of use
+    /// in the [`matrix`](Self::matrix). It is faster for a lane that works [`alone`](Self::alone), in
+    /// registers.
+    pub fn solve(&self, b: Vector<'k, T>) -> Value<'k, i32> {
+        if self.has_extra_column { self.eliminate_with(b) } else { self.factor().substitute(b) }
+    }
+
+    /// Eliminates `b` along with the matrix, in the column after it. That saves the forward
+    /// substitution, and L need not be kept.
+    pub(super) fn eliminate_with(&self, b: Vector<'k, T>) -> Index<'k> {
+        let y = self.matrix().column(self.tile.extra_column());
+        self.each_row(|i| y.set(i, b.get(i)));
+        self.eliminate(Goal::Solution);
+        self.tile.hold_factors();
+        self.back_substitute(&[self.tile.hold_column(y)], &[b])
+    }
+
     /// The sweep, for every schedule. It solves for each of the columns `ys`, and overwrites them.
     fn sweep(
         &self,

@@ -23,6 +23,8 @@ pub struct Lu<'k, T: Real> {
     pub(super) work: Matrix<'k, T>,
     /// See [`Factors::status`].
     pub(super) status: Var<'k, i32>,
+    /// Whether [`solve`](Self::solve) may use the column after the matrix.
+    pub(super) has_extra_column: bool,
 }
 
 /// A system whose matrix holds its factors.
@@ -48,7 +50,8 @@ impl<'k, T: Real> Lu<'k, T> {
     /// memory does not hold the matrix.
     #[track_caller]
     pub fn alone(k: &'k Builder, schedule: Schedule, n: impl Operand<'k, i32>) -> Self {
-        Self::with_private_arrays(Tile::private(schedule, n.value(k)))
+        let lu = Self::with_private_arrays(Tile::private(schedule, n.value(k)));
+        Self { has_extra_column: schedule.is_lane_registers(), ..lu }
     }
 
     /// A system whose `matrix` and `scratch` the lanes of `group` share. A run-time `n` must be
@@ -80,7 +83,7 @@ impl<'k, T: Real> Lu<'k, T> {
         let interleave = tile.schedule.interleave();
         let work = Matrix::new(array(interleave.cast_unsigned()), interleave, 1);
         let (permutation, status) = (Permutation { swaps, sources }, tile.builder().var(0));
-        Self { tile, permutation, divisors, work, status }
+        Self { tile, permutation, divisors, work, status, has_extra_column: false }
     }
 
     /// Each lane has arrays of its own. A group can factor with those, but cannot substitute.
