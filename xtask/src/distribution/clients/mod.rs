@@ -55,6 +55,7 @@ pub(crate) fn main(args: &Args) -> Result<()> {
     tree.header()?;
     tree.nvcc()?;
     tree.fortran()?;
+    tree.plasticity()?;
     tree.guest()?;
     tree.cmake()?;
     tree.sundials(None)?;
@@ -159,6 +160,17 @@ impl Tree<'_> {
 
         let client = build("tests/embed/cuda.f90")?;
         expect("device arrays from Fortran, simulated", &mut self.simulated(client), BEHAVED)
+    }
+
+    fn plasticity(&self) -> Result<()> {
+        let update = self.root.join("examples/plasticity/fortran/update.f90").display().to_string();
+        let flags = ["-std=f2018", "-Wall", "-Werror", "-O2", MODULE, &update];
+        let example = self.build("gfortran", &flags, "examples/plasticity/fortran/main.f90")?;
+        // A wrong Jacobian would find the same stresses, in more iterations.
+        let agree = "200000 points agree with the radial return, after 2.25 iterations";
+        expect("plasticity in Fortran", self.command(&example).arg("host"), agree)?;
+        let mut simulated = self.simulated(example);
+        expect("the same, simulated", simulated.args(["cuda", "300"]), "300 points agree")
     }
 
     /// What docs/threads.md promises to the program that hosts the library.
