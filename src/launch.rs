@@ -58,7 +58,7 @@ impl Launcher {
         if !kernel.binary.params.iter().map(|param| param.name).eq(names) {
             return Err(Error::Parameters { kernel: kernel.name });
         }
-        let args = this.host_arguments(&Call::empty(op, key.scalar, Dims::square(0, 0)));
+        let args = this.host_arguments(&Call::empty(op, key.scalar, Dims::square(0, 0)), 0..0);
         lanesolve_runtime::internals::check_arguments(&this.function, &args)?;
         Ok(this)
     }
@@ -93,8 +93,14 @@ impl Launcher {
     /// kernel has no scratch. So it may run for as long as the call's operands are borrowed.
     #[inline(always)]
     pub(crate) fn host_launch(&self, call: &Call<'_>) -> HostLaunch {
-        let grid = self.grid(call.op, call.dims(), call.systems());
-        HostLaunch::new(&self.function, grid, self.host_arguments(call))
+        self.host_launch_of(call, 0..call.systems())
+    }
+
+    /// The same for only these of its systems.
+    #[inline(always)]
+    pub(crate) fn host_launch_of(&self, call: &Call<'_>, systems: Range<usize>) -> HostLaunch {
+        let grid = self.grid(call.op, call.dims(), systems.len());
+        HostLaunch::new(&self.function, grid, self.host_arguments(call, systems))
     }
 
     /// Enqueues `call`, every operand of which the stream's device must be able to reach. Only a
@@ -138,11 +144,15 @@ impl Launcher {
     }
 
     #[inline(always)]
-    fn host_arguments<'a>(&self, call: &Call<'a>) -> [Arg<'a>; Param::COUNT] {
+    fn host_arguments<'a>(
+        &self,
+        call: &Call<'a>,
+        systems: Range<usize>,
+    ) -> [Arg<'a>; Param::COUNT] {
         let scratch = Operand::unused(call[Role::A].element).host_pointer();
         self.arguments(
             call,
-            0..call.systems(),
+            systems,
             #[inline(always)]
             |role| call[role].host_pointer(),
             [scratch, no_list()],

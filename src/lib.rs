@@ -87,6 +87,7 @@ pub const MAX_ORDER: usize = 256;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/masks.md")]
 struct Manual;
 
 #[cfg(doctest)]

@@ -7,7 +7,7 @@ mod batch;
 use batch::{Batch, GAP, bits, on_host};
 use lanesolve::runtime::Element;
 use lanesolve::{Buffer, Error, Layout, Operation, Options, Solver, Stream, View, ViewMut};
-use lanesolve_sim::{CaptureMode, Probe, Sim};
+use lanesolve_sim::{CaptureMode, Counters, Probe, Sim};
 use memmap2::MmapMut;
 
 fn every(step: usize, systems: usize) -> Vec<i32> {
@@ -117,6 +117,45 @@ fn only_the_active_systems_of_a_host_batch_reach_a_gpu() {
             (5 * (9 + 3) * 8, 5 * (3 * 8 + 4))
         );
     });
+}
+
+/// The simulator has no clock, so this counts what a GPU's time goes to.
+#[test]
+fn a_gpu_touches_only_the_active_tenth() {
+    const SYSTEMS: usize = 4000;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mask = Vec::from_iter((0..SYSTEMS).map(|_| i32::from(rng.usize(..10) == 0)));
+    for (gpu, selector) in [("sm_90", "cuda"), ("gfx942", "hip")] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let in_parent = Sim::new(gpu).counters(&file).test(|| {
+            let (batch, device) = (Batch::new(SYSTEMS, 7, 1), lanesolve::open(selector).unwrap());
+            let (solver, stream) =
+                (Solver::with_device(7, &device).unwrap(), device.stream().unwrap());
+            let [a, b, mut x] = [&batch.a, &batch.b, &batch.b].map(|it| upload(&stream, it));
+            let [mask, mut status] = [(); 2].map(|()| upload(&stream, &mask));
+            solver.on(&stream).solve(&a, &b, &mut x, &mut status).unwrap();
+            solver.on(&stream).masked(&mask).solve(&a, &b, &mut x, &mut status).unwrap();
+            stream.synchronize().unwrap();
+        });
+        if in_parent.is_none() {
+            continue;
+        }
+        let [plain, list, masked] =
+            lanesolve_sim::read_counters(&file).unwrap().try_into().unwrap();
+        let ratio = |count: fn(&Counters) -> u64| {
+            (count(&list) + count(&masked)) as f64 / count(&plain) as f64
+        };
+        let [sectors, instructions] = [ratio(|it| it.sectors), ratio(|it| it.instructions)];
+        println!("{gpu}: {sectors:.2} of the sectors, and {instructions:.2} of the instructions");
+        assert!(sectors <= 0.25 && instructions <= 0.75, "{gpu}");
+
+        let active = mask.iter().sum::<i32>() as u64;
+        let matrices = masked.allocations.iter().max_by_key(|it| it.bytes).unwrap();
+        let written = masked.allocations.iter().map(|it| it.bytes_written).sum::<u64>();
+        assert_eq!(matrices.bytes_read, active * 49 * 8, "{gpu}");
+        // The solution of a singular system is written again, as NaN.
+        assert!(written <= active * (2 * 7 * 8 + 4), "{gpu}");
+    }
 }
 
 #[test]

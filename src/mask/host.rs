@@ -1,6 +1,6 @@
 //! A masked call on the CPU. A vector of scattered systems would keep most of its lanes idle, so the
 //! active systems are gathered into a chunk that stays in the cache, and the ordinary kernel runs on
-//! that. A window of the batch that is active throughout is solved where it lies.
+//! that. A long run of active systems is solved where it lies.
 
 use std::ops::Range;
 use std::ptr;
@@ -11,6 +11,7 @@ use lanesolve_runtime::internals::for_each_piece;
 use lanesolve_runtime::{Span, Stream};
 
 use super::copy::{Dealt, copy_systems};
+use super::prefetch::prefetcher;
 use crate::Result;
 use crate::call::Call;
 use crate::launch::Launcher;
@@ -18,11 +19,18 @@ use crate::operand::{Memory, Operand, Word, words};
 use crate::repack::{dense, is_shared};
 use crate::scratch::{Pool, Scratch};
 
-/// The most systems in a window, and in a chunk.
-const WINDOW: usize = 128;
+/// The mask is read this many systems at a time, as the bits of one word.
+const WINDOW: usize = u64::BITS as usize;
 
-/// The bytes in a chunk, unless one vector of systems has more.
-const CHUNK_BYTES: usize = 8 << 10;
+/// The most systems in a chunk, and its bytes, unless one vector of systems has more.
+const CHUNK_SYSTEMS: usize = 128;
+const CHUNK_BYTES: usize = 16 << 10;
+
+/// Copying a run of this many bytes takes longer than a launch of its own.
+const RUN_BYTES: usize = 2 << 10;
+
+/// While one active system is gathered, the one so many further on is prefetched.
+const AHEAD: usize = 8;
 
 /// Each operand of a chunk starts on a cache line.
 const LINE_WORDS: usize = 64 / size_of::<Word>();
@@ -45,13 +53,13 @@ pub(crate) fn run(
     // A thread takes enough of the batch to find its usual share of work there.
     let lanes = launcher.block_systems();
     let share = launcher.grain(call.op, call.dims()).max(1) * lanes * (mask.len() / active);
-    let window = share.next_power_of_two().min(WINDOW);
-    let chunk = (CHUNK_BYTES / call.host_bytes()).min(WINDOW).max(lanes) / lanes * lanes;
-    let job = Dealt(Job { launcher, stream, call, mask, window, chunk: chunk.min(active) });
+    let [chunk, long_run] = [(CHUNK_BYTES, CHUNK_SYSTEMS), (RUN_BYTES, WINDOW)]
+        .map(|(bytes, most)| (bytes / call.host_bytes()).clamp(lanes, most) / lanes * lanes);
+    let job = Dealt(Job { launcher, stream, call, mask, chunk: chunk.min(active), long_run });
 
     let failure = OnceLock::new();
-    for_each_piece(stream.device(), mask.len().div_ceil(window), share.div_ceil(window), |part| {
-        if let Err(error) = scratch.with(|scratch| { &job }.0.run(part, scratch)) {
+    for_each_piece(stream.device(), mask.len(), share, |systems| {
+        if let Err(error) = scratch.with(|scratch| { &job }.0.run(systems, scratch)) {
             failure.get_or_init(|| error);
         }
     })?;
@@ -63,33 +71,40 @@ struct Job<'a> {
     stream: &'a Stream,
     call: Call<'a>,
     mask: &'a [i32],
-    /// The systems in a window, which is a power of two, and in a full chunk.
-    window: usize,
+    /// The systems in a full chunk.
     chunk: usize,
+    /// The fewest neighbours that are solved where they lie.
+    long_run: usize,
 }
 
 impl<'a> Job<'a> {
-    fn run(&self, windows: Range<usize>, scratch: &mut Scratch) -> Result<()> {
-        let mut chunk = self.chunk_in(scratch)?;
-        let (mut waiting, mut len) = ([0; 2 * WINDOW], 0);
-        for index in windows {
-            let systems = index * self.window..self.mask.len().min((index + 1) * self.window);
-            let entries = &self.mask[systems.clone()];
-            if !entries.contains(&0) {
-                self.launch(&self.call.piece(index, self.window))?;
-                continue;
+    fn run(&self, systems: Range<usize>, scratch: &mut Scratch) -> Result<()> {
+        let chunk = self.chunk_in(scratch)?;
+        let (mut waiting, mut len) = ([0; CHUNK_SYSTEMS + AHEAD + WINDOW], 0);
+        for (first, entries) in
+            (systems.start..).step_by(WINDOW).zip(self.mask[systems].chunks(WINDOW))
+        {
+            let mut bits = active_bits(entries);
+            while bits != 0 {
+                let skipped = bits.trailing_zeros();
+                let (system, run) = (first + skipped as usize, (bits >> skipped).trailing_ones());
+                if run as usize >= self.long_run {
+                    let run = run - run % self.launcher.block_systems() as u32;
+                    self.launch(&self.call, system..system + run as usize)?;
+                    bits &= u64::MAX.unbounded_shl(skipped + run);
+                } else {
+                    (waiting[len], len) = (system, len + 1);
+                    bits &= bits - 1;
+                }
             }
-            // A branch here would be mispredicted for most active systems.
-            for (system, &entry) in systems.zip(entries) {
-                waiting[len % waiting.len()] = system;
-                len += usize::from(entry != 0);
+            while len >= self.chunk + AHEAD {
+                self.solve(&waiting[..len], &chunk)?;
+                waiting.copy_within(self.chunk..len, 0);
+                len -= self.chunk;
             }
-            let full = len / self.chunk * self.chunk;
-            waiting[..full].chunks(self.chunk).try_for_each(|it| self.solve(it, &mut chunk))?;
-            waiting.copy_within(full..len, 0);
-            len -= full;
         }
-        if len == 0 { Ok(()) } else { self.solve(&waiting[..len], &mut chunk) }
+        let mut rest = (0..len).step_by(self.chunk);
+        rest.try_for_each(|done| self.solve(&waiting[done..len], &chunk))
     }
 
     /// The same call on a chunk that lies in `scratch`. An input that all systems share stays put.
@@ -118,16 +133,22 @@ impl<'a> Job<'a> {
         Role::ALL.into_iter().filter(move |&role| has_own(&self.call[role]))
     }
 
-    /// Gathers these systems, solves them, and scatters their results.
-    fn solve(&self, systems: &[usize], chunk: &mut Call<'_>) -> Result<()> {
-        let (call, places) = (&self.call, systems.iter().copied().enumerate());
-        chunk[Role::Status].geometry.shape[0] = systems.len();
+    /// Gathers a chunk of the `waiting` systems, solves them, and scatters their results.
+    fn solve(&self, waiting: &[usize], chunk: &Call<'_>) -> Result<()> {
+        let (call, systems) = (&self.call, &waiting[..waiting.len().min(self.chunk)]);
+        let places = systems.iter().copied().enumerate();
         for role in self.copied().filter(|&role| !call.op.writes(role)) {
-            let pairs = places.clone().map(|(place, system)| [system, place]);
+            let prefetch = prefetcher(&call[role]);
+            let pairs = places.clone().map(move |(place, system)| {
+                if let Some((prefetch, &later)) = prefetch.zip(waiting.get(place + AHEAD)) {
+                    prefetch(later);
+                }
+                [system, place]
+            });
             // SAFETY: the chunk has room for these systems of each operand, in this thread's scratch.
             unsafe { copy_systems(&call[role], &chunk[role], pairs) };
         }
-        self.launch(chunk)?;
+        self.launch(chunk, 0..systems.len())?;
         for role in self.copied().filter(|&role| call.op.writes(role)) {
             // SAFETY: as above, and no other thread has these systems.
             unsafe { copy_systems(&chunk[role], &call[role], places.clone().map(Into::into)) };
@@ -136,9 +157,20 @@ impl<'a> Job<'a> {
     }
 
     #[inline(never)]
-    fn launch(&self, call: &Call<'_>) -> Result<()> {
-        debug_assert!(self.launcher.takes_at_once(call.systems()), "a window is one launch");
+    fn launch(&self, call: &Call<'_>, systems: Range<usize>) -> Result<()> {
+        debug_assert!(self.launcher.takes_at_once(systems.len()), "a run or a chunk is one launch");
         // SAFETY: the call borrows its operands.
-        Ok(unsafe { self.launcher.host_launch(call).run(self.stream) }?)
+        Ok(unsafe { self.launcher.host_launch_of(call, systems).run(self.stream) }?)
     }
+}
+
+/// Bit i is set if entry i is not 0.
+#[inline]
+fn active_bits(entries: &[i32]) -> u64 {
+    let mut flags = [0u8; WINDOW];
+    flags.iter_mut().zip(entries).for_each(|(flag, &entry)| *flag = u8::from(entry != 0));
+    // The product moves the lowest bit of each of eight bytes into its highest byte.
+    let byte =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | byte(eight))
 }

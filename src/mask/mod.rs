@@ -9,4 +9,5 @@
 mod copy;
 pub(crate) mod host;
 pub(crate) mod list;
+mod prefetch;
 pub(crate) mod selection;

@@ -47,14 +47,23 @@ fn layouts<T: Real>(it: &Subject) -> Result<Verdict> {
 
 /// All systems active, long runs of them, and so few that most blocks and some windows have none.
 fn densities<T: Real>(it: &Subject) -> Result<Verdict> {
-    let many = if it.simulated { 300 } else { 20_011 };
+    let (tasks, many) = (it.tasks(false), if it.simulated { 300 } else { 20_011 });
     let patterns = [(1, 1, many), (2, 270, many), (20, 1, many), (3000, 1, 4)];
-    for (task, (one_in, run, systems)) in pairs(&it.tasks(false), &patterns) {
+    for (task, (one_in, run, systems)) in pairs(&tasks, &patterns) {
+        // A large batch tests the library's part, which is the same for every method.
+        let systems =
+            if task.op == Op::SolveOne && !task.is_complex { systems } else { systems.min(35) };
         for on_device in [true, false].into_iter().take(if it.simulated { 1 } else { 2 }) {
             let masking = Some(Masking { one_in, run, on_device });
             let form = Form { on_device, masking, ..Form::PACKED };
             it.check_draw::<T>(Draw::new(task, Kind::Mixed, 3, systems), form, None)?;
         }
+    }
+    // A CPU solves these runs where they lie, from any place in a tile.
+    let masking = Some(Masking { one_in: 2, run: 70, on_device: true });
+    for (task, arrangement) in pairs(&tasks, &Arrangement::ALL).filter(|_| it.device.is_host()) {
+        let form = Form { masking, ..Form::all(arrangement) };
+        it.check_draw::<T>(Draw::new(task, Kind::Random, 5, 140), form, None)?;
     }
     passed(it.simulated, format!("at most {many} active systems, on the device"))
 }
