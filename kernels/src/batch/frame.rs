@@ -326,7 +326,8 @@ impl<'k, T: Real> Frame<'k, T> {
             1 + u32::from(operand.scalar(self.plan.scalar).is_some_and(|it| it.is_complex()));
         let view = self.launch.view(operand.role).of_parts(parts);
         let view = view.with_hint(|it| no_hoisting_on_amd(no_hoisting_on_cpu(it)));
-        k.repeat(0, columns, 1, |j| {
+        // This loop's first test would otherwise be kept from that of the panels, in a scalar register.
+        k.repeat(0, no_hoisting_on_amd(columns), 1, |j| {
             k.repeat(0, rows.cast::<i32>(), 1, |i| {
                 let at = view.skip_columns(j).at(self.system(), i, k.constant(0));
                 (0..parts).for_each(|part| at.at(part).store(k.real(f64::NAN)));

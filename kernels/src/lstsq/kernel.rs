@@ -1,6 +1,5 @@
 //! The batch kernels of least squares: which of them each target gets, and their body.
 
-use lanesolve_llvm::internals::hints::no_hoisting_on_amd;
 use lanesolve_llvm::{Arch, Kernel, Real, Target, Value};
 use lanesolve_ops::Op::*;
 use lanesolve_ops::{Role, Scalar};
@@ -68,15 +67,12 @@ fn body<T: Real>(frame: &Frame<'_, T>) {
     let decomposition = Decomposition::new(factor, [*w, *v, *spare]);
     let sides = [b.operand(Role::B, [m, one]), b.operand(Role::X, [n, one])];
 
-    let usual = longer.cast::<T>() * power_of_two(k, -T::FRACTION_BITS.cast_signed());
-    let tolerance = launch.tolerance.eq(0.0).select(usual, launch.tolerance.cast());
-    // The load leaves an AMD GPU no scalar register to keep it in.
-    let tolerance = no_hoisting_on_amd(tolerance.bit_cast::<T::Int>()).bit_cast::<T>();
-
     frame.load_system(a.operand(Role::A, size).adjoint_if(is_wide), sides[0]);
     let of_a = normalise(team, *a, size);
     qr.factor(order);
 
+    let usual = longer.cast::<T>() * power_of_two(k, -T::FRACTION_BITS.cast_signed());
+    let tolerance = launch.tolerance.eq(0.0).select(usual, launch.tolerance.cast());
     let [size, bound] = factor.measure();
     // The bound is a little below 1, to allow for the rounding of a proof.
     let proves =
