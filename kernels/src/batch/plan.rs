@@ -113,11 +113,10 @@ impl Plan {
         Self { is_interleaved: true, ..self }
     }
 
-    /// The kernel for tall matrices with `columns` columns, whose loops over those are unrolled.
-    pub(crate) fn tall(program: Program, scalar: Scalar, columns: u32, lanes: u32) -> Self {
-        let rows = program.ops[0].method().limits().most_beside(columns as usize) as u32;
-        let (least, most) = ([columns + 1, columns], [rows, columns]);
-        Self { program, scalar, least, most, lanes, is_interleaved: false }
+    /// The kernel for tall matrices with up to m rows and exactly n columns, whose loops over those
+    /// are unrolled. A team is one lane.
+    pub(crate) fn tall(program: Program, scalar: Scalar, [m, n]: [u32; 2]) -> Self {
+        Self { program, scalar, least: [n + 1, n], most: [m, n], lanes: 1, is_interleaved: false }
     }
 
     /// Kernels that take m and n at run time, and between them serve all that the method takes.
@@ -197,7 +196,7 @@ impl Plan {
 
     /// The right-hand sides that are on chip at once, where there is room for `most`.
     pub(super) fn panel(self, most: u32) -> u32 {
-        if self.least == self.most { 1 } else { most }
+        if self.least[1] == self.most[1] { 1 } else { most }
     }
 
     /// The reals in each entry of a room.

@@ -49,9 +49,10 @@ pub(crate) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
         };
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(EXACT, scalar, [n, n], 1));
-        let most = if target.warp_lanes().is_none() { most.min(TALL_COLUMNS) } else { 0 };
-        let columns = sizes.exact(|n| n > 1, most).map(|columns| *columns.end());
-        let tall = columns.map(move |n| Plan::tall(EXACT, scalar, n, 1));
+        // On a GPU, each further row takes shared memory from every system.
+        let rows = if target.warp_lanes().is_none() { 256 } else { 16 };
+        let columns = sizes.exact(|n| n > 1, most.min(TALL_COLUMNS)).map(|columns| *columns.end());
+        let tall = columns.map(move |n| Plan::tall(EXACT, scalar, [rows, n]));
         exact.chain(tall).chain(Plan::classes(GENERAL, scalar, target, sizes))
     };
     sizes.scalars().flat_map(plans).map(|plan| plan.kernel(target, body, body)).collect()
