@@ -33,7 +33,8 @@ impl Mesh {
         let noise = |seed: usize| (1e4 * (seed as f64).sin()).rem_euclid(1.0) - 0.5;
         let coordinate = |vertex: usize, axis: usize| {
             let line = [vertex % (side + 1), vertex / (side + 1)][axis];
-            let shift = if line % side == 0 { 0.0 } else { 0.4 * noise(3 * vertex + axis) };
+            let shift =
+                if line.is_multiple_of(side) { 0.0 } else { 0.4 * noise(3 * vertex + axis) };
             (line as f64 + shift) / side as f64
         };
         let halves = |square: usize| {

@@ -18,7 +18,7 @@ use crate::team::Team;
 /// Up to this order, the first proof of full rank fails so seldom that the second is not tried.
 const ONE_PROOF: i32 = 8;
 
-/// Fits of lines, planes and gradients have up to this many columns, and any number of rows.
+/// Fits of lines, planes and gradients have up to this many columns.
 const TALL_COLUMNS: u32 = 4;
 
 const GENERAL: Program = Program {
