@@ -36,8 +36,8 @@ pub(super) unsafe extern "C" fn lanesolve_solve(
         // SAFETY: the header's conditions.
         unsafe {
             match is_transposed(form)? {
-                false => run(solvers, Op::Solve, &RawOptions::default(), &views, stream),
-                true => run(solvers, Op::SolveTransposed, &RawOptions::default(), &views, stream),
+                false => run(solvers, Op::Solve, None, &views, stream),
+                true => run(solvers, Op::SolveTransposed, None, &views, stream),
             }
         }
     })
@@ -55,7 +55,7 @@ pub(super) unsafe extern "C" fn lanesolve_factor(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Factor, &RawOptions::default(), &[a, lu, pivots, status], stream)
+        run(solvers, Op::Factor, None, &[a, lu, pivots, status], stream)
     })
 }
 
@@ -76,10 +76,8 @@ pub(super) unsafe extern "C" fn lanesolve_substitute(
         // SAFETY: the header's conditions.
         unsafe {
             match is_transposed(form)? {
-                false => run(solvers, Op::Substitute, &RawOptions::default(), &views, stream),
-                true => {
-                    run(solvers, Op::SubstituteTransposed, &RawOptions::default(), &views, stream)
-                }
+                false => run(solvers, Op::Substitute, None, &views, stream),
+                true => run(solvers, Op::SubstituteTransposed, None, &views, stream),
             }
         }
     })
@@ -96,7 +94,7 @@ pub(super) unsafe extern "C" fn lanesolve_inverse(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Inverse, &RawOptions::default(), &[a, inverse, status], stream)
+        run(solvers, Op::Inverse, None, &[a, inverse, status], stream)
     })
 }
 
@@ -111,7 +109,7 @@ pub(super) unsafe extern "C" fn lanesolve_determinant(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::Determinant, &RawOptions::default(), &[a, determinant, status], stream)
+        run(solvers, Op::Determinant, None, &[a, determinant, status], stream)
     })
 }
 
@@ -126,7 +124,7 @@ pub(super) unsafe extern "C" fn lanesolve_log_determinant(
 ) -> c_int {
     // SAFETY: the header's conditions.
     with(device, |solvers| unsafe {
-        run(solvers, Op::LogDeterminant, &RawOptions::default(), &[a, sign_and_log, status], stream)
+        run(solvers, Op::LogDeterminant, None, &[a, sign_and_log, status], stream)
     })
 }
 
@@ -140,9 +138,7 @@ pub(super) unsafe extern "C" fn lanesolve_rcond(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the header's conditions.
-    with(device, |solvers| unsafe {
-        run(solvers, Op::Rcond, &RawOptions::default(), &[a, rcond, status], stream)
-    })
+    with(device, |solvers| unsafe { run(solvers, Op::Rcond, None, &[a, rcond, status], stream) })
 }
 
 /// The operations of `lanesolve_run`, each with its views in order. These values are fixed.
@@ -241,7 +237,8 @@ pub(super) unsafe extern "C" fn lanesolve_run(
         unsafe {
             let views = NonNull::slice_from_raw_parts(views, count).as_ref();
             let views: [_; MOST_VIEWS] = std::array::from_fn(|at| views.get(at));
-            run(solvers, op, &RawOptions::read(options)?, &views[..count], stream)
+            let options = if options.is_some() { Some(&RawOptions::read(options)?) } else { None };
+            run(solvers, op, options, &views[..count], stream)
         }
     })
 }
@@ -252,21 +249,22 @@ pub(super) unsafe extern "C" fn lanesolve_run(
 pub(super) unsafe fn run(
     solvers: &Solvers,
     op: Op,
-    options: &RawOptions,
+    given: Option<&RawOptions>,
     views: &[Option<&RawView>],
     stream: *mut c_void,
 ) -> Outcome {
-    let key = &Key { solvers: solvers.serial, op, options: *options };
+    let key = (Key { solvers: solvers.serial, op }, given);
     // SAFETY: passed on from the caller.
     unsafe {
-        let mask = options.mask();
-        if mask.is_none() && recent::repeat(key, views, &solvers.host_stream)? {
+        // A call with a mask is never kept, so it is like none.
+        if recent::repeat(key, views, &solvers.host_stream)? {
             return Ok(());
         }
+        let options = given.copied().unwrap_or_default();
         with_call(
             solvers,
             (op, Purpose::Run),
-            (views, mask, options.lower()),
+            (views, options.mask(), options.lower()),
             stream,
             #[inline(always)]
             |dispatcher, call, stream| {

@@ -6,7 +6,6 @@ use lanesolve_ops::Op;
 
 use super::device::{Handle, with};
 use super::operations::run;
-use super::options::RawOptions;
 use super::view::element::{F32, F64, I32};
 use super::view::lanesolve_row_major;
 
@@ -57,6 +56,6 @@ unsafe fn solve_packed<T>(
         let status = lanesolve_row_major(status.cast(), I32, batch, 1, 1);
         let views = [Some(&view(a, n)), Some(&view(b, nrhs)), Some(&view(x, nrhs)), Some(&status)];
         // SAFETY: passed on from the caller.
-        unsafe { run(solvers, Op::Solve, &RawOptions::default(), &views, std::ptr::null_mut()) }
+        unsafe { run(solvers, Op::Solve, None, &views, std::ptr::null_mut()) }
     })
 }

@@ -12,7 +12,6 @@ use lanesolve_runtime::Stream;
 
 use super::failure::Outcome;
 use super::options::RawOptions;
-use super::request::MOST_VIEWS;
 use super::view::RawView;
 use crate::call::Call;
 use crate::launch::{HostLaunch, Launcher};
@@ -21,22 +20,25 @@ use crate::operand::{Word, words};
 /// Enough for a loop that factors and substitutes at two orders.
 const KEPT: usize = 4;
 
-/// What decides a call's launch, besides its views.
+/// The most views of a call that is kept. An operation with more is too long to notice the checks.
+const VIEWS: usize = 5;
+
+/// What decides a call's launch, besides its views and its options.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Key {
     /// A [`Solvers::serial`](super::device::Solvers::serial).
     pub(super) solvers: u64,
     pub(super) op: Op,
-    /// They have no mask.
-    pub(super) options: RawOptions,
 }
 
 /// A call that has passed every check.
 #[derive(Clone, Copy)]
 struct Checked {
     key: Key,
+    /// They have no mask.
+    options: Option<RawOptions>,
     /// Those after its last view mean nothing.
-    views: [Shape; MOST_VIEWS],
+    views: [Shape; VIEWS],
     launch: HostLaunch,
 }
 
@@ -44,15 +46,30 @@ struct Checked {
 #[derive(Clone, Copy)]
 struct Shape {
     view: RawView,
-    /// The bytes that its entries reach below its address, and from there on.
-    reach: [usize; 2],
-    alignment: usize,
-    /// A bit for each earlier view that it must not overlap.
-    apart: u32,
+    /// The addresses that are not null, and from which its entries stay within the address space.
+    addresses: Interval,
+    /// The bits that are zero in an aligned address.
+    low_bits: usize,
+    /// For each earlier view that it must not overlap: the distances from it at which their bounds meet.
+    meets: [Interval; VIEWS - 1],
     /// The earlier view that it may be, to work in place.
     replaces: Option<usize>,
     /// The argument that takes its address.
     slot: usize,
+}
+
+/// So many consecutive numbers, which may wrap around.
+#[derive(Clone, Copy, Default)]
+struct Interval {
+    first: usize,
+    len: usize,
+}
+
+impl Interval {
+    #[inline(always)]
+    fn contains(self, number: usize) -> bool {
+        number.wrapping_sub(self.first) < self.len
+    }
 }
 
 struct Recent {
@@ -69,7 +86,7 @@ thread_local! {
 /// Keeps the `call` that these `views` came to, which is one launch of `launcher` on the host.
 #[inline(never)]
 pub(super) fn remember(
-    key: &Key,
+    (key, options): (Key, Option<&RawOptions>),
     views: &[Option<&RawView>],
     launcher: &Launcher,
     call: &Call<'_>,
@@ -78,9 +95,10 @@ pub(super) fn remember(
     RECENT.with(|recent| {
         let mut recent = recent.try_borrow_mut().ok()?;
         let is_alike = |it: &Checked| {
-            it.key == *key && views.clone().zip(&it.views).all(|(view, it)| it.view.is_like(view))
+            it.is_for(key, options)
+                && views.clone().zip(&it.views).all(|(view, it)| it.view.differences(view) == 0)
         };
-        if recent.calls.iter().flatten().any(is_alike) {
+        if key.op.operands().len() > VIEWS || recent.calls.iter().flatten().any(is_alike) {
             return None;
         }
         let mut shapes = [Shape::new(key.op, 0, views.clone().next()?, call)?; _];
@@ -88,7 +106,8 @@ pub(super) fn remember(
             shapes[at] = Shape::new(key.op, at, view, call)?;
         }
         let (place, launch) = (recent.oldest, launcher.host_launch(call));
-        recent.calls[place] = Some(Checked { key: *key, views: shapes, launch });
+        recent.calls[place] =
+            Some(Checked { key, options: options.copied(), views: shapes, launch });
         recent.oldest = (place + 1) % KEPT;
         Some(())
     });
@@ -101,7 +120,7 @@ pub(super) fn remember(
 /// The header's conditions on views.
 #[inline(always)]
 pub(super) unsafe fn repeat(
-    key: &Key,
+    (key, options): (Key, Option<&RawOptions>),
     views: &[Option<&RawView>],
     stream: &Stream,
 ) -> Outcome<bool> {
@@ -109,10 +128,10 @@ pub(super) unsafe fn repeat(
     unsafe {
         // With their number as a constant, the loops over the views unroll.
         match *views {
-            [Some(a), Some(b), Some(c)] => repeat_with(key, [a, b, c], stream),
-            [Some(a), Some(b), Some(c), Some(d)] => repeat_with(key, [a, b, c, d], stream),
+            [Some(a), Some(b), Some(c)] => repeat_with(key, options, [a, b, c], stream),
+            [Some(a), Some(b), Some(c), Some(d)] => repeat_with(key, options, [a, b, c, d], stream),
             [Some(a), Some(b), Some(c), Some(d), Some(e)] => {
-                repeat_with(key, [a, b, c, d, e], stream)
+                repeat_with(key, options, [a, b, c, d, e], stream)
             }
             _ => Ok(false),
         }
@@ -120,9 +139,10 @@ pub(super) unsafe fn repeat(
 }
 
 /// Safety: as for [`repeat`].
-#[inline(never)]
+#[inline(always)]
 unsafe fn repeat_with<const N: usize>(
-    key: &Key,
+    key: Key,
+    options: Option<&RawOptions>,
     views: [&RawView; N],
     stream: &Stream,
 ) -> Outcome<bool> {
@@ -132,8 +152,8 @@ unsafe fn repeat_with<const N: usize>(
     let Ok(mut recent) = recent.try_borrow_mut() else { return Ok(false) };
     for checked in &mut recent.calls {
         if let Some(checked) = checked
-            && checked.key == *key
-            && checked.move_to(views).is_some()
+            && checked.is_for(key, options)
+            && checked.move_to(&views)
         {
             // SAFETY: the full checks would have come to this very launch.
             unsafe { checked.launch.run(stream) }?;
@@ -144,18 +164,29 @@ unsafe fn repeat_with<const N: usize>(
 }
 
 impl Shape {
-    /// That of `view`, which is operand `at` of `op`.
+    /// That of `view`, which is operand `at` of `op`. None if a view has no entries.
     fn new(op: Op, at: usize, view: &RawView, call: &Call<'_>) -> Option<Self> {
+        // The bytes that an operand reaches below its address, and from there on.
+        let reach = |role: Role| {
+            let reach = call[role].geometry.reach().ok().filter(|it| !it.is_empty())?;
+            let bytes = words(call[role].element) * size_of::<Word>();
+            Some([reach.start, reach.end].map(|it| it.unsigned_abs() * bytes))
+        };
         let (own, earlier) = (&op.operands()[at], &op.operands()[..at]);
-        let (operand, is_x) = (&call[own.role], own.role == Role::X);
-        let reach = operand.geometry.reach().ok()?;
-        let bytes = words(operand.element) * size_of::<Word>();
-        let is_apart = earlier.iter().map(|it| u32::from(it.is_output() || own.is_output()));
+        let ([below, above], mut meets) = (reach(own.role)?, [Interval::default(); _]);
+        for (meets, other) in meets.iter_mut().zip(earlier) {
+            if own.is_output() || other.is_output() {
+                let [its_below, its_above] = reach(other.role)?;
+                let (back, forward) = (its_below + above - 1, its_above + below);
+                *meets = Interval { first: back.wrapping_neg(), len: back + forward };
+            }
+        }
+        let (first, is_x) = (below.max(1), own.role == Role::X);
         Some(Self {
             view: *view,
-            reach: [reach.start, reach.end].map(|it| it.unsigned_abs() * bytes),
-            alignment: view.alignment(),
-            apart: is_apart.rev().fold(0, |bits, bit| bits << 1 | bit),
+            addresses: Interval { first, len: usize::MAX - above - first + 1 },
+            low_bits: view.alignment() - 1,
+            meets,
             replaces: earlier.iter().position(|it| is_x && it.access == Access::Replaceable),
             slot: Param::Data(own.role).place(),
         })
@@ -163,36 +194,40 @@ impl Shape {
 }
 
 impl Checked {
+    #[inline(always)]
+    fn is_for(&self, key: Key, options: Option<&RawOptions>) -> bool {
+        self.key == key && self.options.as_ref() == options
+    }
+
     /// Gives the launch the addresses of `views`. It fails if one has another shape or a bad address,
     /// or if the bounds of an output meet those of a view that it does not replace.
-    #[inline(always)]
-    fn move_to<const N: usize>(&mut self, views: [&RawView; N]) -> Option<()> {
-        let mut bounds = [(0, 0); N];
-        for at in 0..N {
-            let (shape, origin) = (&self.views[at], views[at].data.expose_provenance());
-            if !shape.view.is_like(views[at]) || origin == 0 || origin & (shape.alignment - 1) != 0
-            {
-                return None;
-            }
-            bounds[at] = (origin.checked_sub(shape.reach[0])?, origin.checked_add(shape.reach[1])?);
-            self.launch.slots[shape.slot] = origin as u64;
+    #[inline(never)]
+    fn move_to<const N: usize>(&mut self, views: &[&RawView; N]) -> bool {
+        // Most calls with other shapes end here.
+        if self.views[0].view.row_stride != views[0].row_stride {
+            return false;
         }
-        for at in 1..N {
+        let (origins, mut faults) = (views.map(|view| view.data.expose_provenance()), 0);
+        for at in 0..N {
+            let shape = &self.views[at];
+            faults |= shape.view.differences(views[at]) | origins[at] & shape.low_bits;
+            if !shape.addresses.contains(origins[at]) {
+                return false;
+            }
             for before in 0..at {
-                let (shape, own, other) = (&self.views[at], bounds[at], bounds[before]);
-                if (own.0 < other.1 && other.0 < own.1)
-                    && shape.apart >> before & 1 == 1
+                if shape.meets[before].contains(origins[at].wrapping_sub(origins[before]))
                     && !(shape.replaces == Some(before) && is_same(views[before], views[at]))
                 {
-                    return None;
+                    return false;
                 }
             }
+            self.launch.slots[shape.slot] = origins[at] as u64;
         }
-        Some(())
+        faults == 0
     }
 }
 
-#[inline(never)]
+#[cold]
 fn is_same(one: &RawView, other: &RawView) -> bool {
     one == other
 }

@@ -198,19 +198,18 @@ impl RawView {
         if matches!(self.r#type, F64 | C64) { 8 } else { 4 }
     }
 
-    /// Whether the two differ at most in their addresses.
+    /// Zero if the two differ at most in their addresses. Unlike `==`, it takes no branch.
     #[inline(always)]
-    pub(super) fn is_like(&self, other: &Self) -> bool {
+    pub(super) fn differences(&self, other: &Self) -> usize {
         let words = |it: &Self| {
             let Self { systems, rows, columns, tile_width, .. } = *it;
             let strides = [it.system_stride, it.row_stride, it.column_stride, it.tile_stride];
             ([systems, rows, columns, tile_width], strides)
         };
-        // This takes one branch in all, where `==` would take one for each field.
         let ((sizes, strides), others) = (words(self), words(other));
         let kinds = ((self.r#type ^ other.r#type) | (self.memory ^ other.memory)) as usize;
         let differ = |at: usize| (sizes[at] ^ others.0[at]) | (strides[at] ^ others.1[at]) as usize;
-        (0..4).fold(kinds, |bits, at| bits | differ(at)) == 0
+        (0..4).fold(kinds, |bits, at| bits | differ(at))
     }
 
     pub(super) fn is_on_device(&self) -> bool {
