@@ -1,8 +1,8 @@
 //! The bodies of LU's batch kernels. The code of an option counts as rare, so that it lies apart
 //! from that of a plain call.
 
-use lanesolve_llvm::Real;
 use lanesolve_llvm::internals::vote;
+use lanesolve_llvm::{Real, Var};
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::{Flags, Role};
 
@@ -23,10 +23,16 @@ pub(super) fn fused<T: Real>(batch: &Batch<'_, T>) {
     batch.load_matrix();
     batch.with_one_column(|b| {
         batch.copy_matrix_to_tile();
-        status.set(lu.eliminate_with(b));
+        let y = lu.eliminate_with(b);
+        // A column in registers would leave the check too few of them, so there it comes first.
+        let early = tile.holds_column().then(|| builder.var(false));
+        if let Some(is_suspect) = early {
+            builder.when_rare(checks_pivots, || is_suspect.set(lu.may_have_noisy_pivot()));
+        }
+        status.set(lu.back_substitute(&[tile.hold_column(y)], &[b]));
         builder.when_rare(checks_pivots, || {
-            status
-                .set((lu.may_have_noisy_pivot() & status.get().eq(0)).select(noisy, status.get()));
+            let is_suspect = early.map_or_else(|| lu.may_have_noisy_pivot(), Var::get);
+            status.set((is_suspect & status.get().eq(0)).select(noisy, status.get()));
         });
     });
     batch.finish(builder.constant(true), status, || {

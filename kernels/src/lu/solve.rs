@@ -36,17 +36,21 @@ impl<'k, T: Real> Lu<'k, T> {
     /// in the [`matrix`](Self::matrix). It is faster for a lane that works [`alone`](Self::alone), in
     /// registers.
     pub fn solve(&self, b: Vector<'k, T>) -> Value<'k, i32> {
-        if self.has_extra_column { self.eliminate_with(b) } else { self.factor().substitute(b) }
+        if self.has_extra_column {
+            self.back_substitute(&[self.eliminate_with(b)], &[b])
+        } else {
+            self.factor().substitute(b)
+        }
     }
 
-    /// Eliminates `b` along with the matrix, in the column after it. That saves the forward
-    /// substitution, and L need not be kept.
-    pub(super) fn eliminate_with(&self, b: Vector<'k, T>) -> Index<'k> {
+    /// Eliminates `b` along with the matrix, in the column after it, and returns that column. That
+    /// saves the forward substitution, and L need not be kept.
+    pub(super) fn eliminate_with(&self, b: Vector<'k, T>) -> Vector<'k, T> {
         let y = self.matrix().column(self.tile.extra_column());
         self.each_row(|i| y.set(i, b.get(i)));
         self.eliminate(Goal::Solution);
         self.tile.hold_factors();
-        self.back_substitute(&[self.tile.hold_column(y)], &[b])
+        y
     }
 
     /// The sweep, for every schedule. It solves for each of the columns `ys`, and overwrites them.

@@ -196,10 +196,15 @@ impl<'k, T: Real> Tile<'k, T> {
         if is_short || self.schedule.is_lane_registers() { Loops::UNROLLED } else { Loops::ROLLED }
     }
 
-    /// `column`, or a copy of it in registers if it is short and the matrix is in a CPU's cache. There
-    /// LLVM would store each of its updates.
+    /// Whether a sweep's one column is short, and so is better in registers than beside a matrix in a
+    /// CPU's cache. There LLVM would store each of its updates.
+    pub(crate) fn holds_column(&self) -> bool {
+        matches!(self.schedule.kind, Kind::LanePanels(_)) && !self.schedule.sweeps_in_panels()
+    }
+
+    /// `column`, or a copy of it if the tile [holds it](Self::holds_column).
     pub(crate) fn hold_column(&self, column: Vector<'k, T>) -> Vector<'k, T> {
-        if !matches!(self.schedule.kind, Kind::LanePanels(_)) || self.schedule.sweeps_in_panels() {
+        if !self.holds_column() {
             return column;
         }
         let copy = Vector::new(self.builder().private(self.schedule.capacity as u32), 1);
