@@ -86,7 +86,7 @@ pub(crate) struct Assembly {
     pub(crate) spilled_bytes: u32,
     pub(crate) stack_bytes: u32,
     pub(crate) shared_bytes: u32,
-    /// The processor time that ptxas took, which other work on the machine hardly changes.
+    /// The processor time that ptxas took. Other work on the machine changes it less than the clock's.
     pub(crate) time: Duration,
 }
 

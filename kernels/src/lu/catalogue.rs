@@ -133,14 +133,13 @@ fn gpu<T: Real>(
     is_exact: fn(u32) -> bool,
     fused_bounds: &'static [u32],
 ) -> Vec<Spec> {
-    // More rows in a lane mean fewer instructions for each system, and more registers. If the lanes
+    // More rows in a lane mean fewer instructions for each system, and more registers. As the lanes
     // are a power of two, the groups of a warp run in step, which makes their barriers cheap.
     let shape = |n| match (n, size_of::<T>()) {
         (..=8, _) => (4, 2),
         (9..=12, _) => (4, 3),
         (13..=16, _) => (8, 2),
-        (17..=24, _) => (12, 2),
-        (_, 4) => (16, 2),
+        (17..=24, _) | (_, 4) => (16, 2),
         _ => (32, 1),
     };
     let group = |n, holds_factors, pivot_row| {

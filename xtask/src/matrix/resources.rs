@@ -37,8 +37,15 @@ pub(super) struct Resources {
 
 pub(super) fn assemble(ptxas: &Path, target: &Target, kernel: &Built) -> Result<Resources> {
     let cubin = tempfile::NamedTempFile::new()?;
-    let Assembly { registers, spilled_bytes, stack_bytes, time, .. } =
-        nvidia::assemble(ptxas, target.name, (&kernel.name, &kernel.code), cubin.path())?;
+    let assemble =
+        || nvidia::assemble(ptxas, target.name, (&kernel.name, &kernel.code), cubin.path());
+    let Assembly { registers, spilled_bytes, stack_bytes, mut time, .. } = assemble()?;
+    // Other work can only add to the time, so a slow kernel gets two more tries.
+    for _ in 0..2 {
+        if time > ASSEMBLY_TIME {
+            time = time.min(assemble()?.time);
+        }
+    }
     Ok(Resources { registers, spilled_bytes, stack_bytes, parked_scalars: 0, time })
 }
 
