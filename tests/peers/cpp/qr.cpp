@@ -56,8 +56,10 @@ template <class T, int M, int N> struct WithOpenBlas {
     a = matrix<T, M, N>(work.a, s);
     T *tau = matrix<T, N, 1>(work.y, s).data(), spare[N];
     int m = M, n = N, info;
-    if constexpr (sizeof(T) == 4) sgeqr2_(&m, &n, a.data(), &m, tau, spare, &info);
-    else dgeqr2_(&m, &n, a.data(), &m, tau, spare, &info);
+    if constexpr (sizeof(T) == 4)
+      sgeqr2_(&m, &n, a.data(), &m, tau, spare, &info);
+    else
+      dgeqr2_(&m, &n, a.data(), &m, tau, spare, &info);
   }
 
   static void solve(const Work &work, size_t s) {
@@ -67,7 +69,8 @@ template <class T, int M, int N> struct WithOpenBlas {
     int m = M, n = N, one = 1, size = 2 * N, info;
     if constexpr (sizeof(T) == 4)
       sgels_("N", &m, &n, &one, a.data(), &m, b.data(), &m, spare, &size, &info, 1);
-    else dgels_("N", &m, &n, &one, a.data(), &m, b.data(), &m, spare, &size, &info, 1);
+    else
+      dgels_("N", &m, &n, &one, a.data(), &m, b.data(), &m, spare, &size, &info, 1);
     matrix<T, N, 1>(work.x, s) = b.template head<N>();
   }
 };
