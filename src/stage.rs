@@ -142,7 +142,8 @@ impl Stage {
         self.is_staged = own.is_none();
         if let Some(own) = own {
             // SAFETY: a call may write its outputs, and the caller waits for the stream.
-            return Ok(unsafe { start_download(stream, result, own)? });
+            unsafe { start_download(stream, result, own)? };
+            return Ok(());
         }
         let pinned = room(&mut self.pinned, output, Pinned::len, |it| device.pinned(it))?;
         Ok(stream.copy(result, pinned.span_mut(..len)?)?)

@@ -16,10 +16,12 @@ const ROUNDS: usize = 15;
 type Entry =
     unsafe extern "C" fn(i64, *const [f64; 6], *const f64, *mut [f64; 6], *mut f64, *mut i32);
 
+/// Fills an update of [`COUNT`] points.
+type Run<'a> = dyn Fn(&mut Update) -> Result<()> + 'a;
+
 struct Contestant<'a> {
     name: String,
-    /// Fills an update of [`COUNT`] points.
-    run: Box<dyn Fn(&mut Update) -> Result<()> + 'a>,
+    run: Box<Run<'a>>,
 }
 
 impl<'a> Contestant<'a> {
