@@ -25,6 +25,9 @@ const RUSTDOC: &str = "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc \"$@\"\n";
 /// Traits that the compiler implements, and that no stable program can name.
 const UNNAMEABLE: [&str; 3] = ["Freeze", "StructuralPartialEq", "UnsafeUnpin"];
 
+/// While this holds, a bound may widen from `Scalar` to `Field`.
+const SCALAR_IS_A_FIELD: &str = "pub trait Scalar: Field<RealPart = Self> {  }";
+
 pub(super) fn check(release: &Release) -> Result<()> {
     let today = listing()?;
     let text: String = today.iter().map(|line| format!("{line}\n")).collect();
@@ -37,10 +40,21 @@ fn missing(then: &str, now: &str) -> Vec<String> {
     let (then, now): (BTreeSet<_>, BTreeSet<_>) = (then.lines().collect(), now.lines().collect());
     // A new line stands for the same item in another crate, and for a function that became const.
     let new = now.difference(&then).map(|line| item(line));
-    let new: BTreeSet<_> =
+    let mut new: BTreeSet<_> =
         new.flat_map(|it| [it.replace("pub const fn ", "pub fn "), it]).collect();
+    if new.contains(SCALAR_IS_A_FIELD) {
+        new.extend(new.clone().iter().map(|it| for_scalars(it)));
+    }
     let gone = then.difference(&now).filter(|line| !new.iter().any(|it| provides(it, &item(line))));
     gone.map(|line| format!("- {line}")).collect()
+}
+
+/// What an item that is stated for every `Field` says about every `Scalar`.
+fn for_scalars(item: &str) -> String {
+    match item.strip_prefix("pub trait Field: ").and_then(|it| it.split_once(" {")) {
+        Some((supertraits, _)) => format!("pub trait Scalar: {supertraits} {{  }}"),
+        None => item.replace("T: Field", "T: Scalar").replace("<T as Field>::RealPart", "T"),
+    }
 }
 
 /// Whether the item `now` is the item `then`, or an impl like it with fewer bounds after `where`.
@@ -177,7 +191,7 @@ fn members(docs: &Crate, item: &Item) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::missing;
+    use super::{SCALAR_IS_A_FIELD, missing};
 
     const THEN: &str = "a: use a::T\na: pub fn T::new() -> Self\nb: pub fn T::new() -> Self";
 
@@ -193,6 +207,14 @@ mod tests {
         let breaks = |now| !missing(&with(" where S: Sync, T: Send"), &with(now)).is_empty();
         let bounds = ["", " where S: Sync", " where S: Sync, T: Sync"];
         assert_eq!(bounds.map(breaks), [false, false, true]);
+    }
+
+    #[test]
+    fn a_bound_may_widen_to_a_supertrait_but_not_narrow() {
+        let [real, any] = ["a: impl<T: Scalar> S<T>", "a: impl<T: Field> S<T>"];
+        let related = |line: &str| format!("{line}\na: {SCALAR_IS_A_FIELD}");
+        let changes = [(real, related(any)), (real, any.to_owned()), (any, related(real))];
+        assert_eq!(changes.map(|(then, now)| missing(then, &now).len()), [0, 1, 1]);
     }
 
     #[test]
