@@ -11,6 +11,11 @@ import pytest
 import lanesolve as la
 
 ROOT = Path(__file__).parents[2]
+PAGES = [
+    str(page.relative_to(ROOT))
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if "```py" in page.read_text()
+]
 OURS = [name for name in la.__all__ if getattr(la, name).__module__.startswith("lanesolve")]
 
 
@@ -31,7 +36,7 @@ def test_the_package_docstring():
     assert failures(la.__doc__, "lanesolve") == (0, 2)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/spectral.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_page(page):
     blocks = re.findall(r"^```(python|pycon)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     assert blocks

@@ -6,7 +6,7 @@ mod rig;
 
 use std::process::Command;
 
-use lanesolve::internals::ops::Op;
+use lanesolve::internals::ops::{Method, Op};
 use rig::{add_cublas, exits, has, on};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -117,7 +117,8 @@ fn bench_runs_and_verifies_every_operation_in_both_orders() {
         assert_eq!(rows.len(), 2 * Op::ALL.len());
         for (row, op) in rows.iter().step_by(2).zip(Op::ALL) {
             assert_eq!(row["op"], op.name());
-            let lacks_peer = matches!(op, Op::Determinant | Op::LogDeterminant | Op::Rcond);
+            let lacks_peer = op.method() != Method::Lu
+                || matches!(op, Op::Determinant | Op::LogDeterminant | Op::Rcond);
             assert_eq!(row["cublas"].is_null(), lacks_peer, "{row}");
         }
     }

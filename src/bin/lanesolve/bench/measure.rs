@@ -60,7 +60,7 @@ pub(super) struct Timed {
 }
 
 enum Contestant<'a> {
-    Kernel(AnySolver),
+    Kernel(Box<AnySolver>),
     Cublas(Box<Workspace<'a>>),
 }
 
@@ -156,10 +156,10 @@ impl Plan<'_> {
                 size(dims)
             )
         })?;
-        let mut all = vec![(own.name, Contestant::Kernel(solver))];
+        let mut all = vec![(own.name, Contestant::Kernel(Box::new(solver)))];
         for kernel in others.iter().filter(|_| self.every_kernel) {
             let solver = AnySolver::with_kernel(scalar, dims, device, Some(kernel))?;
-            all.push((kernel.name, Contestant::Kernel(solver)));
+            all.push((kernel.name, Contestant::Kernel(Box::new(solver))));
         }
         if let Some(cublas) = self.cublas {
             let workspace = Workspace::new(cublas, self.rig, task)?;

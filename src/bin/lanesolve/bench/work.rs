@@ -270,7 +270,8 @@ mod tests {
     fn a_wrong_or_missing_result_of_any_operation_is_refused() {
         let host = Rig::host().unwrap();
         for op in Op::ALL {
-            let task = Task { op, scalar: Scalar::F64, dims: Dims::square(4, NRHS), systems: 20 };
+            let dims = Dims { nrhs: NRHS, ..op.limits().size(4, 4) };
+            let task = Task { op, scalar: Scalar::F64, dims, systems: 20 };
             let inputs = Inputs::new(task, false).unwrap();
             let mut batch = inputs.upload(&host, 20).unwrap();
             for &Operand { role, .. } in task.results() {
