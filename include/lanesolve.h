@@ -1,5 +1,5 @@
-/* lanesolve: solves huge batches of tiny dense linear systems by LU with partial pivoting. The
- * results have the same bits on every CPU and GPU.
+/* lanesolve: linear algebra on huge batches of small matrices. The results have the same bits on
+ * every CPU and GPU. The statuses and sizes below are those of LU; the manual has the others'.
  *
  * A function that returns int returns LANESOLVE_OK when the call ran. Otherwise it returns an error
  * code, and lanesolve_last_error says why. Arguments are checked before anything is written.

@@ -1,5 +1,6 @@
-//! Solves huge batches of tiny dense linear systems on CPUs, NVIDIA and AMD GPUs, by LU with
-//! partial pivoting. The results have the same bits on every device, in every layout.
+//! Linear algebra on huge batches of small matrices, on CPUs, NVIDIA and AMD GPUs: LU, Cholesky,
+//! QR, least squares, eigenvalues, singular values and band systems. The results have the same bits
+//! on every device, in every layout.
 //!
 //! ```
 //! // Two 2 x 2 systems, one after the other, by rows.
