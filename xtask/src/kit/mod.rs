@@ -7,6 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use lanesolve_llvm::{Arch, Target};
 
 use crate::distribution::run;
 use crate::sim::build_lanesolve_with;
@@ -27,8 +28,31 @@ const SCRIPTS: [&str; 4] = [
 /// A file, and its path in the kit.
 type Entry = (PathBuf, PathBuf);
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+impl Vendor {
+    /// The default targets that its kit has. The command line and the Python package each hold every
+    /// image, which leaves no room for the other vendor's, or for AVX-512.
+    fn targets(self) -> String {
+        let is_wanted = |target: &&Target| match target.arch {
+            Arch::Nvptx { .. } => matches!(self, Self::Nvidia),
+            Arch::Amdgcn { .. } => matches!(self, Self::Amd),
+            Arch::Cpu { .. } => target.name != "x86-64-v4",
+        };
+        let targets = Target::defaults(env::consts::ARCH).filter(is_wanted);
+        targets.map(|it| it.name).collect::<Vec<_>>().join(",")
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Whose GPUs the kit is for, unless LANESOLVE_TARGETS names the targets
+    #[arg(long, default_value = "nvidia")]
+    vendor: Vendor,
     /// The folder to write [default: gpu-kit in Cargo's target folder]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -37,16 +61,17 @@ pub(crate) struct Args {
     debug: bool,
 }
 
-pub(crate) fn main(Args { out, debug }: &Args) -> Result<()> {
+pub(crate) fn main(Args { vendor, out, debug }: &Args) -> Result<()> {
     let setting = |name, default: &str| {
         env::var(name).ok().filter(|it| !it.is_empty()).unwrap_or(default.into())
     };
     let sizes = setting("LANESOLVE_SIZES", "default,rivals");
-    let mut cargo = Command::new(env!("CARGO"));
-    let program = build_lanesolve_with(cargo.env("LANESOLVE_SIZES", &sizes), !debug)?;
+    let targets = setting("LANESOLVE_TARGETS", &vendor.targets());
+    let catalogue = [("LANESOLVE_SIZES", &sizes), ("LANESOLVE_TARGETS", &targets)];
+    let program = build_lanesolve_with(Command::new(env!("CARGO")).envs(catalogue), !debug)?;
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--package", "lanesolve-python"]).args((!debug).then_some("--release"));
-    run(cargo.env("LANESOLVE_SIZES", &sizes).current_dir(ROOT))?;
+    run(cargo.envs(catalogue).current_dir(ROOT))?;
     let mut files = python_sources()?;
     let module = program.with_file_name("liblanesolve_python.so");
     files.push((module, "python/lanesolve/_native.abi3.so".into()));
@@ -57,10 +82,9 @@ pub(crate) fn main(Args { out, debug }: &Args) -> Result<()> {
     let mut git = Command::new("git");
     git.args(["-C", env!("CARGO_MANIFEST_DIR"), "describe", "--always", "--dirty"]);
     let build = format!(
-        "lanesolve {}, commit {}, LANESOLVE_TARGETS={}, LANESOLVE_SIZES={sizes}{}\n",
+        "lanesolve {}, commit {}, LANESOLVE_TARGETS={targets}, LANESOLVE_SIZES={sizes}{}\n",
         env!("CARGO_PKG_VERSION"),
         run(&mut git).as_deref().map_or("unknown", str::trim),
-        setting("LANESOLVE_TARGETS", "default"),
         if *debug { ", not optimised" } else { "" },
     );
     let bytes = write(&out, &files, &build)
@@ -117,6 +141,12 @@ fn write(folder: &Path, files: &[Entry], build: &str) -> Result<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_kit_has_the_images_of_one_vendor() {
+        let has = |vendor: Vendor| ["sm_80", "gfx942"].map(|it| vendor.targets().contains(it));
+        assert_eq!([Vendor::Nvidia, Vendor::Amd].map(has), [[true, false], [false, true]]);
+    }
 
     #[test]
     fn a_kit_has_a_script_that_starts_and_a_limit_on_its_size() {
