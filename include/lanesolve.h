@@ -156,10 +156,10 @@ typedef struct lanesolve_options {
     int32_t proper;             /* if not 0, the polar factor of a real, square matrix has determinant 1 */
 } lanesolve_options;
 
-/* In the calls below, every view has the same number of systems. Matrices are n x n, and b and x
- * are n x nrhs, all of one floating-point type. pivots is n x 1 and status is 1 x 1 and contiguous,
- * both of LANESOLVE_I32. An output must not overlap any other view. The exception is a call that
- * says "x may be b" or the like: pass the very same view for both, and it works in place.
+/* In the calls below, every view has the same number of systems. For LU, matrices are n x n, and b
+ * and x are n x nrhs, all of one floating-point type. pivots is n x 1 and status is 1 x 1 and
+ * contiguous, both of LANESOLVE_I32. An output must not overlap any other view. The exception is a
+ * call that says "x may be b" or the like: pass the very same view for both, and it works in place.
  *
  * Where the views lie decides when a call returns:
  *

@@ -11,7 +11,7 @@ A function raises a `BatchError` if any system fails. Its `_ex` form returns a s
 system after the result instead: 0 for success, -1 if a number is not finite, and otherwise a
 positive number that its docstring explains.
 
-These keywords apply to the whole batch:
+These keywords apply to the whole batch, in the functions that take them:
 
 where
     Which systems to work on, as in a ufunc. The others are not read. Their status is 0, and their

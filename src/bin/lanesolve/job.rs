@@ -21,7 +21,7 @@ pub(crate) struct Files {
     /// Write the result here, as .npy, .mtx or text by extension [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Write each system's status here: 0 solved, k failed at step k, -1 not finite
+    /// Write each system's status here: 0 solved, -1 not finite, k a bad pivot at step k or no convergence
     #[arg(long, value_name = "S.npy")]
     status: Option<PathBuf>,
 }

@@ -31,7 +31,7 @@ Files are .npy, FILE.npz:NAME, Matrix Market, or text with the systems stacked b
 All but .npz may be gzipped.
 Exit status: 0 every system solved; 1 error, nothing written; 2 usage; 3 some systems failed.";
 
-/// Solves huge batches of tiny dense linear systems, with the same bits on every device
+/// Linear algebra on huge batches of small matrices, with the same bits on every device
 #[derive(Parser)]
 #[command(name = "lanesolve", version, after_help = AFTER_HELP)]
 struct Cli {
