@@ -6,7 +6,7 @@ use anyhow::Result;
 use lanesolve_llvm::{Arch, Target};
 use lanesolve_ops::Method;
 
-use super::image::{Built, counted};
+use super::image::{Built, counted, is_on_team};
 use super::report::Cell;
 
 /// What would let the optimiser or the device change a bit of a result.
@@ -16,11 +16,12 @@ const INEXACT_PTX: &[&str] = &[".ftz", ".approx", "div.full"];
 
 /// LU's search for a pivot must use this. Another method may pass all its data through memory.
 const SHUFFLE: &str = "shfl.sync";
+/// The same for real LU on AMD GPUs.
+const BALLOT: &str = "llvm.amdgcn.ballot";
 
 /// How a group within a warp synchronises and exchanges.
 const NVIDIA_GROUP: &[&str] = &["bar.warp.sync", SHUFFLE];
-const AMD_GROUP: &[&str] =
-    &["llvm.amdgcn.ballot", "llvm.amdgcn.wave.barrier", "fence syncscope(\"wavefront"];
+const AMD_GROUP: &[&str] = &[BALLOT, "llvm.amdgcn.wave.barrier", "fence syncscope(\"wavefront"];
 
 /// How it finds its members. Groups that fill their warps have a constant mask instead.
 const NVIDIA_JOIN: &[&str] = &["activemask", "match.any.sync"];
@@ -54,6 +55,7 @@ pub(super) fn check(target: &Target, kernels: &[Built]) -> Result<Cell> {
             }
             let is_lu = Method::Lu.ops().iter().any(|&op| kernel.can_do(op));
             needed.retain(|&word| is_lu || word != SHUFFLE);
+            needed.retain(|&word| !is_on_team(&kernel.name) || word != BALLOT);
         }
         let (name, has) = (&kernel.name, |word: &&&str| text.contains(**word));
         findings

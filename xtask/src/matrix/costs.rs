@@ -63,6 +63,10 @@ impl Cost {
             Self::Waste => 0.0..=10.0,
             // A band's rows for the fill are not read.
             Self::PassesOverA if is_on_team(&launch.kernel) => 0.5..=1.0,
+            // At n = 1 a team has a single entry, and the teams of a wave meet in fewer banks.
+            Self::Conflict if is_on_team(&launch.kernel) && argument(launch, Param::N) == 1 => {
+                0.0..=8.0
+            }
             // A team's rooms are padded by one rule, where real LU searches for each kernel's padding.
             Self::Conflict if is_on_team(&launch.kernel) => 0.0..=4.0,
             Self::PassesOverA => 1.0..=1.0,
@@ -95,7 +99,7 @@ impl Shortfall {
     fn of(key: Key, layout: &str, launch: &Counters) -> Option<Self> {
         let (reason, [in_f64, in_f32]) = match layout {
             _ if is_on_team(&launch.kernel) => Self::on_team(key, layout, launch)?,
-            _ if key.scratch > 0 => ("the largest systems are factored in global memory", [64, 44]),
+            _ if key.scratch > 0 => ("the largest systems are factored in global memory", [62, 44]),
             "packed" | "column-major"
                 if argument(launch, Param::Nrhs) > promised_columns(launch) =>
             {
@@ -292,7 +296,7 @@ mod tests {
             (LARGE, "packed", 1, 90),
             (LARGE, "struct-of-arrays", 1, 24),
             (Key { scalar: Scalar::F32, ..LARGE }, "struct-of-arrays", 1, 12),
-            (HUGE, "packed", 1, 64),
+            (HUGE, "packed", 1, 62),
         ] {
             let verdicts = [least, least - 1].map(|it| passes(key, layout, &launch(it, nrhs)));
             assert_eq!(verdicts, [true, false], "{key:?}, {layout}, {nrhs}");

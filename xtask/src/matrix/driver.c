@@ -66,15 +66,17 @@ static void *at(struct view v, size_t system, size_t entry) {
     return v.data + (system * v.system + entry * v.column) * v.is.parts * v.is.bytes;
 }
 
-/* Integers are row exchanges. With any matrix, they are the factors of something. */
-static void fill(struct view v, uint64_t *state) {
+/* Integers are row exchanges, which in a band reach at most `lower` rows down. With any matrix, they
+ * are the factors of something. */
+static void fill(struct view v, size_t lower, uint64_t *state) {
     for (size_t s = 0; s < SYSTEMS; s++)
         for (size_t e = 0; e < v.is.rows * v.is.columns; e++) {
             size_t i = e / v.is.columns, j = e % v.is.columns;
+            size_t choices = lower > 0 && lower < v.is.rows - i ? lower + 1 : v.is.rows - i;
             for (size_t part = 0; part < v.is.parts; part++) {
                 double value = s == ZERO ? 0 : next(state) * 0x1p-23 - 1;
                 if (s == DOMINANT && i == j && part == 0) value += 2 * v.is.rows + 1;
-                if (v.is.is_integer) *(int32_t *)at(v, s, e) = i + 1 + next(state) % (v.is.rows - i);
+                if (v.is.is_integer) *(int32_t *)at(v, s, e) = i + 1 + next(state) % choices;
                 else if (v.is.bytes == 8) ((double *)at(v, s, e))[part] = value;
                 else ((float *)at(v, s, e))[part] = (float)value;
             }
@@ -93,7 +95,7 @@ static void run(const struct call *c, int is_struct_of_arrays) {
     uint64_t state = c->n;
     for (int role = 0; role < ROLES; role++) {
         views[role] = view(c->operands[role], is_struct_of_arrays);
-        if (!views[role].is.is_output) fill(views[role], &state);
+        if (!views[role].is.is_output) fill(views[role], c->lower, &state);
     }
 
     uint32_t fault = 0, blocks = (SYSTEMS + c->block_systems - 1) / c->block_systems;
@@ -102,7 +104,10 @@ static void run(const struct call *c, int is_struct_of_arrays) {
     uint64_t args[] = {ARGUMENTS, (uintptr_t)&fault, 0, blocks};
     c->kernel(args, 0, blocks, 0, shared);
     const int32_t *status = at(views[STATUS], 0, 0);
-    if (fault || status[DOMINANT] != 0) abort();
+    if (fault || status[DOMINANT] != 0) {
+        fprintf(stderr, "%s: fault %u, status %d\n", c->label, fault, status[DOMINANT]);
+        abort();
+    }
 
     printf("%s, %s:", c->label, is_struct_of_arrays ? "struct of arrays" : "packed");
     for (size_t s = 0; s < SYSTEMS; s++) {

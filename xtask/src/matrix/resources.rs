@@ -11,7 +11,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol};
 use serde::Deserialize;
 
-use super::image::{Built, counted};
+use super::image::{Built, counted, is_on_team};
 use super::report::Cell;
 use crate::nvidia::{self, Assembly};
 
@@ -21,6 +21,8 @@ pub(super) const LEAN_TARGETS: [&str; 4] = ["sm_80", "sm_90", "gfx90a", "gfx942"
 pub(super) const LEAN_ORDER: u32 = 32;
 /// A spill this small can be the price of another resident block.
 const LEAN_BYTES: u32 = 32;
+/// The scalar registers of an AMD GPU that a team's kernel may keep in a vector register's lanes.
+const TEAM_PARKED_SCALARS: u32 = 4;
 /// The driver compiles a kernel as ptxas does, while its first caller waits.
 const ASSEMBLY_TIME: Duration = Duration::from_secs(3);
 
@@ -125,7 +127,9 @@ pub(super) fn judge(target: &Target, kernels: &[(&Built, Resources)]) -> Cell {
             if is_over { findings.push(text) } else { notes += &format!("; {text}") }
         }
         if is_bound && *parked_scalars > 0 {
-            findings.push(format!("{name}: {parked_scalars} scalar registers spilled"));
+            let text = format!("{name}: {parked_scalars} scalar registers spilled");
+            let is_over = !is_on_team(name) || *parked_scalars > TEAM_PARKED_SCALARS;
+            if is_over { findings.push(text) } else { notes += &format!("; {text}") }
         }
         if *time > ASSEMBLY_TIME {
             findings.push(format!("{name}: ptxas took {time:.1?}; the limit is {ASSEMBLY_TIME:?}"));
