@@ -31,8 +31,9 @@ pub(crate) struct Engine {
     /// The name of the device's image.
     target: &'static str,
     settings: Settings,
-    /// For each operation and each set of the flags that choose a kernel.
-    launchers: [[OnceLock<Launcher>; FLAG_SETS]; Op::ALL.len()],
+    /// For each operation and each set of the flags that choose a kernel. It is too large for
+    /// a caller's stack.
+    launchers: Box<[[OnceLock<Launcher>; FLAG_SETS]]>,
     /// The host's stream runs its work at once, so one serves every thread. None on a GPU.
     eager: Option<Stream>,
     scratch: Pool<Scratch>,
@@ -49,7 +50,7 @@ impl Engine {
             host: placement.host.clone(),
             target: device.image(CATALOGUE)?.target.name,
             settings,
-            launchers: [const { [const { OnceLock::new() }; FLAG_SETS] }; Op::ALL.len()],
+            launchers: Op::ALL.iter().map(|_| Default::default()).collect(),
             eager: device.is_host().then(|| device.stream()).transpose()?,
             scratch: Pool::default(),
             graph_scratch: placement.graph_scratch.clone(),

@@ -144,3 +144,9 @@ fn the_caller_solves_alone_until_workers_can_start() {
         assert_eq!(started, Some(2));
     });
 }
+
+/// A simulation's threads may have small stacks, and an unoptimised build copies a value many times.
+#[test]
+fn a_solver_is_small() {
+    assert!(size_of::<lanesolve::Solver<f64>>() <= 1024);
+}

@@ -30,7 +30,7 @@ pub(super) struct Solvers {
     options: Options,
     placement: Arc<Placement>,
     /// Those for square matrices are found without a lock.
-    square: [[OnceLock<Arc<Dispatcher>>; MAX_ORDER]; Scalar::ALL.len()],
+    square: Box<[[OnceLock<Arc<Dispatcher>>; MAX_ORDER]]>,
     others: Mutex<HashMap<(Scalar, Dims), Arc<Dispatcher>>>,
 }
 
@@ -42,7 +42,7 @@ impl Solvers {
             host_stream: placement.host.stream()?,
             options,
             placement: Arc::new(placement),
-            square: [const { [const { OnceLock::new() }; _] }; _],
+            square: Scalar::ALL.iter().map(|_| [const { OnceLock::new() }; _]).collect(),
             others: Mutex::default(),
         })
     }
