@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{VERSION, Workspace, cargo, expect, run};
 
-/// Of the command line's dependencies, those that the runtime also has a use for.
-const SHARED: [&str; 2] = ["libc", "libloading"];
+/// Of the command line's dependencies, those that the runtime or `Complex` also has a use for.
+const SHARED: [&str; 3] = ["libc", "libloading", "num-traits"];
 
 /// Those that not even a build script may need.
 const INTERACTIVE: [&str; 2] = ["clap", "indicatif"];
