@@ -46,6 +46,7 @@ impl Outside<'_> {
         cargo.env("CARGO_TARGET_DIR", self.workspace.target.join("packages"));
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo.env("LANESOLVE_TARGETS", cpu_target()).env("LANESOLVE_SIZES", "9");
+        cargo.env("LANESOLVE_CACHE", self.workspace.target.join("kernel-cache"));
         cargo.env("LANESOLVE_DEVICE", "host");
         cargo
     }
