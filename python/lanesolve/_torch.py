@@ -13,12 +13,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _dlpack
+from . import _dlpack, _errors
 from ._arrays import Array, form
-from ._errors import BatchError
 from ._operation import OPERATIONS, Call, OnFailure, Operation, Settings
-
-_ERRORS = {error.__name__: error for error in BatchError.__subclasses__()}
 
 
 def run(
@@ -77,7 +74,7 @@ def _kernel(operation: Operation, *arguments: Any) -> tuple[Array, ...]:
     with torch.cuda.device_of(inputs[0]):
         results = _dlpack.run(operation, [x.detach() for x in inputs], settings, "status", None)
     if error:
-        _ERRORS[error].check(results[-1])
+        getattr(_errors, error).check(results[-1])
     return results
 
 

@@ -196,6 +196,10 @@ def asnumpy(x):
     return x.get()
 
 
+def concatenate(arrays, axis):
+    return asarray(np.concatenate([x.get() for x in arrays], axis))
+
+
 def broadcast_to(x, shape):
     return x.viewed(np.broadcast_to(x.view, shape))
 
