@@ -159,7 +159,7 @@ mod tests {
             stack_bytes: 24,
             ..Default::default()
         };
-        let fails = |target, n, resources| {
+        let named_fails = |name: &str, target, n, resources| {
             let (scalar, flags) = (Scalar::F64, Flags::empty());
             let key = Key {
                 scalar,
@@ -173,7 +173,7 @@ mod tests {
                 flags,
             };
             let kernel = Built {
-                name: "solve".into(),
+                name: name.into(),
                 symbol: String::new(),
                 ir: PathBuf::new(),
                 code: PathBuf::new(),
@@ -186,6 +186,7 @@ mod tests {
                 Cell::Failed(_)
             )
         };
+        let fails = |target, n, resources| named_fails("solve_f64", target, n, resources);
         assert_eq!(
             [("sm_90", 32), ("sm_90", 33), ("sm_75", 32)].map(|(on, n)| fails(on, n, spilled())),
             [true, false, false]
@@ -200,6 +201,8 @@ mod tests {
             ..spilled()
         };
         assert_eq!([0, 1].map(|count| fails("gfx942", 32, parked(count))), [false, true]);
+        let on_team = |count| named_fails("qr_f64", "gfx942", 32, parked(count));
+        assert_eq!([4, 5].map(on_team), [false, true]);
         let taking =
             |millis| Resources { time: Duration::from_millis(millis), ..Default::default() };
         assert_eq!([3000, 3001].map(|millis| fails("sm_75", 256, taking(millis))), [false, true]);
