@@ -21,15 +21,20 @@ const QR: Program = Program {
     ],
 };
 
+/// Up to this order, the default catalogue has an unrolled factorisation for each.
+pub(crate) fn most_unrolled(target: &Target, scalar: Scalar) -> u32 {
+    match target.arch {
+        Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
+        _ if scalar.is_complex() => 0,
+        Arch::Cpu { .. } => 8,
+        Arch::Nvptx { .. } => 6,
+    }
+}
+
 /// The kernels for a target, best first.
 pub(crate) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     let plans = |scalar: Scalar| {
-        let most = match target.arch {
-            Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
-            _ if scalar.is_complex() => 0,
-            Arch::Cpu { .. } => 8,
-            Arch::Nvptx { .. } => 6,
-        };
+        let most = most_unrolled(target, scalar);
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(QR, scalar, [n, n], 1));
         exact.chain(Plan::classes(QR, scalar, target, sizes))

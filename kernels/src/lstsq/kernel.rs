@@ -1,6 +1,6 @@
 //! The batch kernels of least squares: which of them each target gets, and their body.
 
-use lanesolve_llvm::{Arch, Kernel, Real, Target, Value};
+use lanesolve_llvm::{Kernel, Real, Target, Value};
 use lanesolve_ops::Op::*;
 use lanesolve_ops::{Role, Scalar};
 
@@ -12,6 +12,7 @@ use crate::batch::{Frame, Plan, Program, Room, Side};
 use crate::entry::Entries;
 use crate::householder::Householder;
 use crate::matrix::Index;
+use crate::qr;
 use crate::sizes::Sizes;
 use crate::team::Team;
 
@@ -41,12 +42,7 @@ const EXACT: Program = Program { ops: &[LeastSquaresOne], ..GENERAL };
 /// The kernels for a target, best first.
 pub(crate) fn kernels(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     let plans = |scalar: Scalar| {
-        let most = match target.arch {
-            Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
-            _ if scalar.is_complex() => 0,
-            Arch::Cpu { .. } => 8,
-            Arch::Nvptx { .. } => 6,
-        };
+        let most = qr::most_unrolled(target, scalar);
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(EXACT, scalar, [n, n], 1));
         // On a GPU, each further row takes shared memory from every system.
