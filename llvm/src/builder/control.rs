@@ -2,10 +2,16 @@
 //!
 //! On a CPU vector, a varying condition narrows the *mask* of active lanes instead of branching.
 //! Code under a mask runs only while some lane is active, and its stores affect active lanes alone.
+//!
+//! Each public function only boxes its closures and passes them on. A catalogue has thousands of
+//! closures, and rustc would otherwise compile the whole function again for each.
 
 use super::scalar::bytes;
 use super::{Builder, Class, Int, Operand, Scalar, Value};
 use crate::ir::{Op, Raw};
+
+/// Generates the code of a branch or a loop.
+type Body<'a> = Box<dyn FnOnce() + 'a>;
 
 /// A mutable `T` in each lane.
 #[derive(Clone, Copy)]
@@ -69,7 +75,7 @@ impl Builder {
     /// [`when`](Self::when), for a condition that seldom holds.
     pub fn when_rare(&self, condition: Value<'_, bool>, then: impl FnOnce()) {
         if condition.known() != Some(false) {
-            self.guarded(condition, true, then);
+            self.guarded(condition, true, Box::new(then));
         }
     }
 
@@ -80,6 +86,10 @@ impl Builder {
         then: impl FnOnce(),
         otherwise: impl FnOnce(),
     ) {
+        self.branch(condition, Box::new(then), Box::new(otherwise));
+    }
+
+    fn branch(&self, condition: Value<'_, bool>, then: Body<'_>, otherwise: Body<'_>) {
         match condition.known() {
             Some(true) => then(),
             Some(false) => otherwise(),
@@ -106,6 +116,14 @@ impl Builder {
         &'k self,
         condition: impl FnOnce() -> Value<'k, bool>,
         body: impl FnOnce(),
+    ) {
+        self.tested_loop(Box::new(condition), Box::new(body));
+    }
+
+    fn tested_loop<'k>(
+        &'k self,
+        condition: Box<dyn FnOnce() -> Value<'k, bool> + '_>,
+        body: Body<'_>,
     ) {
         // On a CPU vector, a lane that has left the loop stays masked off for the later iterations.
         let outer = self.mask.get();
@@ -139,7 +157,15 @@ impl Builder {
         step: impl Operand<'k, T>,
         body: impl FnOnce(Value<'k, T>),
     ) {
-        let [start, end, step] = [start.value(self), end.value(self), step.value(self)];
+        self.counted_loop([start.value(self), end.value(self), step.value(self)], Box::new(body));
+    }
+
+    #[track_caller]
+    fn counted_loop<'k, T: Int>(
+        &'k self,
+        [start, end, step]: [Value<'k, T>; 3],
+        body: Box<dyn FnOnce(Value<'k, T>) + '_>,
+    ) {
         assert!(step.eq(self.int(0)).known() != Some(true), "a loop cannot step by zero");
         let down = step.lt(self.int(0));
         let inside = |i: Value<'k, T>| match down.known() {
@@ -190,7 +216,7 @@ impl Builder {
         condition.varying && self.vector_lanes().is_some()
     }
 
-    fn guarded(&self, condition: Value<'_, bool>, rare: bool, then: impl FnOnce()) {
+    fn guarded(&self, condition: Value<'_, bool>, rare: bool, then: Body<'_>) {
         let outer = self.mask.get();
         let mut enter = condition.raw;
         if self.masks(condition) {
