@@ -35,8 +35,10 @@ pub(crate) struct Room {
     pub(super) is_real: bool,
     /// Whether it is loaded or stored.
     pub(super) is_moved: bool,
-    /// Whether loops that do not unroll index it, so that it is never in registers.
-    pub(super) is_indexed: bool,
+    /// See [`Room::result`].
+    pub(super) is_result: bool,
+    /// See [`Room::in_memory`].
+    pub(super) is_in_memory: bool,
     /// Whether a team's lanes mostly take a row each. In global memory it then lies by columns, so
     /// that they use adjacent addresses.
     pub(super) shares_rows: bool,
@@ -45,8 +47,14 @@ pub(crate) struct Room {
 impl Room {
     /// Room for an operand.
     pub(crate) const fn new(rows: Side, columns: Side) -> Self {
-        let sides = [rows, columns];
-        Self { sides, is_real: false, is_moved: true, is_indexed: false, shares_rows: true }
+        Self {
+            sides: [rows, columns],
+            is_real: false,
+            is_moved: true,
+            is_result: false,
+            is_in_memory: false,
+            shares_rows: true,
+        }
     }
 
     pub(crate) const fn real(self) -> Self {
@@ -58,9 +66,17 @@ impl Room {
         Self { is_moved: false, ..self }
     }
 
-    /// An [`internal`](Self::internal) room that stays in memory when the others are in registers.
-    pub(crate) const fn indexed(self) -> Self {
-        Self { is_indexed: true, ..self.internal() }
+    /// The same room, for a matrix that is never loaded, and whose stored part would fit in the first
+    /// room. From a lane's registers it leaves through that room's shared memory, and needs none of
+    /// its own.
+    pub(crate) const fn result(self) -> Self {
+        Self { is_result: true, ..self }
+    }
+
+    /// The same room, but it stays in memory when the others are in registers. That suits a matrix
+    /// that rolled loops index, or that is only written.
+    pub(crate) const fn in_memory(self) -> Self {
+        Self { is_in_memory: true, ..self }
     }
 
     /// The same room, for a matrix of which a team's lanes mostly take a column each.
@@ -117,6 +133,11 @@ impl Plan {
     /// are unrolled. A team is one lane.
     pub(crate) fn tall(program: Program, scalar: Scalar, [m, n]: [u32; 2]) -> Self {
         Self { program, scalar, least: [n + 1, n], most: [m, n], lanes: 1, is_interleaved: false }
+    }
+
+    /// The kernel for every size up to `most` x `most`, in which a team is one lane.
+    pub(crate) fn solo(program: Program, scalar: Scalar, most: u32) -> Self {
+        Self { least: [1, 1], ..Self::exact(program, scalar, [most, most], 1) }
     }
 
     /// Kernels that take m and n at run time, and between them serve all that the method takes.

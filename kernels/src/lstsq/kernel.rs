@@ -30,9 +30,9 @@ const GENERAL: Program = Program {
         Room::new(Side::Longer, Side::Panel),
         Room::new(Side::Shorter, Side::Fixed(1)).internal(),
         Room::new(Side::Shorter, Side::Fixed(NOTES)).real().internal(),
-        Room::new(Side::Shorter, Side::Shorter).shares_columns().indexed(),
-        Room::new(Side::Shorter, Side::Shorter).shares_columns().indexed(),
-        Room::new(Side::Shorter, Side::Fixed(SPARE)).indexed(),
+        Room::new(Side::Shorter, Side::Shorter).shares_columns().internal().in_memory(),
+        Room::new(Side::Shorter, Side::Shorter).shares_columns().internal().in_memory(),
+        Room::new(Side::Shorter, Side::Fixed(SPARE)).internal().in_memory(),
     ],
 };
 

@@ -22,7 +22,7 @@ pub(crate) mod svd;
 mod tridiagonal;
 
 use lanesolve_llvm::{Arch, Target, Value};
-use lanesolve_ops::Scalar;
+use lanesolve_ops::{Limits, Scalar};
 
 use crate::batch::{Plan, Program};
 use crate::matrix::Index;
@@ -33,15 +33,20 @@ const IN_REGISTERS: u32 = 4;
 
 /// A program's kernels for a target, best first.
 fn plans(program: Program, target: &Target, sizes: &Sizes) -> Vec<Plan> {
+    let (is_gpu, is_square) =
+        (target.warp_lanes().is_some(), matches!(program.ops[0].limits(), Limits::Square(_)));
     let plans = |scalar: Scalar| {
         let most = match target.arch {
-            Arch::Cpu { features: [], machine: "x86_64", .. } | Arch::Amdgcn { .. } => 0,
-            _ if scalar.is_complex() => 0,
+            Arch::Cpu { features: [], machine: "x86_64", .. } => 0,
+            Arch::Cpu { .. } if scalar.is_complex() => 0,
             _ => IN_REGISTERS,
         };
+        // On a GPU, one lane also takes n = 1 and the rectangles within that order.
+        let solo = (is_gpu && sizes.has_defaults)
+            .then(|| Plan::solo(program, scalar, if is_square { 1 } else { IN_REGISTERS }));
         let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(program, scalar, [n, n], 1).interleaved());
-        exact.chain(Plan::classes(program, scalar, target, sizes))
+        exact.chain(solo).chain(Plan::classes(program, scalar, target, sizes))
     };
     sizes.scalars().flat_map(plans).collect()
 }

@@ -1,6 +1,7 @@
 //! The results that are products of an SVD's factors. With A = U Σ Vᴴ, the pseudo-inverse is
 //! V Σ⁺ Uᴴ, and the polar factors are U Vᴴ and V Σ Vᴴ.
 
+use lanesolve_llvm::internals::hints::no_merging;
 use lanesolve_llvm::{Real, Value};
 use lanesolve_ops::Op::Pinv;
 use lanesolve_ops::Role;
@@ -91,6 +92,7 @@ impl<'k, T: Real> Products<'_, 'k, T> {
 
     /// Passes `body` U or V.
     fn factor(&self, is_u: Value<'k, bool>, body: impl Fn(Entries<'k, T>)) {
-        is_u.builder().either(is_u, || body(self.u), || body(self.v));
+        let k = is_u.builder();
+        k.either(is_u, || no_merging(k, || body(self.u)), || no_merging(k, || body(self.v)));
     }
 }

@@ -20,11 +20,11 @@ const PROGRAM: Program = Program {
     ops: &[Svd, SvdFull, Svdvals, Pinv, Polar],
     rooms: &[
         Room::new(Side::Longer, Side::Longer),
-        Room::new(Side::Shorter, Side::Shorter),
+        Room::new(Side::Shorter, Side::Shorter).result(),
         Room::new(Side::Shorter, Side::Fixed(1)).real(),
         Room::new(Side::Shorter, Side::Fixed(1)).real().internal(),
-        Room::new(Side::Shorter, Side::Fixed(2)).internal(),
-        Room::new(Side::Longer, Side::Fixed(PANEL)),
+        Room::new(Side::Shorter, Side::Fixed(2)).internal().in_memory(),
+        Room::new(Side::Longer, Side::Fixed(PANEL)).result().in_memory(),
     ],
 };
 

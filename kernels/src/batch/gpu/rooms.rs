@@ -6,6 +6,7 @@
 //! scratch. A group without a system keeps step with its warp, on operands of zeros. A band is
 //! too long for all that, so its lane has it in [`Interleaved`] scratch.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
@@ -91,9 +92,9 @@ impl Layout {
         self.lanes == 1 && self.plan.loops() == Loops::UNROLLED
     }
 
-    /// Whether a room on chip takes shared memory.
+    /// Whether a room on chip takes shared memory of its own.
     fn is_shared(self, room: Room) -> bool {
-        room.is_moved || room.is_indexed || !self.is_in_registers()
+        (room.is_moved || room.is_in_memory) && !room.is_result || !self.is_in_registers()
     }
 
     fn system_bytes(self) -> u32 {
@@ -130,6 +131,8 @@ pub(in crate::batch) struct Rooms<'k, T> {
     group: LaneGroup<'k>,
     scratch: Ptr<'k, T>,
     interleaved: Option<Interleaved<'k, T>>,
+    /// The shared memory of the first room.
+    first_stage: OnceCell<Option<Area<'k, T>>>,
 }
 
 impl<'k, T: Real> Rooms<'k, T> {
@@ -155,7 +158,8 @@ impl<'k, T: Real> Rooms<'k, T> {
         let interleaved = layout.plan.is_band().then(|| Interleaved::new(own, scratch));
         let (loops, prefetch) = (layout.plan.loops(), Rc::new(|| {}));
         let team = Team { k, group: group.clone(), lanes: lanes.cast_signed(), loops, prefetch };
-        (Self { layout, has_system, k, own, slot, group, scratch, interleaved }, team)
+        let first_stage = OnceCell::new();
+        (Self { layout, has_system, k, own, slot, group, scratch, interleaved, first_stage }, team)
     }
 
     /// The number of this lane's system, if it has one.
@@ -172,7 +176,7 @@ impl<'k, T: Real> Rooms<'k, T> {
     pub(in crate::batch) fn room(&self, index: usize, size: [Index<'k>; 2]) -> Space<'k, T> {
         let (layout, rooms) = (self.layout, self.layout.plan.program.rooms);
         if !layout.is_spilled(index) {
-            return self.reserve(rooms[index], size);
+            return self.on_chip(rooms[index], size);
         }
         let parts = self.k.constant(layout.plan.parts(rooms[index]).cast_signed());
         let strides = match rooms[index].shares_rows {
@@ -182,6 +186,18 @@ impl<'k, T: Real> Rooms<'k, T> {
         let memory = self.scratch.at(layout.scratch_before(index));
         let area = self.area(memory, strides, layout.scratch_before(rooms.len()));
         Space { own: area.own, stage: Some(area) }
+    }
+
+    /// [`reserve`](Self::reserve), but a [`Room::result`] may borrow the first room's stage.
+    fn on_chip(&self, room: Room, size: [Index<'k>; 2]) -> Space<'k, T> {
+        let space = self.reserve(room, size);
+        match *self.first_stage.get_or_init(|| space.stage) {
+            Some(first) if room.is_result && space.stage.is_none() => Space {
+                own: if room.is_in_memory { first.own } else { space.own },
+                stage: Some(first),
+            },
+            _ => space,
+        }
     }
 
     /// New memory for a room that has this size in the launch.
@@ -201,7 +217,7 @@ impl<'k, T: Real> Rooms<'k, T> {
             .is_shared(room)
             .then(|| self.area(k.shared(layout.systems * stride), strides, stride));
         let own = match stage {
-            Some(stage) if room.is_indexed || !layout.is_in_registers() => stage.own,
+            Some(stage) if room.is_in_memory || !layout.is_in_registers() => stage.own,
             _ => Matrix::new(k.private(stride), strides[0], strides[1]),
         };
         Space { own, stage }
