@@ -40,6 +40,7 @@ fn a_band_has_a_row_for_each_diagonal() {
     assert_eq!(desk.run("solve-banded three.txt b.txt").numbers(), [-2.0, -1.0]);
     assert_eq!(desk.run("solve-banded two.txt b.txt --lower 1").numbers(), [0.5, 0.75]);
     assert_eq!(desk.run("solve-banded two.txt b.txt --lower 0").numbers(), [-3.0, 2.0]);
+    desk.run("solve-banded three.txt b.txt").says("1 system of order 2 with 3 diagonals");
     desk.run("solve-banded two.txt b.txt").refuses("2 diagonals needs --lower");
     desk.run("solve-banded two.txt b.txt --lower 2").refuses("2 of 2 diagonals below the main one");
 }

@@ -20,6 +20,8 @@ fn svd_and_pinv_take_a_tall_matrix() {
     desk.run("svd a.txt --u u.npy --vh vh.npy").exits(0);
     assert_eq!(desk.load::<f64>("u.npy").1, [0.0, 0.0, -1.0, 0.0, 0.0, 1.0]);
     assert_eq!(desk.load::<f64>("vh.npy").1, [0.0, 1.0, 1.0, 0.0]);
+    desk.run("svd a.txt --full").exits(2).says("--u <U.npy>|--vh <VH.npy>");
+    desk.run("pinv a.txt --tolerance -1").refuses("tolerance");
     desk.run("svd a.txt --full --u u.npy").exits(0);
     assert_eq!(desk.load::<f64>("u.npy").0, header("<f8", false, "(3, 3)"));
     assert_eq!(desk.run("pinv a.txt").numbers(), [0.0, 0.0, 0.5, 0.0, -0.25, 0.0]);

@@ -98,8 +98,12 @@ pub(crate) fn run(job: &Job, common: &Common) -> Result<Outcome> {
     files::commit(&staged)?;
 
     let Report { command, device, dtype, m, n, seconds, .. } = report;
+    let size = match job.op.limits().is_band() {
+        true => format!("order {n} with {}", counted(m, "diagonal")),
+        false => format!("{m} x {n}"),
+    };
     console.say(format_args!(
-        "{command}: {} of {m} x {n} in {dtype} on {device} ({image}), {seconds:.3} s",
+        "{command}: {} of {size} in {dtype} on {device} ({image}), {seconds:.3} s",
         counted(systems, "system")
     ));
     accuracy.tell(scalar, n, extents, console);

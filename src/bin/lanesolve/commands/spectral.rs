@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use lanesolve::internals::ops::{Flags, Op, Role};
 
 use super::{Hermitian, Rectangular, flag};
@@ -29,6 +29,7 @@ impl Eigh {
 }
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("vectors").args(["u", "vh"]).multiple(true)))]
 pub(crate) struct Svd {
     #[command(flatten)]
     rectangular: Rectangular,
@@ -39,7 +40,7 @@ pub(crate) struct Svd {
     #[arg(long, value_name = "VH.npy")]
     vh: Option<PathBuf>,
     /// Complete the vectors, so that U and V are square
-    #[arg(long)]
+    #[arg(long, requires = "vectors")]
     full: bool,
 }
 
@@ -60,7 +61,7 @@ pub(crate) struct Pinv {
     #[command(flatten)]
     rectangular: Rectangular,
     /// Count singular values up to this times the largest as zero [default: max(m, n) epsilons]
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
     tolerance: Option<f64>,
 }
 
