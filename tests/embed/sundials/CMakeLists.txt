@@ -4,7 +4,9 @@ project(calls C)
 find_package(SUNDIALS REQUIRED)
 find_package(lanesolve 0.1 REQUIRED)
 
-add_executable(calls calls.c)
-target_link_libraries(calls PRIVATE lanesolve::sundials SUNDIALS::cvode ${CMAKE_DL_LIBS})
+foreach(program calls device)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE lanesolve::sundials SUNDIALS::cvode m ${CMAKE_DL_LIBS})
+endforeach()
 
 add_subdirectory(../../../examples/sundials example)

@@ -2,7 +2,7 @@
  * argument, it puts the vectors on that simulated NVIDIA GPU. */
 #define _POSIX_C_SOURCE 200112L
 
-#include "../driver.h"
+#include "helper.h"
 
 #include <lanesolve_sundials.h>
 #include <nvector/nvector_serial.h>
@@ -13,21 +13,6 @@ enum { BLOCKS = 5, N = 2, BYTES = BLOCKS * N * sizeof(double) };
 static SUNContext context;
 
 #define REFUSES(call, words) EXPECT(!(call) && strstr(SUNLanesolve_LastError(), words))
-
-static int allocate(SUNMemoryHelper helper, SUNMemory *memory, size_t bytes, SUNMemoryType type,
-                    void *queue) {
-    (void)helper, (void)queue;
-    EXPECT(type == SUNMEMTYPE_DEVICE && (*memory = calloc(1, sizeof **memory)));
-    CUDA("cuMemAlloc_v2", (void **, size_t), &(*memory)->ptr, bytes);
-    return 0;
-}
-
-static int release(SUNMemoryHelper helper, SUNMemory memory, void *queue) {
-    (void)helper, (void)queue;
-    CUDA("cuMemFree_v2", (void *), memory->ptr);
-    free(memory);
-    return 0;
-}
 
 /* The one vector on the GPU is a serial vector that also has this copy there. */
 static void *on_device;
@@ -74,8 +59,7 @@ int main(int count, char **arguments) {
     SUNLinearSolver solver;
     if (count > 1) {
         open_driver();
-        SUNMemoryHelper helper = SUNMemoryHelper_NewEmpty(context);
-        helper->ops->alloc = allocate, helper->ops->dealloc = release;
+        SUNMemoryHelper helper = new_helper(context);
         x->ops->nvgetdevicearraypointer = device_array;
         CUDA("cuMemAlloc_v2", (void **, size_t), &on_device, BYTES);
         CUDA("cuMemcpyHtoDAsync_v2", (void *, void *, size_t, void *), on_device, values, BYTES, 0);

@@ -6,6 +6,8 @@ use anyhow::Result;
 
 use super::{BEHAVED, C_FLAGS, Tree, expect, run};
 
+const AGREE: &str = "the cells agree";
+
 impl Tree<'_> {
     /// Checks them with the SUNDIALS under `prefix`, or else with the system's.
     pub(super) fn sundials(&self, prefix: Option<&Path>) -> Result<()> {
@@ -22,11 +24,12 @@ impl Tree<'_> {
         run(&mut configure)?;
         run(self.command("cmake").arg("--build").arg(build.path()))?;
 
-        let (calls, robertson) =
-            (build.path().join("calls"), build.path().join("example/robertson"));
+        let [calls, device, robertson] =
+            ["calls", "device", "example/robertson"].map(|name| build.path().join(name));
         let check = |what| format!("{what}, with the SUNDIALS of {name}");
         expect(&check("the matrix and the solver"), &mut self.command(&calls), BEHAVED)?;
         expect(&check("device vectors, simulated"), self.simulated(calls).arg("cuda:0"), BEHAVED)?;
-        expect(&check("Robertson's kinetics"), &mut self.command(robertson), "the cells agree")
+        expect(&check("Robertson's kinetics"), &mut self.command(robertson), AGREE)?;
+        expect(&check("the same on a simulated GPU"), self.simulated(device).arg("cuda:0"), AGREE)
     }
 }
