@@ -5,15 +5,12 @@ use std::ops::Range;
 
 use lanesolve_llvm::{Real, Value, Var};
 
+use super::update::Backlog;
 use crate::division::Reciprocal;
 use crate::entry::{Entries, Entry};
 use crate::exchange::{exchange, find_pivot};
-use crate::loops::Loops;
 use crate::matrix::{Index, Matrix, Vector};
 use crate::team::Team;
-
-/// The columns that a CPU updates together, which share the loads of the multipliers.
-const CPU_COLUMNS: i32 = 4;
 
 /// One system's matrix, and then its factors.
 #[derive(Clone, Copy)]
@@ -45,16 +42,23 @@ impl<'k, T: Real> Band<'_, 'k, T> {
         // No row so far has an entry in this column or beyond it. Only exchanges push it further
         // than the matrix's own band, so without them a step takes half the work.
         let (upper, reach) = (above - self.lower, team.k.var(0));
+        let backlog = Backlog::new(*self);
         team.band_steps(team.range(0, n), |k| {
             let (rows, [own_end, end]) =
                 (self.rows(k), [upper, above].map(|it| (k + it + 1).min(n)));
+            backlog.apply_to_column(k);
             let p = find_pivot(team, a.corner(0, k), rows.clone());
             self.swaps.set(k, p + 1);
             reach.set(reach.get().max(p + upper + 1));
+            let is_delayed = backlog.admit(k, reach.get().gt(k + upper + 1));
             self.if_needed(p.ne(k), || exchange(team, a, [rows.clone(), k..end], p));
             let pivot = self.accept_pivot(k, a.get(k, k));
             team.each(k + 1..rows.end, |i| a.set(i, k, pivot.divide(a.get(i, k))));
-            self.update(k, k + 1..own_end, |_| team.k.constant(true));
+            team.k.either(
+                is_delayed,
+                || backlog.add(k),
+                || self.update(k, k + 1..own_end, |_| team.k.constant(true)),
+            );
             self.if_needed(reach.get().gt(own_end), || {
                 self.update(k, own_end..end, |j| j.lt(reach.get()));
             });
@@ -127,46 +131,19 @@ impl<'k, T: Real> Band<'_, 'k, T> {
     }
 
     /// The storage, with the rows and columns of the matrix. Only entries in the band exist.
-    fn matrix(&self) -> Entries<'k, T> {
+    pub(super) fn matrix(&self) -> Entries<'k, T> {
         self.stored.corner(self.above, 0).rearranged(Matrix::sheared)
     }
 
     /// The rows that take part in step k.
-    fn rows(&self, k: Index<'k>) -> Range<Index<'k>> {
+    pub(super) fn rows(&self, k: Index<'k>) -> Range<Index<'k>> {
         k..(k + self.lower + 1).min(self.n)
     }
 
     fn step_forwards(&self, k: Index<'k>, b: Entries<'k, T>) {
         let (team, p) = (self.team, self.swaps.get(k) - 1);
         self.if_needed(p.ne(k), || exchange(team, b, [self.rows(k), team.range(0, 1)], p));
-        self.subtract(k, &[(b, team.k.constant(true))]);
-    }
-
-    /// Applies step k to those of the matrix's `columns` for which it `applies`.
-    fn update(
-        &self,
-        k: Index<'k>,
-        columns: Range<Index<'k>>,
-        applies: impl Fn(Index<'k>) -> Value<'k, bool>,
-    ) {
-        let together = if self.team.k.vector_lanes().is_some() { CPU_COLUMNS } else { 1 };
-        Loops::ROLLED.chunks(together, columns, |first, count| {
-            let column = |j| (self.matrix().corner(0, first + j), applies(first + j));
-            self.subtract(k, &Vec::from_iter((0..count).map(column)));
-        });
-    }
-
-    /// From the rest of each column whose condition holds, subtracts the multiples of its entry k
-    /// that step k has chosen.
-    fn subtract(&self, k: Index<'k>, columns: &[(Entries<'k, T>, Value<'k, bool>)]) {
-        let tops = Vec::from_iter(columns.iter().map(|(column, _)| column.get(k, 0)));
-        self.team.each(k + 1..self.rows(k).end, |i| {
-            let multiplier = self.matrix().get(i, k);
-            for (&(column, applies), &top) in columns.iter().zip(&tops) {
-                let old = column.get(i, 0);
-                column.set(i, 0, old.or(applies, old.minus_product(multiplier, top)));
-            }
-        });
+        self.subtract(k, 1, &[(b, team.k.constant(true))]);
     }
 
     /// Runs `body`, which changes nothing where `condition` is false. A CPU skips it if that is so in
