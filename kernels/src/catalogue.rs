@@ -31,3 +31,50 @@ fn shared_kernels(target: &Target, sizes: &Sizes) -> Vec<Kernel> {
 pub fn catalogue(target: &'static Target, sizes: &Sizes) -> Vec<Kernel> {
     Method::ALL.into_iter().flat_map(|method| bundle(method, target, sizes)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use lanesolve_ops::{Key, Scalar};
+
+    use super::*;
+
+    #[test]
+    fn no_list_of_sizes_gives_two_kernels_one_name() {
+        for list in ["default", "1-64", "default,1-64,rivals"] {
+            for target in Target::defaults("x86_64") {
+                let (kernels, mut seen) =
+                    (catalogue(target, &list.parse().unwrap()), HashSet::new());
+                let repeated = kernels.iter().map(Kernel::name).find(|name| !seen.insert(*name));
+                assert_eq!(repeated, None, "{list} on {}", target.name);
+            }
+        }
+    }
+
+    #[test]
+    fn one_lane_of_a_gpu_takes_a_spectral_problem_to_order_four() {
+        for target in Target::defaults("x86_64").filter(|it| it.warp_lanes().is_some()) {
+            for method in [Method::Eigh, Method::Svd] {
+                let tag = |kernel: &Kernel, name: &str| {
+                    kernel.tags().iter().find(|tag| tag.0 == name).map(|tag| tag.1)
+                };
+                let kernels = bundle(method, target, &Sizes::default());
+                let keys = Vec::from_iter(
+                    kernels.iter().flat_map(|it| Key::from_tags(|name| tag(it, name))),
+                );
+                for (scalar, n) in Scalar::ALL.into_iter().flat_map(|it| [2, 3, 4].map(|n| (it, n)))
+                {
+                    let serves =
+                        |key: &&Key| key.scalar == scalar && (key.min_n..=key.max_n).contains(&n);
+                    assert_eq!(
+                        keys.iter().find(serves).unwrap().lanes,
+                        1,
+                        "{scalar:?}, {n}, {}",
+                        target.name
+                    );
+                }
+            }
+        }
+    }
+}

@@ -42,9 +42,10 @@ fn plans(program: Program, target: &Target, sizes: &Sizes) -> Vec<Plan> {
             _ => IN_REGISTERS,
         };
         // On a GPU, one lane also takes n = 1 and the rectangles within that order.
-        let solo = (is_gpu && sizes.has_defaults)
-            .then(|| Plan::solo(program, scalar, if is_square { 1 } else { IN_REGISTERS }));
-        let orders = sizes.exact(|n| n > 1, most).map(|orders| *orders.end());
+        let solo = (is_gpu && !is_square && sizes.has_defaults)
+            .then(|| Plan::solo(program, scalar, IN_REGISTERS));
+        let orders =
+            sizes.exact(|n| n > 1 || is_gpu && is_square, most).map(|orders| *orders.end());
         let exact = orders.map(move |n| Plan::exact(program, scalar, [n, n], 1).interleaved());
         exact.chain(solo).chain(Plan::classes(program, scalar, target, sizes))
     };
