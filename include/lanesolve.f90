@@ -2168,202 +2168,238 @@ contains
       view_of(residuals), view_of(rank), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_f32(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_f32(device, lower, band, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     real(c_float), intent(in), target :: band(:, :, :)
     real(c_float), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_f32_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_f32_vector(device, lower, band, b, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     real(c_float), intent(in), target :: band(:, :, :)
     real(c_float), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_f64(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_f64(device, lower, band, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     real(c_double), intent(in), target :: band(:, :, :)
     real(c_double), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_f64_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_f64_vector(device, lower, band, b, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     real(c_double), intent(in), target :: band(:, :, :)
     real(c_double), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_c32(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_c32(device, lower, band, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     complex(c_float), intent(in), target :: band(:, :, :)
     complex(c_float), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_c32_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_c32_vector(device, lower, band, b, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     complex(c_float), intent(in), target :: band(:, :, :)
     complex(c_float), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_c64(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_c64(device, lower, band, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     complex(c_double), intent(in), target :: band(:, :, :)
     complex(c_double), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_solve_c64_vector(device, lower, band, b, status, mask, stream, stat, errmsg)
+  subroutine band_solve_c64_vector(device, lower, band, b, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     complex(c_double), intent(in), target :: band(:, :, :)
     complex(c_double), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_SOLVE], [view_of(band), view_of(b), view_of(b), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_factor_f32(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+  subroutine band_factor_f32(device, lower, band, pivots, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     real(c_float), intent(inout), target :: band(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_factor_f64(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+  subroutine band_factor_f64(device, lower, band, pivots, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     real(c_double), intent(inout), target :: band(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_factor_c32(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+  subroutine band_factor_c32(device, lower, band, pivots, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     complex(c_float), intent(inout), target :: band(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine band_factor_c64(device, lower, band, pivots, status, mask, stream, stat, errmsg)
+  subroutine band_factor_c64(device, lower, band, pivots, status, mask, check_pivots, stream, &
+      stat, errmsg)
     type(c_ptr), intent(in) :: device
     integer(c_int32_t), intent(in) :: lower
     complex(c_double), intent(inout), target :: band(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
     options%lower = lower
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_BAND_FACTOR], [view_of(band), view_of(band), view_of(pivots), &
       view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
@@ -2520,190 +2556,218 @@ contains
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_f32(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+  subroutine tridiagonal_solve_f32(device, dl, d, du, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     real(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     real(c_float), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_f32_vector(device, dl, d, du, b, status, mask, stream, stat, &
-      errmsg)
+  subroutine tridiagonal_solve_f32_vector(device, dl, d, du, b, status, mask, check_pivots, &
+      stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     real(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     real(c_float), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_f64(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+  subroutine tridiagonal_solve_f64(device, dl, d, du, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     real(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     real(c_double), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_f64_vector(device, dl, d, du, b, status, mask, stream, stat, &
-      errmsg)
+  subroutine tridiagonal_solve_f64_vector(device, dl, d, du, b, status, mask, check_pivots, &
+      stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     real(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     real(c_double), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_c32(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+  subroutine tridiagonal_solve_c32(device, dl, d, du, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     complex(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     complex(c_float), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_c32_vector(device, dl, d, du, b, status, mask, stream, stat, &
-      errmsg)
+  subroutine tridiagonal_solve_c32_vector(device, dl, d, du, b, status, mask, check_pivots, &
+      stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     complex(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     complex(c_float), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_c64(device, dl, d, du, b, status, mask, stream, stat, errmsg)
+  subroutine tridiagonal_solve_c64(device, dl, d, du, b, status, mask, check_pivots, stream, stat, &
+      errmsg)
     type(c_ptr), intent(in) :: device
     complex(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     complex(c_double), intent(inout), target :: b(:, :, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_solve_c64_vector(device, dl, d, du, b, status, mask, stream, stat, &
-      errmsg)
+  subroutine tridiagonal_solve_c64_vector(device, dl, d, du, b, status, mask, check_pivots, &
+      stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     complex(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     complex(c_double), intent(inout), target :: b(:, :)
     integer(c_int32_t), intent(inout), target :: status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_SOLVE], [view_of(dl), view_of(d), view_of(du), &
       view_of(b), view_of(b), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_factor_f32(device, dl, d, du, factors, pivots, status, mask, stream, &
-      stat, errmsg)
+  subroutine tridiagonal_factor_f32(device, dl, d, du, factors, pivots, status, mask, &
+      check_pivots, stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     real(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     real(c_float), intent(inout), target :: factors(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
       view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_factor_f64(device, dl, d, du, factors, pivots, status, mask, stream, &
-      stat, errmsg)
+  subroutine tridiagonal_factor_f64(device, dl, d, du, factors, pivots, status, mask, &
+      check_pivots, stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     real(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     real(c_double), intent(inout), target :: factors(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
       view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_factor_c32(device, dl, d, du, factors, pivots, status, mask, stream, &
-      stat, errmsg)
+  subroutine tridiagonal_factor_c32(device, dl, d, du, factors, pivots, status, mask, &
+      check_pivots, stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     complex(c_float), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     complex(c_float), intent(inout), target :: factors(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
       view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine
 
-  subroutine tridiagonal_factor_c64(device, dl, d, du, factors, pivots, status, mask, stream, &
-      stat, errmsg)
+  subroutine tridiagonal_factor_c64(device, dl, d, du, factors, pivots, status, mask, &
+      check_pivots, stream, stat, errmsg)
     type(c_ptr), intent(in) :: device
     complex(c_double), intent(in), target :: dl(:, :), d(:, :), du(:, :)
     complex(c_double), intent(inout), target :: factors(:, :, :)
     integer(c_int32_t), intent(inout), target :: pivots(:, :), status(:)
     logical(BITS_32), intent(in), target, optional :: mask(:)
+    logical, intent(in), optional :: check_pivots
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(lanesolve_options) :: options
 
+    if (present(check_pivots)) options%check_pivots = merge(1, 0, check_pivots)
     call run(device, [LANESOLVE_OP_TRIDIAGONAL_FACTOR], [view_of(dl), view_of(d), view_of(du), &
       view_of(factors), view_of(pivots), view_of(status)], options, mask, stream, stat, errmsg)
   end subroutine

@@ -26,6 +26,9 @@ class Routine:
     @property
     def outputs(self) -> list[tuple[str, int]]:
         """Each output's name and core rank. The last is the statuses."""
+    @property
+    def flags(self) -> int:
+        """The bits of the flags that affect it."""
     def plan(
         self, inputs: Sequence[tuple[Sequence[int], str]], settings: Sequence[float]
     ) -> tuple[list[tuple[list[int], str]], list[tuple[list[int], str]]]:

@@ -51,6 +51,7 @@ class Operation:
         self.name = name
         self.rule = rule
         self.routine = Routine(name)
+        self.flags = self.routine.flags
         self.names = tuple(name for name, _ in self.routine.inputs)
         self.ranks = tuple(rank for _, rank in self.routine.inputs)
         """The core rank of each input, and then of the mask."""

@@ -1,5 +1,7 @@
 """The one way to run an operation, on any kind of array."""
 
+import math
+import sys
 from collections.abc import Callable
 from typing import TypedDict
 
@@ -19,15 +21,15 @@ class Options(TypedDict, total=False):
     0, or else what `out` held."""
 
 
-class DefiniteOptions(Options, total=False):
-    """The keywords of the functions that factor without exchanging rows."""
+class CheckOptions(Options, total=False):
+    """The keywords of the functions that factor a matrix by elimination."""
 
     check_pivots: bool
     """Whether a pivot that is only rounding noise is a failure. The default is True."""
 
 
-class PivotOptions(DefiniteOptions, total=False):
-    """The keywords of the functions that pivot."""
+class PivotOptions(CheckOptions, total=False):
+    """The keywords of dense LU."""
 
     equilibrate: bool
     """Whether pivots are chosen as if all rows had the same size. The default is False."""
@@ -60,7 +62,7 @@ def run(
         _require_array(out)
     if options:
         for name, value in options.items():
-            if name in _SWITCHES:
+            if operation.flags & _SWITCHES.get(name, 0):
                 flags = flags | _SWITCHES[name] if value else flags & ~_SWITCHES[name]
             elif name != "where":
                 raise TypeError(f"got an unexpected keyword argument {name!r}")
@@ -101,6 +103,17 @@ def run_on_columns(
     inputs, column = (*inputs, b[:, None]), None if out is None else _require_array(out)[..., None]
     results = run(operation, inputs, on_failure, options, column, flags=flags, tolerance=tolerance)
     return (results[0][..., 0] if out is None else out, *results[1:])
+
+
+def tolerance_of(name: str, given: float | None) -> float:
+    """A cutoff for singular values, as the kernels take it: to them, 0 means the default."""
+    if given is None:
+        return 0.0
+    if not isinstance(given, float | int) and np.ndim(given):
+        raise TypeError(f"{name} must be one number for the whole batch, and not an array")
+    if not 0 <= given < math.inf:
+        raise ValueError(f"{name} is {given}, but must be None, or finite and not negative")
+    return max(float(given), sys.float_info.min)
 
 
 def _require_array(out: object) -> Array:

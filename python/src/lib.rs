@@ -54,6 +54,11 @@ impl Routine {
         plan::outputs(self.0).map(name_and_rank).collect()
     }
 
+    #[getter]
+    fn flags(&self) -> u32 {
+        self.0.flags().bits()
+    }
+
     fn plan(&self, inputs: Vec<Form>, settings: RawSettings) -> PyResult<(Vec<Form>, Vec<Form>)> {
         let arrays = plan::inputs(self.0).zip(&inputs).map(|(operand, (shape, dtype))| {
             Ok(Array::packed(0, Dtype::named(operand.name, dtype)?, shape))

@@ -50,6 +50,31 @@ def test_the_largest_band_agrees_with_scipy():
     )
 
 
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("n", [4, 512])
+def test_a_band_that_is_singular_but_for_rounding_raises(dtype, n):
+    # Laplace's equation between two insulated ends, in various units.
+    scales = np.random.default_rng(0).uniform(0.1, 10, (1000, 1)).astype(dtype)
+    off, d = -scales * np.ones(n, dtype), scales * np.r_[1, [2] * (n - 2), 1].astype(dtype)
+    b = np.ones(n, dtype)
+    assert (la.solve_tridiagonal_ex(off, d, off, b, check_pivots=False)[1] == 0).any()
+    with pytest.raises(la.SingularMatrixError, match="1000 of 1000"):
+        la.solve_tridiagonal(off, d, off, b)
+
+
+@given(rngs, st.integers(2, 12), widths, widths)
+def test_the_pivot_check_gives_the_verdict_of_dense_lu(rng, n, lower, upper):
+    a, ab = banded(rng, (50,), n, lower, upper, np.float64)
+    # Each row sums to nearly zero, and the rows differ in size, so that they are exchanged.
+    diagonal = np.einsum("...ii->...i", a)
+    diagonal -= a.sum(-1) * (1 + 10.0 ** rng.integers(-17, -11, (50, 1)))
+    a *= 2.0 ** rng.integers(-30, 30, (50, n, 1))
+    i, j = np.nonzero(np.tri(n, n, upper) * np.tri(n, n, lower).T)
+    ab[..., upper + i - j, j] = a[..., i, j]
+    statuses = la.solve_banded_ex((lower, upper), ab, np.ones(n))[1]
+    assert np.array_equal(statuses, la.solve_ex(a, np.ones(n))[1])
+
+
 def test_bad_sizes_are_named():
     for call, words in [
         (lambda: la.solve_banded((33, 0), np.ones((34, 40)), np.ones(40)), "from 0 to 32"),

@@ -38,9 +38,14 @@ fn a_band_has_a_row_for_each_diagonal() {
         .put("two.txt", "2 2\n1 1\n")
         .put("b.txt", "1\n2\n");
     assert_eq!(desk.run("solve-banded three.txt b.txt").numbers(), [-2.0, -1.0]);
+    desk.put("full.txt", "2 -1 0\n-1 2 -1\n0 -1 2\n").put("noisy.txt", "0 3\n1 9\n3 0\n");
+    desk.run("solve-banded full.txt b.txt").refuses("may be a full matrix");
+    desk.run("solve-banded noisy.txt b.txt").exits(0).says("1 numerically singular");
+    desk.run("solve-banded noisy.txt b.txt --strict").exits(3);
     assert_eq!(desk.run("solve-banded two.txt b.txt --lower 1").numbers(), [0.5, 0.75]);
     assert_eq!(desk.run("solve-banded two.txt b.txt --lower 0").numbers(), [-3.0, 2.0]);
     desk.run("solve-banded three.txt b.txt").says("1 system of order 2 with 3 diagonals");
-    desk.run("solve-banded two.txt b.txt").refuses("2 diagonals needs --lower");
+    desk.put("stack.txt", "0 3\n2 2\n1 0\n".repeat(2));
+    desk.run("solve-banded stack.txt b.txt").refuses("6 diagonals needs --lower; for several");
     desk.run("solve-banded two.txt b.txt --lower 2").refuses("2 of 2 diagonals below the main one");
 }

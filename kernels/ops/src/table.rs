@@ -161,7 +161,7 @@ methods! {
             (rectangle(), sides(Fixed(1)), x("x", COLUMN), residuals(Fixed(1)), RANK) = least_squares;
     }
     /// LU with partial pivoting for band matrices, in LAPACK's storage.
-    Band(Some("band"), Flags::empty(), bands(0, 32)) {
+    Band(Some("band"), Flags::CHECK_PIVOTS, bands(0, 32)) {
         /// X = A⁻¹ B.
         BandSolve (band(M), b(COLUMNS), x("x", COLUMNS)) = band_solve;
         /// The factors, as LAPACK's `gbtrf` gives them. The rows for the fill are not read.

@@ -2,7 +2,7 @@
 
 use lanesolve_llvm::{Kernel, Real, Target};
 use lanesolve_ops::Op::{self, *};
-use lanesolve_ops::Role;
+use lanesolve_ops::{Flags, Role};
 
 use super::general::Band;
 use super::tridiagonal::{LOWER, MAIN, Tridiagonal, UPPER};
@@ -27,7 +27,7 @@ fn body<T: Real>(frame: &Frame<'_, T>) {
     let ([by_columns, b], swaps) = (frame.rooms(), frame.integers());
     let (stored, filled) = (by_columns.rearranged(Matrix::transposed), frame.side(Side::Filled));
     let (m, n, lower, one) = (launch.m, launch.n, launch.lower, k.constant(1));
-    let (status, is_finite) = (k.var(0), k.var(true));
+    let (status, is_finite, is_noisy) = (k.var(0), k.var(true), k.var(false));
     let band = Band {
         team,
         n,
@@ -83,6 +83,7 @@ fn body<T: Real>(frame: &Frame<'_, T>) {
                     || tridiagonal.eliminate(carries, *b),
                     || band.eliminate(carries, *b),
                 );
+                k.when(launch.has(Flags::CHECK_PIVOTS), || is_noisy.set(band.has_noisy_pivot()));
             });
         });
         k.when(has_b, || {
@@ -109,6 +110,7 @@ fn body<T: Real>(frame: &Frame<'_, T>) {
         frame.store_integers(swaps);
     });
 
-    let status = (status.get().eq(0) & !is_finite.get()).select(-1, status.get());
-    frame.finish(status, status.ne(0));
+    let otherwise = is_finite.get().select(is_noisy.get().select(n + 1, 0), -1);
+    let has_bad_pivot = status.get().ne(0);
+    frame.finish(has_bad_pivot.select(status.get(), otherwise), has_bad_pivot | !is_finite.get());
 }

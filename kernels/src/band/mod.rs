@@ -7,6 +7,7 @@
 
 mod general;
 mod kernel;
+mod noise;
 mod tridiagonal;
 mod update;
 

@@ -94,7 +94,7 @@ impl<'a, 'k, T: Real> Backlog<'a, 'k, T> {
         let Some(first) = self.first else { return team.k.constant(false) };
         let may_wait = lower.min(self.upper).ge(WIDE) & !team.vote(has_fill);
         team.k.when(!may_wait, || {
-            team.k.when(first.get().lt(k), || self.apply_singly(k, k + 1..(k + self.upper).min(n)));
+            self.apply_singly(k, k + 1..(k + self.upper).min(n));
             first.set(k + 1);
         });
         may_wait
@@ -122,9 +122,13 @@ impl<'a, 'k, T: Real> Backlog<'a, 'k, T> {
     /// Applies the steps that wait, which end before `end`, one at a time to each of these `columns`.
     fn apply_singly(&self, end: Index<'k>, columns: Range<Index<'k>>) {
         let (band @ Band { team, .. }, Some(first)) = (self.band, self.first) else { return };
-        team.each(columns, |j| {
-            let column = (band.matrix().corner(0, j), team.k.constant(true));
-            team.each(first.get().max(j - self.upper)..end, |step| band.subtract(step, 1, &[column]));
+        team.k.when(first.get().lt(end), || {
+            team.each(columns, |j| {
+                let column = (band.matrix().corner(0, j), team.k.constant(true));
+                team.each(first.get().max(j - self.upper)..end, |step| {
+                    band.subtract(step, 1, &[column])
+                });
+            });
         });
     }
 }

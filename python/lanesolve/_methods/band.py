@@ -9,7 +9,7 @@ from .._arrays import Array, ArrayLike, as_array, constant, namespace, require_f
 from .._errors import SingularMatrixError
 from .._native import FLAGS
 from .._operation import Call, OnFailure, Operation
-from .._run import Options, run, run_on_columns
+from .._run import CheckOptions, Options, run, run_on_columns
 
 _WIDEST = 32
 _ONE_LOWER = FLAGS["ONE_LOWER"]
@@ -25,13 +25,13 @@ def solve_banded(
     check_finite: bool = False,
     *,
     out: Array | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[CheckOptions],
 ) -> Array:
     """Solves a x = b for each band matrix, as `scipy.linalg.solve_banded` does.
 
     `ab` has the shape (..., l + u + 1, n), and `ab[..., u + i - j, j]` is entry (i, j). Its corners
     may hold anything. `b` is as in `solve`. The `overwrite` arguments have no effect; to solve in
-    place, pass `out=b`. Raises `SingularMatrixError` if any pivot is zero.
+    place, pass `out=b`. Raises `SingularMatrixError` if any matrix is singular.
 
     >>> la.solve_banded((1, 0), [[2, 2, 2], [1, 1, np.nan]], [2, 5, 8])
     array([1., 2., 3.])
@@ -47,9 +47,9 @@ def solve_banded_ex(
     b: ArrayLike,
     *,
     out: Array | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[CheckOptions],
 ) -> tuple[Array, Array]:
-    """`solve_banded`, and a status for each system: k if pivot k is zero, with a solution of NaN.
+    """`solve_banded`, and the statuses of `solve_ex`.
 
     >>> la.solve_banded_ex((0, 0), [[[1, 2]], [[1, 0]]], [1, 1])[1]
     array([0, 2], dtype=int32)
@@ -65,13 +65,13 @@ def solve_tridiagonal(
     b: ArrayLike,
     *,
     out: Array | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[CheckOptions],
 ) -> Array:
     """Solves a x = b for each matrix that has the diagonal `d`, with `dl` below it and `du` above.
 
     `d` has the shape (..., n). The others may have n - 1 entries, as in LAPACK, which costs a copy.
     With n, `dl[..., 0]` and `du[..., -1]` are not used. `b` is as in `solve`. Raises
-    `SingularMatrixError` if any pivot is zero.
+    `SingularMatrixError` if any matrix is singular.
 
     >>> la.solve_tridiagonal([-1], [0, 0], [-1], [1, 2])
     array([-2., -1.])
@@ -86,7 +86,7 @@ def solve_tridiagonal_ex(
     b: ArrayLike,
     *,
     out: Array | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[CheckOptions],
 ) -> tuple[Array, Array]:
     """`solve_tridiagonal`, and the statuses of `solve_banded_ex`.
 

@@ -8,7 +8,7 @@ from .._arrays import Array, ArrayLike, adjoint, as_array, constant, require_fin
 from .._errors import NotPositiveDefiniteError
 from .._native import FLAGS
 from .._operation import Call, Operation
-from .._run import DefiniteOptions, Options, run, run_on_columns
+from .._run import CheckOptions, Options, run, run_on_columns
 from . import factors
 from ._triangle import folded, lower_part, turned
 
@@ -18,7 +18,7 @@ def cholesky(
     *,
     upper: bool = False,
     out: Array | None = None,
-    **options: Unpack[DefiniteOptions],
+    **options: Unpack[CheckOptions],
 ) -> Array:
     """The factor L of a = L Lᴴ, or with `upper` the U of a = Uᴴ U, as in `numpy.linalg.cholesky`.
 
@@ -37,7 +37,7 @@ def cholesky_ex(
     *,
     upper: bool = False,
     out: Array | None = None,
-    **options: Unpack[DefiniteOptions],
+    **options: Unpack[CheckOptions],
 ) -> tuple[Array, Array]:
     """`cholesky`, and a status for each system instead of an exception.
 
@@ -69,7 +69,7 @@ def cho_solve(
     """
     if check_finite:
         require_finite(as_array(b))
-    (c, lower), error = c_and_lower, NotPositiveDefiniteError
+    (c, lower), error = _pair(c_and_lower), NotPositiveDefiniteError
     return run_on_columns(SUBSTITUTE, (c,), b, error, options, out, flags=_flags(not lower))[0]
 
 
@@ -85,7 +85,7 @@ def cho_solve_ex(
     >>> la.cho_solve_ex(([[1, 0], [1, 0]], True), [1, 2])
     (array([nan, nan]), np.int32(2))
     """
-    c, lower = c_and_lower
+    c, lower = _pair(c_and_lower)
     x, status = run_on_columns(SUBSTITUTE, (c,), b, "status", options, out, flags=_flags(not lower))
     return x, status
 
@@ -96,7 +96,7 @@ def solve_definite(
     *,
     upper: bool = False,
     out: Array | None = None,
-    **options: Unpack[DefiniteOptions],
+    **options: Unpack[CheckOptions],
 ) -> Array:
     """`solve` by `cholesky`, which takes half the arithmetic and uses one triangle of `a`.
 
@@ -113,7 +113,7 @@ def solve_definite_ex(
     *,
     upper: bool = False,
     out: Array | None = None,
-    **options: Unpack[DefiniteOptions],
+    **options: Unpack[CheckOptions],
 ) -> tuple[Array, Array]:
     """`solve_definite`, and the statuses of `cholesky_ex`.
 
@@ -129,7 +129,7 @@ def inv_definite(
     *,
     upper: bool = False,
     out: Array | None = None,
-    **options: Unpack[DefiniteOptions],
+    **options: Unpack[CheckOptions],
 ) -> Array:
     """`inv` by `cholesky`. The result is exactly symmetric or Hermitian.
 
@@ -145,7 +145,7 @@ def inv_definite_ex(
     *,
     upper: bool = False,
     out: Array | None = None,
-    **options: Unpack[DefiniteOptions],
+    **options: Unpack[CheckOptions],
 ) -> tuple[Array, Array]:
     """`inv_definite`, and the statuses of `cholesky_ex`.
 
@@ -156,9 +156,7 @@ def inv_definite_ex(
     return inverse, status
 
 
-def logdet_definite(
-    a: ArrayLike, *, upper: bool = False, **options: Unpack[DefiniteOptions]
-) -> Array:
+def logdet_definite(a: ArrayLike, *, upper: bool = False, **options: Unpack[CheckOptions]) -> Array:
     """The natural logarithm of each determinant, by `cholesky`. It is real.
 
     >>> print(round(la.logdet_definite(np.diag([1e200, 1e200])), 3))
@@ -168,7 +166,7 @@ def logdet_definite(
 
 
 def logdet_definite_ex(
-    a: ArrayLike, *, upper: bool = False, **options: Unpack[DefiniteOptions]
+    a: ArrayLike, *, upper: bool = False, **options: Unpack[CheckOptions]
 ) -> tuple[Array, Array]:
     """`logdet_definite`, and the statuses of `cholesky_ex`.
 
@@ -177,6 +175,12 @@ def logdet_definite_ex(
     """
     logarithm, status = run(LOG_DETERMINANT, (a,), "status", options, flags=_flags(upper))
     return logarithm, status
+
+
+def _pair(c_and_lower: tuple[ArrayLike, bool]) -> tuple[ArrayLike, bool]:
+    if not isinstance(c_and_lower, tuple | list) or hasattr(c_and_lower[-1], "__len__"):
+        raise TypeError("the first argument must be the pair (factor, lower)")
+    return c_and_lower
 
 
 def _flags(upper: bool) -> int:

@@ -1,6 +1,5 @@
 """Least squares, for systems of any shape and rank."""
 
-import sys
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from .._arrays import Array, ArrayLike, adjoint, as_array, constant
 from .._errors import ConvergenceError
 from .._operation import Call, OnFailure, Operation
-from .._run import Options, run, run_on_columns
+from .._run import Options, run, run_on_columns, tolerance_of
 
 
 class LstsqResult(NamedTuple):
@@ -75,10 +74,7 @@ def _solve(
     options: Options,
     out: Array | None,
 ) -> tuple[Array, ...]:
-    if rcond is not None and not 0 <= rcond < np.inf:
-        raise ValueError(f"rcond is {rcond!r}, but must be None, or finite and not negative")
-    # To the kernels, 0 means the default.
-    tolerance = 0.0 if rcond is None else max(float(rcond), sys.float_info.min)
+    tolerance = tolerance_of("rcond", rcond)
     a, b = as_array(a), as_array(b)
 
     def results(a: Array, b: Array, out: Array | None) -> tuple[Array, ...]:

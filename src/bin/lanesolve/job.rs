@@ -21,7 +21,7 @@ pub(crate) struct Files {
     /// Write the result here, as .npy, .mtx or text by extension [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Write each system's status here: 0 solved, -1 not finite, k a bad pivot at step k or no convergence
+    /// Write each system's status here: 0 solved, -1 not finite, k > 0 a bad pivot at step k, or no convergence
     #[arg(long, value_name = "S.npy")]
     status: Option<PathBuf>,
 }
@@ -100,8 +100,9 @@ impl<'a> Job<'a> {
         };
         let mut batch = Batch::open(a, rows, &tell)?;
         let [m, n] = batch.size;
-        let is_ambiguous = limits.is_band() && self.lower.is_none() && m % 2 == 0;
-        ensure!(!is_ambiguous, "{}: a band with {m} diagonals needs --lower", a.display());
+        if limits.is_band() && self.lower.is_none() {
+            ensure_plain_band(a, batch.size)?;
+        }
         let mut dims = Dims { nrhs: 1, ..self.op.size([m, n], self.lower.unwrap_or(m / 2)) };
         match (limits, a.display()) {
             _ if limits.admit(dims) => {}
@@ -119,4 +120,20 @@ impl<'a> Job<'a> {
         }
         Ok((batch, dims))
     }
+}
+
+/// Without `--lower`, a band must have as many diagonals on each side, and not look like a full matrix.
+fn ensure_plain_band(path: &Path, [diagonals, n]: [usize; 2]) -> Result<()> {
+    let path = path.display();
+    ensure!(
+        diagonals != n || n == 1,
+        "{path} is square, so it may be a full matrix, which `lanesolve solve` takes; if it has a row \
+         for each diagonal, pass --lower"
+    );
+    ensure!(
+        diagonals % 2 == 1,
+        "{path}: a band with {diagonals} diagonals needs --lower; for several bands one below the \
+         other, pass --rows"
+    );
+    Ok(())
 }

@@ -27,8 +27,8 @@ use clap::{Parser, Subcommand};
 use common::{Common, Outcome};
 
 const AFTER_HELP: &str = "\
-Files are .npy, FILE.npz:NAME, Matrix Market, or text with the systems stacked by rows.
-All but .npz may be gzipped.
+Files are .npy, FILE.npz:NAME, Matrix Market, or text with the systems stacked by rows;
+matrices that need not be square then take --rows. All but .npz may be gzipped.
 Exit status: 0 every system solved; 1 error, nothing written; 2 usage; 3 some systems failed.";
 
 /// Linear algebra on huge batches of small matrices, with the same bits on every device

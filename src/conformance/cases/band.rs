@@ -1,10 +1,12 @@
 //! Band systems that solvers are known to get wrong, and the extremes of their sizes.
 
 use anyhow::Result;
+use fastrand::Rng;
 use lanesolve_ops::Op::*;
 use lanesolve_ops::Role::{Pivots, X};
 use lanesolve_ops::{Dims, Flags};
 
+use super::sweeps::pairs;
 use crate::conformance::arrangement::Arrangement::{ColumnMajor, Packed, StructOfArrays};
 use crate::conformance::call::Form;
 use crate::conformance::case::{Table, Verdict, passed};
@@ -17,6 +19,8 @@ pub(super) fn cases<T: Real>() -> Table {
     vec![
         ("band/needs-pivots", needs_pivots::<T>),
         ("band/bad-pivots", bad_pivots::<T>),
+        ("band/noisy-pivots", noisy_pivots::<T>),
+        ("band/few-exchanges", few_exchanges::<T>),
         ("band/extremes", extremes::<T>),
     ]
 }
@@ -55,6 +59,51 @@ fn bad_pivots<T: Real>(it: &Subject) -> Result<Verdict> {
         )?;
     }
     Ok(Verdict::Passed)
+}
+
+/// Laplace's equation between two insulated ends is singular. Rounding hides that if it is scaled by
+/// a number whose product with its reciprocal is not 1. Rows in other units do not make a matrix singular.
+fn noisy_pivots<T: Real>(it: &Subject) -> Result<Verdict> {
+    let laplacian = |last: f64, rows: [f64; 4]| {
+        let band = [0.0, -1.0, -1.0, -1.0, 1.0, 2.0, 2.0, last, -1.0, -1.0, -1.0, 0.0];
+        Vec::from_iter((0..12).map(|at| band[at] * rows[(at / 4 + at % 4).clamp(1, 4) - 1]))
+    };
+    let scale = if size_of::<T>() == 4 { 41.0 } else { 49.0 };
+    let bands = [laplacian(1.0, [scale; 4]), laplacian(2.0, [1.0, 1e18, 1.0, 1.0])].concat();
+    for op in [BandSolve, BandFactor, TridiagonalSolve] {
+        for (flags, statuses) in [(Flags::empty(), [0, 0]), (Flags::CHECK_PIVOTS, [5, 0])] {
+            let b = vec![T::one(); if op == BandFactor { 0 } else { 8 }];
+            let batch = given_as(op.into(), flags, Dims::band(4, 1, 1), &narrowed(&bands), &b);
+            let answer = it.check::<T>(&batch, Form::PACKED)?;
+            expect_bits("status", answer.status(), "the case", &statuses)?;
+        }
+    }
+    Ok(Verdict::Passed)
+}
+
+/// A CPU delays the steps of a wide band until one of them has an exchange. So these bands are
+/// diagonally dominant but for one entry, whose place goes round.
+fn few_exchanges<T: Real>(it: &Subject) -> Result<Verdict> {
+    let sizes = [(37, 15, 16), (9, 16, 15), (70, 32, 17), (51, 15, 32)];
+    let sizes = &sizes[..if it.simulated { 1 } else { sizes.len() }];
+    let tasks = Vec::from_iter(it.tasks(false).into_iter().filter(|task| task.op == BandSolve));
+    for ((n, lower, upper), task) in pairs(sizes, &tasks) {
+        let (size, mut rng) = (Dims::band(n, lower, upper), Rng::with_seed(n as u64));
+        let parts = 1 + usize::from(task.is_complex);
+        for weak in (0..if it.simulated { 1 } else { 5 }).map(|turn| 7 + 13 * turn) {
+            let entry = |at: usize| {
+                let is_strong = at / n == upper && at % n != weak;
+                rng.f64() - 0.5 + if is_strong { 64.0 } else { 0.0 }
+            };
+            let band = Vec::from_iter((0..size.m * n * parts).map(|at| at / parts).map(entry));
+            let b = narrowed(&vec![1.0; n * parts]);
+            it.check::<T>(
+                &given_as(task, Flags::empty(), size, &narrowed(&band), &b),
+                Form::PACKED,
+            )?;
+        }
+    }
+    passed(it.simulated, "one size")
 }
 
 fn extremes<T: Real>(it: &Subject) -> Result<Verdict> {

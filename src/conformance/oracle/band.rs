@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::Role::{A, B, Pivots, X, Y, Z};
-use lanesolve_ops::{Dims, Role};
+use lanesolve_ops::{Dims, Flags, Role};
 use num_complex::Complex64;
 
 use super::dense::{Dense, expect_small};
@@ -90,6 +90,20 @@ impl<T: Real> Band<T> {
         }
     }
 
+    /// LU's test, on the rows of L as they would be if the exchanges moved them.
+    fn has_noisy_pivot(&self) -> bool {
+        let (Dims { m, n, .. }, size) = (self.dims, |i, j| self.entries[self.at(i, j)].size());
+        let tolerance = T::of(8.0 * n as f64) * T::epsilon();
+        let mut rows_of_l: Vec<Vec<(usize, T)>> = vec![Vec::new(); n];
+        (0..n).any(|k| {
+            rows_of_l.swap(k, self.swaps[k] as usize - 1);
+            self.below(k).for_each(|i| rows_of_l[i].push((k, size(i, k))));
+            let terms = rows_of_l[k].iter().rev().take_while(|(j, _)| k - j < m);
+            let add = |sum, &(j, l): &(usize, T)| (tolerance * l).mul_add(size(j, k), sum);
+            size(k, k) <= terms.fold(T::zero(), add)
+        })
+    }
+
     fn substitute(&self, mut y: Vec<Rounded<T>>) -> Vec<Rounded<T>> {
         let subtract = |y: &mut [Rounded<T>], rows: Range<usize>, k| {
             rows.for_each(|i| y[i] = y[i].plus_product(-self.entries[self.at(i, k)], y[k]));
@@ -146,7 +160,10 @@ pub(super) fn judge<T: Real>(batch: &Batch<T>, answer: &Operands<T>) -> Result<(
     let solve = |j| factors.substitute(b[j..].iter().step_by(nrhs).copied().collect());
     let solved = Vec::from_iter((0..nrhs).filter(|_| factors.status() == 0).map(solve));
     let status = if solved.iter().flatten().all(|x| x.is_finite()) { factors.status() } else { -1 };
-    expect_bits("status", answer.status(), CONTRACT, &[status])?;
+    let checks_pivots = (batch.flags & batch.op.flags()).contains(Flags::CHECK_PIVOTS);
+    let is_noisy = status == 0 && checks_pivots && factors.has_noisy_pivot();
+    let reported = if is_noisy { dims.n as i32 + 1 } else { status };
+    expect_bits("status", answer.status(), CONTRACT, &[reported])?;
     if status != 0 {
         return expect_bits("x", x, "a failure", &vec![T::nan(); x.len()]);
     }
@@ -161,8 +178,9 @@ pub(super) fn judge<T: Real>(batch: &Batch<T>, answer: &Operands<T>) -> Result<(
 
 /// Devices may differ in the pivots of a failed system.
 pub(super) fn tolerate<T: Real>(op: Op, answer: &mut Operands<T>, cpu: &Operands<T>) -> Result<()> {
-    if op.writes(Pivots) && cpu.status() != [0] {
-        let rows = 1..=cpu.pivots().len() as i32;
+    let n = cpu.pivots().len() as i32;
+    if op.writes(Pivots) && ![0, n + 1].contains(&cpu.status()[0]) {
+        let rows = 1..=n;
         ensure!(answer.pivots().iter().all(|it| rows.contains(it)), "a pivot is out of range");
         answer.integers[Pivots as usize] = cpu.pivots().to_vec();
     }

@@ -32,16 +32,11 @@ pub(crate) enum Command {
     Slogdet(Lu),
     /// Compute each reciprocal condition number, in the 1-norm
     Rcond(Lu),
-    /// Solve A X = B for each band or tridiagonal matrix, which has a row for each diagonal
-    SolveBanded {
-        #[command(flatten)]
-        band: Rectangular,
-        /// The right-hand sides, as for `solve`
-        b: PathBuf,
-        /// The diagonals below the main one [default: as many as above it]
-        #[arg(long, value_name = "L")]
-        lower: Option<usize>,
-    },
+    /// Solve A X = B for each band or tridiagonal matrix
+    ///
+    /// A holds the bands, of shape (..., diagonals, n), and not the full matrices. The highest diagonal
+    /// comes first, and each entry stays in its column, as in SciPy's solve_banded.
+    SolveBanded(Banded),
     /// Compute the Cholesky factor of each positive definite matrix
     Cholesky(Definite),
     /// Solve A X = B for each positive definite matrix
@@ -84,9 +79,7 @@ impl Command {
             Self::Det(lu) => lu.job("det", Op::Determinant),
             Self::Slogdet(lu) => lu.job("slogdet", Op::LogDeterminant),
             Self::Rcond(lu) => lu.job("rcond", Op::Rcond),
-            Self::SolveBanded { band, b, lower } => {
-                Job { b: Some(b), lower: *lower, ..band.job("solve-banded", Op::BandSolve) }
-            }
+            Self::SolveBanded(it) => it.job(),
             Self::Cholesky(it) => it.job("cholesky", Op::CholeskyFactor),
             Self::CholeskySolve { definite, b } => {
                 Job { b: Some(b), ..definite.job("cholesky-solve", Op::CholeskySolve) }
@@ -183,6 +176,32 @@ pub(crate) struct Rectangular {
 impl Rectangular {
     fn job(&self, name: &'static str, op: Op) -> Job<'_> {
         Job { rows: self.rows.map(usize::from), ..Job::new(name, op, &self.files) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Banded {
+    #[command(flatten)]
+    band: Rectangular,
+    /// The right-hand sides, as for `solve`
+    b: PathBuf,
+    /// The diagonals below the main one [default: as many as above it]
+    #[arg(long, value_name = "L")]
+    lower: Option<usize>,
+    /// Count a numerically singular system as failed, with the status n + 1
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Banded {
+    fn job(&self) -> Job<'_> {
+        Job {
+            b: Some(&self.b),
+            lower: self.lower,
+            flags: Flags::CHECK_PIVOTS,
+            strict: self.strict,
+            ..self.band.job("solve-banded", Op::BandSolve)
+        }
     }
 }
 
