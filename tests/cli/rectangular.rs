@@ -53,3 +53,17 @@ fn bad_sizes_and_tolerances_are_refused() {
     desk.run("qr large.npy").refuses("256 x 64 or 64 x 256");
     assert_eq!(desk.names(), ["a.txt", "b.txt", "large.npy", "short.txt"]);
 }
+
+#[test]
+fn blocks_of_rows_are_not_taken_for_one_matrix() {
+    for gap in ["\n", "# the second\n"] {
+        let desk = Desk::new();
+        desk.put("a.txt", format!("3,0\n0,2\n{gap}4,0\n0,0\n\n"));
+        desk.run("svd a.txt").refuses("pass --rows 2 if each is a matrix, or --rows 4");
+        assert_eq!(desk.run("svd a.txt --rows 2").numbers(), [3.0, 2.0, 4.0, 0.0]);
+        assert_eq!(desk.run("svd a.txt --rows 4").numbers(), [5.0, 2.0]);
+    }
+    for spaced in ["3 0\n\n0 2\n\n4 0\n\n0 0\n", "3 0\n0 2\n4 0\n\n0 0\n"] {
+        assert_eq!(Desk::new().put("a.txt", spaced).run("svd a.txt").numbers(), [5.0, 2.0]);
+    }
+}

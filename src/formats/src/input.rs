@@ -36,6 +36,8 @@ pub(crate) enum Kind {
     Text {
         /// The lines before the numbers that were taken for titles.
         titles: usize,
+        /// The rows of each block, if blank lines or comments part the table into equal ones.
+        block_rows: Option<usize>,
         /// The columns beside the numbers whose every cell is empty.
         empty_columns: usize,
         /// What a comma means in the file.

@@ -17,7 +17,9 @@ pub(crate) fn parse(text: &str) -> Result<f64> {
 /// Why a program may have printed this where a number belongs.
 fn cause(text: &str) -> &'static str {
     match text {
-        "*" => " (MATLAB prints it after a common scale factor; use writematrix)",
+        "*" => {
+            " (MATLAB prints it after a common scale factor, so use writematrix; for an unused entry, write 0)"
+        }
         _ if text.contains("**") => " (Fortran prints asterisks for a number that is too wide)",
         _ if is_missing(text) => " (write nan for a missing value)",
         _ => "",

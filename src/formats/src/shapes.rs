@@ -71,9 +71,17 @@ impl Batch {
     fn new(Input { mut array, kind, .. }: Input, each: Rows) -> Result<Self> {
         let found = describe(&array, kind);
         let mut commas = Commas::Unknown;
-        if let (Kind::Text { commas: used, empty_columns, .. }, &[rows, n]) = (kind, array.shape())
+        if let (Kind::Text { commas: used, empty_columns, block_rows, .. }, &[rows, n]) =
+            (kind, array.shape())
         {
             commas = used;
+            // Blocks of one row are only double spacing.
+            if let Some(m) = block_rows.filter(|&m| each == Rows::Any && m > 1) {
+                bail!(
+                    "{found} is written in blocks of {m} rows; pass --rows {m} if each is a matrix, \
+                     or --rows {rows} if they are one"
+                );
+            }
             let mut wider = (n + 1..=n + empty_columns).map(|n| (each.in_table([rows, n]), n));
             if let Some((m, n)) = wider.find(|(m, _)| rows % m == 0) {
                 bail!(

@@ -40,6 +40,30 @@ impl Numbers {
     }
 }
 
+/// The runs of rows on adjacent lines.
+#[derive(Default)]
+struct Blocks {
+    last_line: usize,
+    /// The rows of the latest one, and the least and the most of those before it.
+    rows: usize,
+    earlier: Option<[usize; 2]>,
+}
+
+impl Blocks {
+    fn add(&mut self, line: usize) {
+        if self.rows > 0 && line > self.last_line + 1 {
+            let [least, most] = self.earlier.unwrap_or([self.rows; 2]);
+            (self.earlier, self.rows) = (Some([least.min(self.rows), most.max(self.rows)]), 0);
+        }
+        (self.last_line, self.rows) = (line, self.rows + 1);
+    }
+
+    /// The rows of each, if there are several and all are alike.
+    fn common_rows(&self) -> Option<usize> {
+        (self.earlier == Some([self.rows; 2])).then_some(self.rows)
+    }
+}
+
 /// A table being filled.
 pub(crate) struct Table {
     pub(crate) separator: char,
@@ -50,6 +74,7 @@ pub(crate) struct Table {
     cells: usize,
     labelled: bool,
     numbers: Numbers,
+    blocks: Blocks,
     marks: Marks,
     /// What a comma means in the file that this one goes with.
     partner: Commas,
@@ -76,6 +101,7 @@ impl Table {
             cells: row.clone().count(),
             labelled: false,
             numbers: Numbers::default(),
+            blocks: Blocks::default(),
             marks: Marks::new(separator == ';' || partner == Commas::Decimals),
             partner,
             first_row_counts: count_from_zero(row.clone()),
@@ -97,6 +123,7 @@ impl Table {
     }
 
     pub(crate) fn add(&mut self, number: usize, line: &str) -> Result<()> {
+        self.blocks.add(number);
         self.add_cells(number, line).with_context(|| format!("line {number}"))?;
         self.row_number = self.row_number.and_then(|expected| {
             let first = cells(line, self.separator).find(|cell| !cell.is_empty())?;
@@ -206,7 +233,7 @@ impl Table {
             warnings: warnings.iter().filter(|it| it.0).map(|it| it.1.to_owned()).collect(),
             ..Input::new(
                 Array::table(rows, columns, self.numbers.is_complex, self.numbers.parts),
-                Kind::Text { titles, empty_columns, commas },
+                Kind::Text { titles, block_rows: self.blocks.common_rows(), empty_columns, commas },
             )
         })
     }
