@@ -64,7 +64,7 @@ def test_failures_and_refusals_name_their_cause():
             la.polar(a, proper=True)
     with pytest.raises(ValueError, match="UPLO"):
         la.eigh(np.eye(2), "X")
-    with pytest.raises(ValueError, match="tolerance is -1"):
+    with pytest.raises(ValueError, match="rcond is -1"):
         la.pinv(np.eye(2), -1)
     with pytest.raises(ValueError, match="64"):
         la.eigvalsh(np.eye(65))
@@ -103,6 +103,22 @@ def test_gradients_are_right_at_repeated_values(function, values):
     q, _ = np.linalg.qr(normal(np.random.default_rng(0), (3, 3)))
     for a in np.diag(values), q @ np.diag(values) @ q.T:
         assert torch.autograd.gradcheck(function, torch.tensor(a * 1.0, requires_grad=True))
+
+
+@pytest.mark.parametrize("function", [la.polar, la.pinv, lambda a: la.polar(a, "left")])
+@pytest.mark.parametrize("shape", [(3, 3), (4, 3), (3, 4)])
+@pytest.mark.parametrize("dtype", DOUBLE)
+def test_second_derivatives_are_right_at_repeated_values(function, shape, dtype):
+    q, _ = np.linalg.qr(normal(np.random.default_rng(0), (shape[0],) * 2, dtype))
+    for a in np.eye(*shape, dtype=dtype), q @ np.eye(*shape) * ([2] + [1] * (shape[1] - 1)):
+        assert torch.autograd.gradgradcheck(function, torch.tensor(a, requires_grad=True))
+
+
+def test_derivatives_with_a_turned_or_a_dropped_value():
+    q, _ = np.linalg.qr(normal(np.random.default_rng(0), (3, 3)))
+    a = torch.tensor(q @ np.diag([2, 2, -0.1]) @ q.T, requires_grad=True)
+    assert torch.autograd.gradgradcheck(lambda a: la.polar(a, proper=True), a)
+    assert torch.autograd.gradcheck(lambda a: la.pinv(a, 0.1), a)
 
 
 def test_the_example_finds_the_normals_of_its_surface():

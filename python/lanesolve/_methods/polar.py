@@ -4,15 +4,13 @@ Their derivatives exist at repeated values, where those of U and V do not, so th
 their own.
 """
 
-import math
-import sys
 from typing import Literal, NamedTuple, Unpack
 
 from .._arrays import Array, ArrayLike, adjoint, as_array
 from .._errors import SpectrumError
 from .._native import FLAGS
 from .._operation import Call, OnFailure, Operation
-from .._run import Options, run
+from .._run import Options, run, tolerance_of
 from ._vectors import gaps, over, skew, sums, symmetric
 from .svd import REDUCED
 
@@ -109,13 +107,9 @@ def _polar(
 
 
 def _tolerance(rcond: float | None, rtol: float | None) -> float:
-    """To the library, 0 means the default."""
     if rcond is not None and rtol is not None:
         raise ValueError("rcond and rtol are the same thing, so give only one")
-    given = rtol if rcond is None else rcond
-    if given is not None and not 0 <= given < math.inf:
-        raise ValueError(f"the tolerance is {given}, but must be finite and not negative")
-    return 0.0 if given is None else max(float(given), sys.float_info.min)
+    return tolerance_of("rtol", rtol) if rcond is None else tolerance_of("rcond", rcond)
 
 
 def _pulled_back(u: Array, vh: Array, g: Array, weights: tuple[Array, Array, Array]) -> Array:
@@ -131,29 +125,45 @@ def _pulled_back(u: Array, vh: Array, g: Array, weights: tuple[Array, Array, Arr
 
 
 def _polar_gradient(call: Call, g_rotation: Array, g_stretch: Array) -> tuple[Array]:
-    """The stretch is Qᴴ A, and Q has f(x) = 1."""
+    """The stretch is Qᴴ A, and Q has f(x) = 1. Its gradient X solves the Sylvester equation
+    A Qᴴ X + X Qᴴ A = G - Q Gᴴ Q."""
     xp, (a,), (rotation, _) = call.xp, call.inputs, call.outputs
     u, values, vh = run(REDUCED, (a,))
     if call.settings.flags & FLAGS["PROPER"]:
         is_flipped = (u * (rotation @ vh.mT)).sum(-2) < 0
         u, values = xp.where(is_flipped[..., None, :], -u, u), xp.where(is_flipped, -values, values)
-    weights = 0, 2 * over(xp, sums(values), values), over(xp, values[..., None, :], values)
+    of_sums, of_values = over(xp, sums(values), values), over(xp, values[..., None, :], values)
     g = g_rotation + a @ adjoint(g_stretch)
-    return (rotation @ g_stretch + _pulled_back(u, vh, g, weights),)
+    x = _pulled_back(u, vh, g, (0, 2 * of_sums, of_values))
+    # This step of refinement adds only rounding errors to X. But it corrects the derivative of X,
+    # which at repeated values lacks the turning of U and V.
+    back = adjoint(rotation)
+    residual = g - rotation @ adjoint(g) @ rotation - a @ back @ x - x @ back @ a
+    x = x + _pulled_back(u, vh, residual, (of_sums, of_sums, of_values))
+    return (rotation @ g_stretch + x,)
 
 
 def _pinv_gradient(call: Call, g: Array) -> tuple[Array]:
-    """The adjoint of the pseudo-inverse has f(x) = 1 / x above the cutoff, and 0 below it."""
-    xp, (a,) = call.xp, call.inputs
+    """Golub and Pereyra's formula holds where the dropped values are zero. It needs no U and V, so
+    its own derivative is right at repeated values.
+
+    The rest comes from f(x), which is 1 / x above the cutoff and 0 below it.
+    """
+    xp, (a,), (inverse,) = call.xp, call.inputs, call.outputs
+    h, back = adjoint(g), adjoint(inverse)
+    right, left = h @ inverse @ back, back @ inverse @ h
+    gradient = right - a @ (inverse @ right) + left - (left @ inverse) @ a - back @ g @ back
+
     u, values, vh = run(REDUCED, (a,))
     usual = max(int(side) for side in a.shape[-2:]) * xp.finfo(values.dtype).eps
     is_kept = values > (call.settings.tolerance or usual) * values[..., :1]
     f = xp.where(is_kept, 1 / xp.where(is_kept, values, 1), 0)
-    products = f[..., :, None] * f[..., None, :]
     is_across = is_kept[..., :, None] != is_kept[..., None, :]
-    of_gaps = xp.where(is_across, gaps(f) / xp.where(is_across, gaps(values), 1), -products)
-    of_sums = xp.where(is_across, sums(f) / xp.where(is_across, sums(values), 1), products)
-    return (_pulled_back(u, vh, adjoint(g), (of_gaps, of_sums, (f * f)[..., None, :])),)
+    of_gaps, of_sums = (
+        xp.where(is_across, pairs(f) / xp.where(is_across, pairs(values), 1) - sums(f * f), 0)
+        for pairs in (gaps, sums)
+    )
+    return (gradient + _pulled_back(u, vh, h, (of_gaps, of_sums, 0)),)
 
 
 POLAR = Operation("Polar", _polar_gradient)
