@@ -236,18 +236,18 @@ enum {
     LANESOLVE_OP_QR_TRIANGLE = 32,              /* a, r, status */
     LANESOLVE_OP_QR_PACKED = 33,                /* a, packed, tau, status; as LAPACK's geqrf */
     LANESOLVE_OP_LEAST_SQUARES = 34,            /* a, b, x, residuals, rank, status; residuals is 1 x nrhs and real */
-    LANESOLVE_OP_EIGH = 40,                     /* a, values, vectors, status */
+    LANESOLVE_OP_EIGH = 40,                     /* a, values, vectors, status; values is n x 1 and real */
     LANESOLVE_OP_EIGVALSH = 41,                 /* a, values, status */
-    LANESOLVE_OP_SVD = 42,                      /* a, u, values, vh, status */
+    LANESOLVE_OP_SVD = 42,                      /* a, u, values, vh, status; u is m x k, values k x 1 and real, and vh k x n */
     LANESOLVE_OP_SVD_FULL = 43,                 /* a, u, values, vh, status; with square u and vh */
     LANESOLVE_OP_SVDVALS = 44,                  /* a, values, status */
-    LANESOLVE_OP_PINV = 45,                     /* a, inverse, status */
-    LANESOLVE_OP_POLAR = 46,                    /* a, rotation, stretch, status */
+    LANESOLVE_OP_PINV = 45,                     /* a, inverse, status; inverse is n x m */
+    LANESOLVE_OP_POLAR = 46,                    /* a, rotation, stretch, status; rotation is m x n and stretch n x n */
     LANESOLVE_OP_BAND_SOLVE = 50,               /* band, b, x, status; band is (lower + upper + 1) x n */
     LANESOLVE_OP_BAND_FACTOR = 51,              /* band, factors, pivots, status; both (2 lower + upper + 1) x n */
     LANESOLVE_OP_BAND_SUBSTITUTE = 52,          /* factors, pivots, b, x, status */
     LANESOLVE_OP_TRIDIAGONAL_SOLVE = 53,        /* dl, d, du, b, x, status; each diagonal is n x 1 */
-    LANESOLVE_OP_TRIDIAGONAL_FACTOR = 54        /* dl, d, du, factors, pivots, status; factors is 4 x n */
+    LANESOLVE_OP_TRIDIAGONAL_FACTOR = 54        /* dl, d, du, factors, pivots, status; factors is 4 x n, with lower = 1 */
 };
 
 /* Runs any of the operations above on its count views, with options. Null means the defaults,

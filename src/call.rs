@@ -123,7 +123,8 @@ impl<'a> Call<'a> {
     pub(crate) fn set_flags(&mut self, flags: Flags, scalar: Scalar) -> Result<()> {
         let (flags, Dims { m, n, .. }) = (flags & self.op.flags(), self.size);
         if flags.contains(Flags::PROPER) && (m != n || scalar.is_complex()) {
-            return Err(Error::Proper { m, n, scalar: scalar.name() });
+            let kind = if scalar.is_complex() { "complex" } else { "real" };
+            return Err(Error::Proper { m, n, kind });
         }
         self.flags = flags;
         Ok(())

@@ -43,9 +43,9 @@ pub enum Error {
     Tolerance { given: String },
 
     /// A proper rotation was asked of matrices that have none.
-    #[error("a proper rotation needs real, square matrices, but these are {m} x {n} in {scalar}")]
+    #[error("a proper rotation needs real, square matrices, but these are {kind} and {m} x {n}")]
     #[non_exhaustive]
-    Proper { m: usize, n: usize, scalar: &'static str },
+    Proper { m: usize, n: usize, kind: &'static str },
 
     /// Packed data has the wrong number of elements.
     #[error(

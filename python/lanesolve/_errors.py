@@ -37,14 +37,19 @@ class BatchError(np.linalg.LinAlgError):
         self.indices = np.unravel_index(places[order].astype(np.intp), shape) if shape else ()
 
     def __str__(self) -> str:
+        problem = self.problem + self._detail()
         if not self.shape:
-            return self.problem
+            return problem
         first = np.transpose([axis[:_MOST_NAMED] for axis in self.indices])
         named = ", ".join(str(index) for index in first.tolist())
         return (
-            f"{self.problem}: {self.count} of {np.prod(self.shape)} systems failed, at {named}"
+            f"{problem}: {self.count} of {np.prod(self.shape)} systems failed, at {named}"
             f"{', ...' if self.count > _MOST_NAMED else ''}"
         )
+
+    def _detail(self) -> str:
+        """What the statuses add to the `problem`."""
+        return ""
 
     @classmethod
     def covers(cls, status: Array) -> Array:
@@ -102,8 +107,12 @@ class SpectrumError(ConvergenceError):
     ...     la.eigh([[[4]], [[np.nan]]])
     ... except np.linalg.LinAlgError as error:
     ...     print(error)
-    Not finite, or did not converge: 1 of 2 systems failed, at [1]
+    No result (a matrix is not finite, or its result overflows): 1 of 2 systems failed, at [1]
     """
 
-    problem = "Not finite, or did not converge"
+    problem = "No result"
     covers_non_finite = True
+
+    def _detail(self) -> str:
+        causes = {-1: "a matrix is not finite, or its result overflows", 1: "no convergence"}
+        return f" ({'; '.join(causes[status] for status in np.unique(self.statuses).tolist())})"

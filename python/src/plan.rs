@@ -152,6 +152,13 @@ impl Plan {
             Extent::Nrhs => "k".to_owned(),
             _ => extent.of(self.dims).to_string(),
         };
+        // A vector arrives here as one column, so its shape is not the one that the user gave.
+        if let ([rows, Extent::Nrhs], &[found, 1]) = (operand.extents, &shape[..]) {
+            let needed = rows.of(self.dims);
+            return Err(Error::Shape(format!(
+                "{name} has the length {found}, but must have {needed}"
+            )));
+        }
         let needed = Vec::from_iter(core(operand).map(side)).join(", ");
         let need = match operand.extents {
             _ if own.len() < core(operand).count() => {

@@ -72,7 +72,7 @@ def test_refusals():
         la.qr(np.eye(2), "economic")
     with pytest.raises(la.LinAlgError, match=r"65 x 65, .* 256 x 64 or 64 x 256"):
         la.qr(np.eye(65))
-    with pytest.raises(la.LinAlgError, match=r"must have \(..., 3, k\)"):
+    with pytest.raises(la.LinAlgError, match="the length 2, but must have 3"):
         la.lstsq(np.ones((3, 2)), np.ones((2, 1)))
     for rcond in -1, np.nan, np.inf:
         with pytest.raises(ValueError, match="rcond is"):

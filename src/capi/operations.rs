@@ -187,19 +187,19 @@ pub(super) mod operation {
     pub(crate) const OP_QR_PACKED: c_int = 33;
     /// a, b, x, residuals, rank, status; residuals is 1 x nrhs and real
     pub(crate) const OP_LEAST_SQUARES: c_int = 34;
-    /// a, values, vectors, status
+    /// a, values, vectors, status; values is n x 1 and real
     pub(crate) const OP_EIGH: c_int = 40;
     /// a, values, status
     pub(crate) const OP_EIGVALSH: c_int = 41;
-    /// a, u, values, vh, status
+    /// a, u, values, vh, status; u is m x k, values k x 1 and real, and vh k x n
     pub(crate) const OP_SVD: c_int = 42;
     /// a, u, values, vh, status; with square u and vh
     pub(crate) const OP_SVD_FULL: c_int = 43;
     /// a, values, status
     pub(crate) const OP_SVDVALS: c_int = 44;
-    /// a, inverse, status
+    /// a, inverse, status; inverse is n x m
     pub(crate) const OP_PINV: c_int = 45;
-    /// a, rotation, stretch, status
+    /// a, rotation, stretch, status; rotation is m x n and stretch n x n
     pub(crate) const OP_POLAR: c_int = 46;
     /// band, b, x, status; band is (lower + upper + 1) x n
     pub(crate) const OP_BAND_SOLVE: c_int = 50;
@@ -209,7 +209,7 @@ pub(super) mod operation {
     pub(crate) const OP_BAND_SUBSTITUTE: c_int = 52;
     /// dl, d, du, b, x, status; each diagonal is n x 1
     pub(crate) const OP_TRIDIAGONAL_SOLVE: c_int = 53;
-    /// dl, d, du, factors, pivots, status; factors is 4 x n
+    /// dl, d, du, factors, pivots, status; factors is 4 x n, with lower = 1
     pub(crate) const OP_TRIDIAGONAL_FACTOR: c_int = 54;
 }
 

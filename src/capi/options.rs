@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 use std::{ptr, slice};
 
-use lanesolve_ops::{Dims, Extent, Flags, Op};
+use lanesolve_ops::{Dims, Extent, Flags, Method, Op};
 
 use super::failure::{Failure, Outcome};
 use super::view::RawView;
@@ -77,7 +77,8 @@ impl RawOptions {
         // SAFETY: the bytes fit, and any bytes are valid members.
         unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut options).cast(), known.len()) };
         if options.lower < 0 {
-            return Err(Failure::about("options", format_args!("its lower is {}", options.lower)));
+            let why = format!("its lower is {}, but must not be negative", options.lower);
+            return Err(Failure::about("options", why));
         }
         Ok(options)
     }
@@ -98,14 +99,19 @@ impl RawOptions {
 
     /// The size of the matrices with `n` columns that are prepared for.
     pub(super) fn size(&self, op: Op, n: usize) -> Outcome<Dims> {
-        let refusal = |_| Failure::about("options", format_args!("its rows are {}", self.rows));
+        let refusal = |_| {
+            Failure::about(
+                "options",
+                format_args!("its rows are {}, but must not be negative", self.rows),
+            )
+        };
         let m = if self.rows == 0 { n } else { self.rows.try_into().map_err(refusal)? };
         let size = match op.operands()[0].extents[1] {
             Extent::Fixed(columns) => op.size([n, columns], 0),
             _ if op.limits().is_band() => op.size([m, n], self.lower()),
             _ => Dims { m, ..Dims::square(n, 0) },
         };
-        if op.limits().is_band() {
+        if op.method() != Method::Lu {
             check_limits(op, size)?;
         }
         Ok(size)

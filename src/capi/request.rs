@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use lanesolve_ops::{Access, Op, Operand, Role};
+use lanesolve_ops::{Access, Method, Op, Operand, Role};
 use lanesolve_runtime::Stream;
 use lanesolve_runtime::abi::internals::ScalarKind;
 
@@ -40,8 +40,13 @@ pub(super) unsafe fn with_call(
     let matrix = given[0].ok_or_else(|| Failure::null(operands[0].name))?;
     let (scalar, size) =
         (scalar(operands[0].name, matrix.r#type)?, op.size([matrix.rows, matrix.columns], lower));
-    if op.limits().is_band() {
+    // The dispatcher would name LU's limits.
+    if op.method() != Method::Lu {
         check_limits(op, size)?;
+    }
+    if op.reads(Role::Y) && given[1].is_some_and(|main| main.rows == matrix.rows + 1) {
+        let why = "it has n - 1 entries, as in LAPACK, but needs n, of which the first is not read";
+        return Err(Failure::about(operands[0].name, why));
     }
     let dispatcher = solvers.dispatcher(scalar, size)?;
     let mut on_gpu = None;

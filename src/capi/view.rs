@@ -111,13 +111,21 @@ pub(super) fn scalar(name: &str, r#type: i32) -> Outcome<Scalar> {
         C32 => Ok(Scalar::C32),
         C64 => Ok(Scalar::C64),
         other => {
-            Err(wrong(name, "type", other, "LANESOLVE_F32 or LANESOLVE_F64, or a complex type"))
+            let right = "LANESOLVE_F32 or LANESOLVE_F64, or a complex type";
+            Err(wrong(name, "type", type_name(other), right))
         }
     }
 }
 
 #[cold]
-fn wrong(name: &str, field: &str, found: i32, right: &str) -> Failure {
+fn type_name(code: i32) -> String {
+    let names = [(F32, "F32"), (F64, "F64"), (C32, "C32"), (C64, "C64"), (I32, "I32")];
+    let known = names.iter().find(|it| it.0 == code);
+    known.map_or(code.to_string(), |(_, name)| format!("LANESOLVE_{name}"))
+}
+
+#[cold]
+fn wrong(name: &str, field: &str, found: impl std::fmt::Display, right: &str) -> Failure {
     Failure::about(name, format_args!("its {field} is {found}, but must be {right}"))
 }
 
@@ -146,15 +154,15 @@ impl RawView {
         is_written: bool,
         gpu: Option<&'a Device>,
     ) -> Outcome<(AnyView<'a>, Range<usize>)> {
-        let (code, constant) = match kind {
-            ScalarKind::F32 => (F32, "LANESOLVE_F32"),
-            ScalarKind::F64 => (F64, "LANESOLVE_F64"),
-            ScalarKind::C32 => (C32, "LANESOLVE_C32"),
-            ScalarKind::C64 => (C64, "LANESOLVE_C64"),
-            _ => (I32, "LANESOLVE_I32"),
+        let code = match kind {
+            ScalarKind::F32 => F32,
+            ScalarKind::F64 => F64,
+            ScalarKind::C32 => C32,
+            ScalarKind::C64 => C64,
+            _ => I32,
         };
         if self.r#type != code {
-            return Err(wrong(name, "type", self.r#type, constant));
+            return Err(wrong(name, "type", type_name(self.r#type), &type_name(code)));
         }
         let refuse = |error| Failure::about(name, error);
         let geometry = self.geometry().map_err(refuse)?;

@@ -26,7 +26,8 @@ fn svd_and_pinv_take_a_tall_matrix() {
     assert_eq!(desk.load::<f64>("u.npy").0, header("<f8", false, "(3, 3)"));
     assert_eq!(desk.run("pinv a.txt").numbers(), [0.0, 0.0, 0.5, 0.0, -0.25, 0.0]);
     assert_eq!(desk.run("pinv a.txt --tolerance 0.6").numbers(), [0.0, 0.0, 0.0, 0.0, -0.25, 0.0]);
-    desk.run("polar a.txt --proper").refuses("needs real, square matrices, but these are 3 x 2");
+    desk.run("polar a.txt --proper")
+        .refuses("needs real, square matrices, but these are real and 3 x 2");
 }
 
 #[test]

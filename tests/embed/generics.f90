@@ -154,6 +154,8 @@ contains
     dl = band(4, 2:1:-1, :)
     d = band(3, :, :)
     du = band(2, 2:1:-1, :)
+    call lanesolve_gtsv(device, dl(2:, :), d, du(:1, :), b, status, stat=stat, errmsg=cause)
+    call expect(index(cause, "dl: it has n - 1 entries") > 0, "LAPACK's shorter diagonals")
     b = sides
     call lanesolve_gtsv(device, dl, d, du, b, status)
     call expect(same([b], [solutions]), "gtsv")

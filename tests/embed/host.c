@@ -414,7 +414,7 @@ static void bad_arguments(void) {
     FAILS(SOLVE_WITH(x.memory = LANESOLVE_DEVICE_MEMORY), LANESOLVE_ERROR_UNAVAILABLE, "the host");
     REFUSED(lanesolve_solve(device, 2, &a, &b, &good, &status, NULL), "form is 2");
     REFUSED(lanesolve_rcond(device, &a, NULL, &status, NULL), "rcond is null");
-    REFUSED(lanesolve_rcond(device, &status, &good, &status, NULL), "a: its type is 3");
+    REFUSED(lanesolve_rcond(device, &status, &good, &status, NULL), "a: its type is LANESOLVE_I32");
     EXPECT(out[0] == 0 && codes[0] == 9);
 }
 
@@ -447,7 +447,7 @@ int main(void) {
     packed();
     operations();
     EXPECT(!pthread_join(thread, NULL));
-    EXPECT(strstr(lanesolve_last_error(), "a: its type is 3"));
+    EXPECT(strstr(lanesolve_last_error(), "a: its type is LANESOLVE_I32"));
 
     lanesolve_close(device);
     lanesolve_close(NULL);

@@ -64,6 +64,8 @@ def eigvalsh_ex(a: ArrayLike, UPLO: str = "L", **options: Unpack[Options]) -> tu
 
 
 def _flags(triangle: str) -> int:
+    if not isinstance(triangle, str):
+        raise TypeError("the second argument is UPLO, 'L' or 'U'; there is no generalised problem")
     if triangle not in ("L", "U", "l", "u"):
         raise ValueError(f"UPLO must be 'L' or 'U', not {triangle!r}")
     return FLAGS["UPPER"] if triangle in "Uu" else 0

@@ -39,7 +39,8 @@ def svd(
 def svd_ex(
     a: ArrayLike, full_matrices: bool = True, **options: Unpack[Options]
 ) -> tuple[SVDResult, Array]:
-    """`svd`, and the statuses: 1 if the iteration did not converge.
+    """`svd`, and the statuses: 1 if the iteration did not converge. For values alone, use
+    `svdvals_ex`.
 
     >>> la.svd_ex([[[1, 2], [2, 4]], [[550, 1], [np.inf, np.inf]]])[1]
     array([ 0, -1], dtype=int32)
