@@ -67,11 +67,15 @@ pub(crate) fn main(Args { vendor, out, debug }: &Args) -> Result<()> {
     };
     let sizes = setting("LANESOLVE_SIZES", "default,rivals");
     let targets = setting("LANESOLVE_TARGETS", &vendor.targets());
-    let catalogue = [("LANESOLVE_SIZES", &sizes), ("LANESOLVE_TARGETS", &targets)];
-    let program = build_lanesolve_with(Command::new(env!("CARGO")).envs(catalogue), !debug)?;
+    let settings = [
+        ("LANESOLVE_SIZES", &*sizes),
+        ("LANESOLVE_TARGETS", &*targets),
+        ("CARGO_PROFILE_RELEASE_STRIP", "symbols"),
+    ];
+    let program = build_lanesolve_with(Command::new(env!("CARGO")).envs(settings), !debug)?;
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--package", "lanesolve-python"]).args((!debug).then_some("--release"));
-    run(cargo.envs(catalogue).current_dir(ROOT))?;
+    run(cargo.envs(settings).current_dir(ROOT))?;
     let mut files = python_sources()?;
     let module = program.with_file_name("liblanesolve_python.so");
     files.push((module, "python/lanesolve/_native.abi3.so".into()));
