@@ -47,10 +47,11 @@ impl<'k, T: Real> Band<'_, 'k, T> {
             let (rows, [own_end, end]) =
                 (self.rows(k), [upper, above].map(|it| (k + it + 1).min(n)));
             backlog.apply_to_column(k);
-            let p = find_pivot(team, a.corner(0, k), rows.clone());
+            let (is_delayed, p) = (backlog.admit(k, reach.get().gt(k + upper + 1)), team.k.var(k));
+            team.k.when(!is_delayed, || p.set(find_pivot(team, a.corner(0, k), rows.clone())));
+            let p = p.get();
             self.swaps.set(k, p + 1);
             reach.set(reach.get().max(p + upper + 1));
-            let is_delayed = backlog.admit(k, reach.get().gt(k + upper + 1));
             self.if_needed(p.ne(k), || exchange(team, a, [rows.clone(), k..end], p));
             let pivot = self.accept_pivot(k, a.get(k, k));
             team.each(k + 1..rows.end, |i| a.set(i, k, pivot.divide(a.get(i, k))));

@@ -9,6 +9,7 @@ use std::ops::Range;
 use lanesolve_llvm::{Real, Value, Var};
 
 use super::general::Band;
+use crate::arithmetic::magnitude;
 use crate::entry::{Entries, Entry};
 use crate::loops::Loops;
 use crate::matrix::Index;
@@ -87,12 +88,20 @@ impl<'a, 'k, T: Real> Backlog<'a, 'k, T> {
         self.apply_singly(k, k..k + 1);
     }
 
-    /// Says whether step k may wait, which it may not where it `has_fill` from its own exchange or an
+    /// Says whether step k may wait, which it may not where it has an exchange, or `has_fill` from an
     /// earlier one. If it may not, the steps that wait are applied first.
     pub(super) fn admit(&self, k: Index<'k>, has_fill: Value<'k, bool>) -> Value<'k, bool> {
-        let Band { team, n, lower, .. } = self.band;
+        let band @ Band { team, n, lower, .. } = self.band;
         let Some(first) = self.first else { return team.k.constant(false) };
-        let may_wait = lower.min(self.upper).ge(WIDE) & !team.vote(has_fill);
+        let may_wait = team.k.uniform_var(false);
+        team.k.when(lower.min(self.upper).ge(WIDE) & !team.vote(has_fill), || {
+            // Unlike the search for a pivot, these comparisons do not wait for each other.
+            let size = |i| magnitude(band.matrix().get(i, k).sum_of_parts());
+            let (own, margins) = (size(k), team.k.var(team.k.int::<T::Int>(0)));
+            team.each(k + 1..band.rows(k).end, |i| margins.set(margins.get() | (own - size(i))));
+            may_wait.set(!team.vote(margins.get().lt(team.k.int::<T::Int>(0))));
+        });
+        let may_wait = may_wait.get();
         team.k.when(!may_wait, || {
             self.apply_singly(k, k + 1..(k + self.upper).min(n));
             first.set(k + 1);
