@@ -111,7 +111,7 @@ fn main() -> Result<()> {
     }
 
     let (met, all) = report.score();
-    ensure!(all > 0, "none of these sections has any of these sizes");
+    ensure!(all > 0, "nothing was measured: each section was skipped, or has none of these sizes");
     report.write(&out, |tables| plot::Plot(tables).to_string())?;
     let seconds = start.elapsed().as_secs();
     println!("{met} of {all} targets met, in {seconds} s. The results are in {}.", out.display());
