@@ -51,7 +51,7 @@ def test_the_largest_band_agrees_with_scipy():
 
 
 @pytest.mark.parametrize("dtype", INEXACT)
-@pytest.mark.parametrize("n", [4, 512])
+@pytest.mark.parametrize("n", [4, 512, 4096])
 def test_a_band_that_is_singular_but_for_rounding_raises(dtype, n):
     # Laplace's equation between two insulated ends, in various units.
     scales = np.random.default_rng(0).uniform(0.1, 10, (1000, 1)).astype(dtype)
@@ -60,6 +60,13 @@ def test_a_band_that_is_singular_but_for_rounding_raises(dtype, n):
     assert (la.solve_tridiagonal_ex(off, d, off, b, check_pivots=False)[1] == 0).any()
     with pytest.raises(la.SingularMatrixError, match="1000 of 1000"):
         la.solve_tridiagonal(off, d, off, b)
+
+
+def test_one_fixed_end_is_enough_in_single_precision():
+    n = 2048
+    off, d = -np.ones(n, "float32"), np.r_[[2] * (n - 1), 1].astype("float32")
+    exact = np.cumsum(np.arange(n, 0, -1))
+    np.testing.assert_allclose(la.solve_tridiagonal(off, d, off, -off), exact, rtol=0.05)
 
 
 @given(rngs, st.integers(2, 12), widths, widths)

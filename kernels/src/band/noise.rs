@@ -8,6 +8,9 @@ use crate::matrix::Index;
 
 /// Partial pivoting keeps |re| + |im| of every multiplier below this.
 const MULTIPLIER_BOUND: f64 = 2.01;
+/// The bound grows with n only up to the greatest order of a dense matrix. Beyond it, it would
+/// reach the true pivots of a differential equation in `f32`, which can be as small as 1 / n.
+const GREATEST_ORDER: i32 = 256;
 
 impl<'k, T: Real> Band<'_, 'k, T> {
     /// Whether some pivot is only rounding noise. The storage must hold both factors.
@@ -31,14 +34,15 @@ impl<'k, T: Real> Band<'_, 'k, T> {
         found.get()
     }
 
-    /// Whether |u_kk| ≤ 8 n ε Σ `weight(j)` |u_jk|, where j descends from k - 1.
+    /// Whether |u_kk| ≤ 8 min(n, 256) ε Σ `weight(j)` |u_jk|, where j descends from k - 1.
     fn is_below(
         &self,
         k: Index<'k>,
         weight: impl Fn(Index<'k>) -> Value<'k, T>,
     ) -> Value<'k, bool> {
         let (Self { team, n, above, .. }, builder) = (*self, self.team.k);
-        let tolerance = n.cast::<T>() * power_of_two(builder, 3 - T::FRACTION_BITS.cast_signed());
+        let tolerance = n.min(GREATEST_ORDER).cast::<T>()
+            * power_of_two(builder, 3 - T::FRACTION_BITS.cast_signed());
         let (bound, size) =
             (builder.var(builder.real::<T>(0.0)), |j| self.matrix().get(j, k).sum_of_parts());
         team.each_descending((k - above).max(0)..k, |j| {

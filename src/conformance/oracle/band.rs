@@ -93,7 +93,7 @@ impl<T: Real> Band<T> {
     /// LU's test, on the rows of L as they would be if the exchanges moved them.
     fn has_noisy_pivot(&self) -> bool {
         let (Dims { m, n, .. }, size) = (self.dims, |i, j| self.entries[self.at(i, j)].size());
-        let tolerance = T::of(8.0 * n as f64) * T::epsilon();
+        let tolerance = T::of(8.0 * n.min(256) as f64) * T::epsilon();
         let mut rows_of_l: Vec<Vec<(usize, T)>> = vec![Vec::new(); n];
         (0..n).any(|k| {
             rows_of_l.swap(k, self.swaps[k] as usize - 1);
