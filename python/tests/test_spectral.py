@@ -121,6 +121,25 @@ def test_derivatives_with_a_turned_or_a_dropped_value():
     assert torch.autograd.gradcheck(lambda a: la.pinv(a, 0.1), a)
 
 
+@pytest.mark.parametrize("proper", [False, True])
+def test_the_rotation_of_a_flat_element_has_an_accurate_gradient(proper):
+    rng = np.random.default_rng(0)
+    u, v = np.linalg.qr(normal(rng, (2, 100, 3, 3))).Q
+    a, weights = ((u * [1, 0.5, 1e-5]) @ v).astype("float32"), torch.tensor(normal(rng, (3, 3)))
+    single, double = (torch.tensor(a.astype(dtype), requires_grad=True) for dtype in "fd")
+    for x in single, double:
+        (la.polar(x, proper=proper).rotation * weights).sum().backward()
+    torch.testing.assert_close(single.grad.double(), double.grad, atol=2e-5, rtol=0)
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e17])
+def test_the_gradient_of_pinv_is_right_at_any_scale(scale):
+    a = torch.tensor([[2.0, 1], [1, 3]]).mul(scale).requires_grad_()
+    la.pinv(a).sum().backward()
+    expected = torch.tensor([[-0.16, -0.08], [-0.08, -0.04]])
+    torch.testing.assert_close(a.grad * scale * scale, expected)
+
+
 def test_the_example_finds_the_normals_of_its_surface():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/python/normals.py"))
     points, exact = example["scan"](30_000)

@@ -124,6 +124,11 @@ def _pulled_back(u: Array, vh: Array, g: Array, weights: tuple[Array, Array, Arr
     return gradient
 
 
+def _chain(x: Array, y: Array, z: Array) -> Array:
+    """The product of an m x n, an n x m and an m x n matrix, by way of the smaller square."""
+    return x @ (y @ z) if x.shape[-2] >= x.shape[-1] else (x @ y) @ z
+
+
 def _polar_gradient(call: Call, g_rotation: Array, g_stretch: Array) -> tuple[Array]:
     """The stretch is Qᴴ A, and Q has f(x) = 1. Its gradient X solves the Sylvester equation
     A Qᴴ X + X Qᴴ A = G - Q Gᴴ Q."""
@@ -138,8 +143,8 @@ def _polar_gradient(call: Call, g_rotation: Array, g_stretch: Array) -> tuple[Ar
     # This step of refinement adds only rounding errors to X. But it corrects the derivative of X,
     # which at repeated values lacks the turning of U and V.
     back = adjoint(rotation)
-    residual = g - rotation @ adjoint(g) @ rotation - a @ back @ x - x @ back @ a
-    x = x + _pulled_back(u, vh, residual, (of_sums, of_sums, of_values))
+    residual = g - _chain(rotation, adjoint(g), rotation) - _chain(a, back, x) - _chain(x, back, a)
+    x = x + _pulled_back(u, vh, residual, (0, of_sums, of_values))
     return (rotation @ g_stretch + x,)
 
 
@@ -151,8 +156,9 @@ def _pinv_gradient(call: Call, g: Array) -> tuple[Array]:
     """
     xp, (a,), (inverse,) = call.xp, call.inputs, call.outputs
     h, back = adjoint(g), adjoint(inverse)
-    right, left = h @ inverse @ back, back @ inverse @ h
-    gradient = right - a @ (inverse @ right) + left - (left @ inverse) @ a - back @ g @ back
+    outside_range, in_null_space = h - _chain(a, inverse, h), h - _chain(h, inverse, a)
+    gradient = _chain(outside_range, inverse, back) + _chain(back, inverse, in_null_space)
+    gradient = gradient - _chain(back, g, back)
 
     u, values, vh = run(REDUCED, (a,))
     usual = max(int(side) for side in a.shape[-2:]) * xp.finfo(values.dtype).eps
