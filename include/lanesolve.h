@@ -238,7 +238,7 @@ enum {
     LANESOLVE_OP_LEAST_SQUARES = 34,            /* a, b, x, residuals, rank, status; residuals is 1 x nrhs and real */
     LANESOLVE_OP_EIGH = 40,                     /* a, values, vectors, status; values is n x 1 and real */
     LANESOLVE_OP_EIGVALSH = 41,                 /* a, values, status */
-    LANESOLVE_OP_SVD = 42,                      /* a, u, values, vh, status; u is m x k, values k x 1 and real, and vh k x n */
+    LANESOLVE_OP_SVD = 42,                      /* a, u, values, vh, status; with k = min(m, n), u is m x k, values k x 1 and real, vh k x n */
     LANESOLVE_OP_SVD_FULL = 43,                 /* a, u, values, vh, status; with square u and vh */
     LANESOLVE_OP_SVDVALS = 44,                  /* a, values, status */
     LANESOLVE_OP_PINV = 45,                     /* a, inverse, status; inverse is n x m */

@@ -41,3 +41,7 @@ def test_failures_are_named():
         la.cholesky(a)
     assert raised.value.indices[0].tolist() == [0, 2, 3, 4]
     assert raised.value.statuses[:3].tolist() == [1, 2, 2]
+
+
+def test_the_triangle_of_a_pair_may_be_an_array():
+    assert la.cho_solve(([[2, 0], [1, 2]], np.array(True)), [8, 12]).tolist() == [1, 2]

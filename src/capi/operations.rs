@@ -191,7 +191,7 @@ pub(super) mod operation {
     pub(crate) const OP_EIGH: c_int = 40;
     /// a, values, status
     pub(crate) const OP_EIGVALSH: c_int = 41;
-    /// a, u, values, vh, status; u is m x k, values k x 1 and real, and vh k x n
+    /// a, u, values, vh, status; with k = min(m, n), u is m x k, values k x 1 and real, vh k x n
     pub(crate) const OP_SVD: c_int = 42;
     /// a, u, values, vh, status; with square u and vh
     pub(crate) const OP_SVD_FULL: c_int = 43;

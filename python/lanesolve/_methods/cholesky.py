@@ -178,7 +178,7 @@ def logdet_definite_ex(
 
 
 def _pair(c_and_lower: tuple[ArrayLike, bool]) -> tuple[ArrayLike, bool]:
-    if not isinstance(c_and_lower, tuple | list) or hasattr(c_and_lower[-1], "__len__"):
+    if not isinstance(c_and_lower, tuple | list) or len(c_and_lower) != 2:
         raise TypeError("the first argument must be the pair (factor, lower)")
     return c_and_lower
 
