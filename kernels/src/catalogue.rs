@@ -52,28 +52,19 @@ mod tests {
         }
     }
 
+    fn key(kernel: &Kernel) -> Option<Key> {
+        Key::from_tags(|name| kernel.tags().iter().find(|tag| tag.0 == name).map(|tag| tag.1))
+    }
+
     #[test]
     fn one_lane_of_a_gpu_takes_a_spectral_problem_to_order_four() {
-        for target in Target::defaults("x86_64").filter(|it| it.warp_lanes().is_some()) {
-            for method in [Method::Eigh, Method::Svd] {
-                let tag = |kernel: &Kernel, name: &str| {
-                    kernel.tags().iter().find(|tag| tag.0 == name).map(|tag| tag.1)
-                };
-                let kernels = bundle(method, target, &Sizes::default());
-                let keys = Vec::from_iter(
-                    kernels.iter().flat_map(|it| Key::from_tags(|name| tag(it, name))),
-                );
-                for (scalar, n) in Scalar::ALL.into_iter().flat_map(|it| [2, 3, 4].map(|n| (it, n)))
-                {
-                    let serves =
-                        |key: &&Key| key.scalar == scalar && (key.min_n..=key.max_n).contains(&n);
-                    assert_eq!(
-                        keys.iter().find(serves).unwrap().lanes,
-                        1,
-                        "{scalar:?}, {n}, {}",
-                        target.name
-                    );
-                }
+        let gpus = Target::defaults("x86_64").filter(|it| it.warp_lanes().is_some());
+        for (target, method) in gpus.flat_map(|it| [(it, Method::Eigh), (it, Method::Svd)]) {
+            let kernels = bundle(method, target, &Sizes::default());
+            for (scalar, n) in Scalar::ALL.into_iter().flat_map(|it| [2, 3, 4].map(|n| (it, n))) {
+                let serves = |it: &Key| it.scalar == scalar && (it.min_n..=it.max_n).contains(&n);
+                let chosen = kernels.iter().filter_map(key).find(serves).unwrap();
+                assert_eq!(chosen.lanes, 1, "{scalar:?} at n = {n} on {}", target.name);
             }
         }
     }

@@ -1,34 +1,14 @@
 //! The elimination and the sweeps, as in LAPACK's `gbtf2` and `gbtrs`. An exchange moves only the
 //! columns from its step on, so L keeps its band, and a sweep takes each exchange as it comes.
 
-use std::ops::Range;
+use lanesolve_llvm::{Real, Value};
 
-use lanesolve_llvm::{Real, Value, Var};
-
+use super::state::Band;
 use super::update::Backlog;
 use crate::division::Reciprocal;
 use crate::entry::{Entries, Entry};
 use crate::exchange::{exchange, find_pivot};
-use crate::matrix::{Index, Matrix, Vector};
-use crate::team::Team;
-
-/// One system's matrix, and then its factors.
-#[derive(Clone, Copy)]
-pub(super) struct Band<'a, 'k, T> {
-    pub(super) team: &'a Team<'k>,
-    pub(super) n: Index<'k>,
-    /// The diagonals below the main one.
-    pub(super) lower: Index<'k>,
-    /// Those that U has above it, which exchanges raise from A's `upper` to `lower + upper`.
-    pub(super) above: Index<'k>,
-    /// LAPACK's storage: entry (i, j) is at (`above + i - j`, j).
-    pub(super) stored: Entries<'k, T>,
-    /// The row that each step exchanged its own with, counted from 1.
-    pub(super) swaps: Vector<'k, i32>,
-    pub(super) status: Var<'k, i32>,
-    /// Whether all the solutions so far are.
-    pub(super) is_finite: Var<'k, bool>,
-}
+use crate::matrix::Index;
 
 impl<'k, T: Real> Band<'_, 'k, T> {
     /// Replaces the matrix by its factors. If `carries` holds, it also sweeps forwards over `b`.
@@ -129,16 +109,6 @@ impl<'k, T: Real> Band<'_, 'k, T> {
         let is_zero = pivot.sum_of_parts().eq(self.team.k.real::<T>(0.0));
         let status = is_zero.select(k + 1, pivot.is_finite().select(0, -1));
         self.status.set(self.status.get().eq(0).select(status, self.status.get()));
-    }
-
-    /// The storage, with the rows and columns of the matrix. Only entries in the band exist.
-    pub(super) fn matrix(&self) -> Entries<'k, T> {
-        self.stored.corner(self.above, 0).rearranged(Matrix::sheared)
-    }
-
-    /// The rows that take part in step k.
-    pub(super) fn rows(&self, k: Index<'k>) -> Range<Index<'k>> {
-        k..(k + self.lower + 1).min(self.n)
     }
 
     fn step_forwards(&self, k: Index<'k>, b: Entries<'k, T>) {

@@ -4,7 +4,7 @@ use lanesolve_llvm::{Kernel, Real, Target};
 use lanesolve_ops::Op::{self, *};
 use lanesolve_ops::{Flags, Role};
 
-use super::general::Band;
+use super::state::Band;
 use super::tridiagonal::{LOWER, MAIN, Tridiagonal, UPPER};
 use crate::batch::{Frame, Plan, Program, Room, Side};
 use crate::matrix::Matrix;

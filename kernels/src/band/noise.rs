@@ -2,7 +2,7 @@
 
 use lanesolve_llvm::{Real, Value};
 
-use super::general::Band;
+use super::state::Band;
 use crate::arithmetic::power_of_two;
 use crate::matrix::Index;
 

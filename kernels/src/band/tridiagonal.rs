@@ -3,7 +3,7 @@
 
 use lanesolve_llvm::{Real, Value};
 
-use super::general::Band;
+use super::state::Band;
 use crate::arithmetic::magnitude;
 use crate::entry::{Entries, Entry, EntryVar};
 use crate::matrix::Index;

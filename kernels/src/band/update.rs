@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use lanesolve_llvm::{Real, Value, Var};
 
-use super::general::Band;
+use super::state::Band;
 use crate::arithmetic::magnitude;
 use crate::entry::{Entries, Entry};
 use crate::loops::Loops;

@@ -3,8 +3,8 @@
 //! On a CPU vector, a varying condition narrows the *mask* of active lanes instead of branching.
 //! Code under a mask runs only while some lane is active, and its stores affect active lanes alone.
 //!
-//! Each public function only boxes its closures and passes them on. A catalogue has thousands of
-//! closures, and rustc would otherwise compile the whole function again for each.
+//! A public function that takes closures only boxes them and passes them on. A catalogue has
+//! thousands of them, and rustc would otherwise compile the whole function again for each.
 
 use super::scalar::bytes;
 use super::{Builder, Class, Int, Operand, Scalar, Value};
