@@ -36,7 +36,7 @@ static void graphs(lanesolve_device *device, void *stream) {
 
     void *graph, *replay;
     REFUSED(lanesolve_prepare(device, 0, LANESOLVE_F64, N, 1, 2, NULL, stream), "operation is 0");
-    REFUSED(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, 3, N, 1, 2, NULL, stream), "type is 3");
+    REFUSED(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, 3, N, 1, 2, NULL, stream), "type is LANESOLVE_I32");
     RUNS(lanesolve_prepare(device, LANESOLVE_OP_SOLVE, LANESOLVE_F64, N, 1, 2, NULL, stream));
     CUDA("cuStreamBeginCapture_v2", (void *, int), stream, 0);
     REFUSED(lanesolve_inverse(device, &a, &a, &status, stream), "prepare");
