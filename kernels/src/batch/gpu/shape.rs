@@ -208,7 +208,10 @@ pub(super) fn registers<T>(Spec { schedule, family, .. }: Spec, shape: Shape) ->
         return Some(LIMITS[0]);
     }
     let entries = schedule.rows_per_lane() * (schedule.capacity + 1);
-    let needed = entries.cast_unsigned() * size_of::<T>() as u32 / 4 + BESIDES_ROWS;
+    // With three rows in a lane, a kernel for one order spills unless it has a few more.
+    let is_crowded = schedule.least == schedule.capacity && schedule.rows_per_lane() > 2;
+    let besides = BESIDES_ROWS + 8 * u32::from(is_crowded);
+    let needed = entries.cast_unsigned() * size_of::<T>() as u32 / 4 + besides;
     LIMITS
         .into_iter()
         .find(|&limit| limit >= needed)
