@@ -19,7 +19,7 @@ pub(super) fn measure(a: &Dense) -> Measures {
     let a = a.divided_by(scale);
     let beside = |i, j| if j < n { a[(i, j)] } else { f64::from(j - n == i).into() };
     let mut rows = Vec::from_iter((0..n).map(|i| Vec::from_iter((0..2 * n).map(|j| beside(i, j)))));
-    let (mut sign, mut log) = (Complex64::ONE, n as f64 * scale.ln());
+    let (mut sign, mut log) = (Complex64::ONE, 0.0);
     for k in 0..n {
         let p = (k..n).fold(k, |p, i| if rows[i][k].norm() > rows[p][k].norm() { i } else { p });
         rows.swap(k, p);
@@ -33,5 +33,7 @@ pub(super) fn measure(a: &Dense) -> Measures {
         rows[k] = pivot_row;
     }
     let condition = a.norm() * Dense::from_fn([n, n], |i, j| rows[i][n + j]).norm();
+    // This term comes last, since it may be so large that each other would be rounded to its spacing.
+    let log = log + n as f64 * scale.ln();
     Measures { sign, log, condition: if condition.is_nan() { f64::INFINITY } else { condition } }
 }
