@@ -99,7 +99,7 @@ impl Shortfall {
     fn of(key: Key, layout: &str, launch: &Counters) -> Option<Self> {
         let (reason, [in_f64, in_f32]) = match layout {
             _ if is_on_team(&launch.kernel) => Self::on_team(key, layout, launch)?,
-            _ if key.scratch > 0 => ("the largest systems are factored in global memory", [62, 44]),
+            _ if key.scratch > 0 => ("the largest systems are factored in global memory", [62, 42]),
             "packed" | "column-major"
                 if argument(launch, Param::Nrhs) > promised_columns(launch) =>
             {
